@@ -1,0 +1,61 @@
+"""What the experiments share: their options, their data and their tables."""
+
+import argparse
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from scipy import stats
+
+ROOT = Path(__file__).resolve().parent.parent
+CACHE = ROOT / ".cache"
+FIGURES = ROOT / "docs" / "figures"
+
+
+def parser(description: str | None, *, data: bool = False) -> argparse.ArgumentParser:
+    """The script's parser; with ``data``, it requires the folder that docs/benchmarks.md lays out."""
+    options = argparse.ArgumentParser(
+        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    if data:
+        options.add_argument("--data", type=Path, required=True, help="the data folder")
+    return options
+
+
+def read(data: Path, kind: str, name: str) -> pl.DataFrame:
+    """One table of ``tables``, ``scores`` or ``items``."""
+    return pl.read_csv(data / kind / f"{name}.csv.gz", infer_schema_length=None)
+
+
+def labelled(data: Path, kind: str, name: str) -> tuple[np.ndarray, np.ndarray]:
+    """A table's other columns as a matrix, and its 0/1 labels."""
+    table = read(data, kind, name)
+    return table.drop("label").to_numpy(order="c").astype(float), table["label"].to_numpy()
+
+
+def best_time(work: Callable[[], object], repeats: int = 5) -> float:
+    """The least wall time of ``work``, in seconds, after one call to warm up."""
+    work()
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def rate(events: int, trials: int) -> str:
+    """A rate with its exact 95% binomial interval."""
+    low, high = stats.binomtest(int(events), int(trials)).proportion_ci()
+    return f"{events / trials:.3f} ({low:.3f}–{high:.3f})"
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print a Markdown table, each row as soon as it is ready."""
+    print("| " + " | ".join(header) + " |")
+    print("|" + "---|" * len(header))
+    for row in rows:
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)
+    print()

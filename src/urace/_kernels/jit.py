@@ -1,0 +1,63 @@
+"""The one way in which kernels are compiled: lazily, cached where possible, without the GIL."""
+
+import logging
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_PATIENCE_SECONDS = 1.5
+
+
+def kernel(function: F) -> F:
+    """Compile ``function`` on its first call.
+
+    Pass writable, C-contiguous arrays of one dtype an argument: every other kind is another
+    compilation. The cache does not notice a change in another file, so keep a call chain in one.
+    """
+    options = {"nogil": True, "error_model": "numpy"}
+    try:
+        return cast(F, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # neither the install nor the user's cache folder can be written
+        return cast(F, numba.njit(**options)(function))
+
+
+class _CompileNotice(event.Listener):
+    """Says once, on the ``urace`` logger, that a wait is for the compiler."""
+
+    def __init__(self) -> None:
+        self._timer: threading.Timer | None = None
+        self._depth = 0
+        self._said = False
+
+    def on_start(self, compilation: Any) -> None:
+        if self._is_ours(compilation):
+            self._depth += 1
+            if self._depth == 1 and not self._said:
+                self._timer = threading.Timer(_PATIENCE_SECONDS, self._say)
+                self._timer.daemon = True
+                self._timer.start()
+
+    def on_end(self, compilation: Any) -> None:
+        if self._is_ours(compilation):
+            self._depth -= 1
+            if self._depth == 0 and self._timer is not None:
+                self._timer.cancel()
+
+    @staticmethod
+    def _is_ours(compilation: Any) -> bool:
+        module = compilation.data["dispatcher"].py_func.__module__
+        return str(module).startswith(__package__)
+
+    def _say(self) -> None:
+        self._said = True
+        logging.getLogger("urace").warning(
+            "urace: compiling for this machine, which takes a few seconds on first use."
+        )
+
+
+event.register("numba:compile", _CompileNotice())

@@ -1,0 +1,41 @@
+"""Input is checked once, here, at the edge."""
+
+from urace._validation.errors import DependenceWarning, ScorerError, require
+from urace._validation.labels import (
+    NO_CLASSES,
+    Classes,
+    as_labels,
+    as_targets,
+    require_both_classes,
+)
+from urace._validation.scores import as_numbers, as_reals, as_scores
+from urace._validation.settings import (
+    check_bounds,
+    check_choice,
+    check_count,
+    check_delta,
+    check_number,
+)
+from urace._validation.tables import check_aligned, check_names, named_candidates
+
+__all__ = [
+    "NO_CLASSES",
+    "Classes",
+    "DependenceWarning",
+    "ScorerError",
+    "as_labels",
+    "as_numbers",
+    "as_reals",
+    "as_scores",
+    "as_targets",
+    "check_aligned",
+    "check_bounds",
+    "check_choice",
+    "check_count",
+    "check_delta",
+    "check_names",
+    "check_number",
+    "named_candidates",
+    "require",
+    "require_both_classes",
+]

@@ -1,0 +1,24 @@
+"""The errors and warnings that are urace's own."""
+
+from importlib import import_module
+from types import ModuleType
+
+
+class ScorerError(RuntimeError):
+    """A candidate's own code raised. The message names it; ``__cause__`` is what it raised."""
+
+
+class DependenceWarning(UserWarning):
+    """Neighbouring rows look dependent, which voids the guarantee of a race over rows."""
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import an optional package, or say which extra brings it."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        package = module.partition(".")[0]
+        raise ImportError(
+            f"This needs {package}, which comes with urace's '{extra}' extra. Run "
+            f'`pip install ".[{extra}]"` in a checkout of urace, or `pip install {package}`.'
+        ) from error

@@ -1,0 +1,86 @@
+"""Labels, and which of them is the positive one."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from urace._validation.arrays import as_column, refuse_missing
+
+
+class Classes(NamedTuple):
+    """The two labels as the user types them; None for one not yet known."""
+
+    positive: Any = None
+    negative: Any = None
+
+
+NO_CLASSES = Classes()
+
+
+def as_targets(y: Any, what: str = "labels", rows: np.ndarray | None = None) -> np.ndarray:
+    """A 1-D array of labels, targets or group keys of any kind, with none missing."""
+    array = as_column(y, what)
+    refuse_missing(array, what, rows)
+    return array
+
+
+def as_labels(y: Any, known: Classes = NO_CLASSES) -> tuple[np.ndarray, Classes]:
+    """Two-class labels as a new boolean array (True is positive), and the classes so far.
+
+    Start with ``Classes(pos_label)``. A stream passes back the classes that it was last given,
+    so that a third class is caught across batches. The positive label is inferred only for
+    booleans, 0/1 and -1/1.
+    """
+    array = as_targets(y)
+    positive = 1 if known.positive is None else _plain(known.positive)
+    is_positive = _equal(array, positive)
+    negative = known.negative
+    if not is_positive.all():
+        if negative is None:
+            negative = _plain(array[np.argmin(is_positive)])
+        two_classes = (is_positive | _equal(array, negative)).all()
+        if not two_classes or (known.positive is None and negative not in (0, -1)):
+            raise ValueError(_why_not_binary(array, known))
+    return is_positive, Classes(_plain(known.positive), negative)
+
+
+def require_both_classes(y: np.ndarray, classes: Classes) -> None:
+    """Refuse a whole sample on which the AUC is undefined."""
+    if len(y) == 0:
+        raise ValueError("There are no rows.")
+    if y.all() or not y.any():
+        positive = 1 if classes.positive is None else classes.positive
+        held = "every row has" if y.all() else "no row has"
+        raise ValueError(
+            f"The labels hold one class only: {held} the positive label {positive!r}. "
+            "The AUC compares positives with negatives, so it needs both."
+        )
+
+
+def _plain(label: Any) -> Any:
+    return label.item() if isinstance(label, np.generic) else label
+
+
+def _equal(array: np.ndarray, label: Any) -> np.ndarray:
+    return np.array(array == label, dtype=bool)
+
+
+def _why_not_binary(array: np.ndarray, known: Classes) -> str:
+    earlier = [] if known.negative is None else [known.negative]
+    found = list(dict.fromkeys(earlier + array.tolist()))
+    listed = ", ".join(map(repr, found[:5])) + (", ..." if len(found) > 5 else "")
+    if len(found) > 2:
+        return (
+            f"The labels hold {len(found)} classes ({listed}), but this metric needs two. "
+            "Relabel them as one class against the rest, or race by metric='accuracy'."
+        )
+    if known.positive is None and not earlier:
+        return (
+            f"The labels are {listed}: say which is the positive one with pos_label=. "
+            "Only booleans, 0/1 and -1/1 need none."
+        )
+    positive = 1 if known.positive is None else known.positive
+    return (
+        f"The positive label is {positive!r}, and the labels hold two other classes ({listed}). "
+        "Check pos_label, and that there are two classes in all."
+    )

@@ -1,0 +1,84 @@
+"""Collections of candidates: their names, and whether their rows line up."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from urace._validation.arrays import as_array
+
+
+def check_names(names: Iterable[Any]) -> list[str]:
+    """Names as distinct strings, at least one."""
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        raise TypeError(f"Give the candidates' names as a list, such as ['a', 'b']; got {names!r}.")
+    texts = [str(name) for name in names]
+    if not texts:
+        raise ValueError("There are no candidates.")
+    name, count = Counter(texts).most_common(1)[0]
+    if count > 1:
+        raise ValueError(f"{count} candidates are named {name!r}: duplicate names are not allowed.")
+    return texts
+
+
+def named_candidates(candidates: Any) -> dict[str, Any]:
+    """Name -> column or model, from a mapping, any DataFrame, or an array of rows × candidates.
+
+    The columns are not checked or copied. Those of an array are named "0", "1", ...
+    """
+    if isinstance(candidates, Mapping):
+        return dict(zip(check_names(candidates), candidates.values(), strict=True))
+    if _is_pandas(candidates) and candidates.ndim == 2:  # its names may repeat, or not be strings
+        names = check_names(candidates.columns)
+        return {name: candidates.iloc[:, index] for index, name in enumerate(names)}
+    if not isinstance(candidates, np.ndarray | list | tuple):
+        import narwhals
+
+        frame = narwhals.from_native(candidates, pass_through=True)
+        if isinstance(frame, narwhals.LazyFrame):
+            frame = frame.collect()
+        if isinstance(frame, narwhals.DataFrame):
+            return {name: frame[name].to_native() for name in check_names(frame.columns)}
+    array = as_array(candidates, "scores")
+    if array.ndim != 2:
+        raise TypeError(
+            "The candidates must be a mapping from names to scores or models, a DataFrame, or a "
+            f"2-D array with a column each; got {type(candidates).__name__} of shape {array.shape}."
+        )
+    return {name: array[:, int(name)] for name in check_names(range(array.shape[1]))}
+
+
+def check_aligned(parts: Mapping[str, Any]) -> None:
+    """Refuse parts (keyed by what to call them) whose lengths or pandas indexes differ."""
+    first: tuple[str, int] | None = None
+    indexed: tuple[str, Any] | None = None
+    for what, part in parts.items():
+        if part is None:
+            continue
+        length = _length(part)
+        first = first or (what, length)
+        if length != first[1]:
+            raise ValueError(
+                f"The lengths differ: {first[1]:,} rows of {first[0]}, but {length:,} of {what}."
+            )
+        if _is_pandas(part):
+            indexed = indexed or (what, part.index)
+            if not part.index.equals(indexed[1]):
+                raise ValueError(
+                    f"The {indexed[0]} and the {what} have different pandas indexes, so their rows "
+                    "may not match. Align them, or pass .to_numpy() to match them by position."
+                )
+
+
+def _length(part: Any) -> int:
+    shape = getattr(part, "shape", None)
+    if shape is not None:
+        return int(shape[0]) if len(shape) else 1
+    return len(part) if hasattr(part, "__len__") and not isinstance(part, str) else 1
+
+
+def _is_pandas(value: Any) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(value, pandas.Series | pandas.DataFrame)

@@ -1,0 +1,1 @@
+"""Feeding a race from tables, models and costly scorers."""

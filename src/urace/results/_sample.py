@@ -1,0 +1,76 @@
+"""Answers on a fixed sample. ``guaranteed`` is False where the method is an approximation."""
+
+from dataclasses import dataclass
+
+from urace.results._base import Result
+
+
+@dataclass(frozen=True, repr=False)
+class AUCResult(Result):
+    """One scorer's AUC, an interval at level 1 - ``delta``, and DeLong's ``variance``."""
+
+    estimate: float
+    low: float
+    high: float
+    variance: float
+    method: str
+    guaranteed: bool
+    delta: float
+    positives: int
+    negatives: int
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison(Result):
+    """The paired ``difference`` of two scorers, ``first`` less ``second``, with its interval."""
+
+    difference: float
+    low: float
+    high: float
+    p_value: float
+    variance: float
+    first: float
+    second: float
+    metric: str
+    greater_is_better: bool
+    method: str
+    guaranteed: bool
+    delta: float
+    rows: int
+
+
+@dataclass(frozen=True)
+class Place:
+    """One candidate in a ranking.
+
+    ``status`` is "winner", "alive", or "dropped" for one ruled out as the best. ``gap`` is its
+    estimate less that of the ranking's ``reference``. Each interval has level 1 - δ by itself.
+    """
+
+    name: str
+    status: str
+    estimate: float
+    low: float
+    high: float
+    gap: float
+    gap_low: float
+    gap_high: float
+    p_value: float
+
+
+@dataclass(frozen=True, repr=False)
+class Ranking(Result):
+    """Candidates ranked on every row. Gaps are to ``reference``: the baseline, or the leader."""
+
+    winner: str | None
+    leader: str
+    survivors: tuple[str, ...]
+    tied: tuple[str, ...]
+    standings: tuple[Place, ...]
+    reference: str
+    metric: str
+    greater_is_better: bool
+    method: str
+    guaranteed: bool
+    delta: float
+    rows: int

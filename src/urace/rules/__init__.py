@@ -1,0 +1,1 @@
+"""The rules of a race, each owning its schedule and its evidence."""

@@ -1,0 +1,1 @@
+"""Racing hyperparameters over cross-validation folds."""

@@ -1,0 +1,1 @@
+"""AUC, U-statistics and intervals, as functions that know nothing of races."""
