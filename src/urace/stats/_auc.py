@@ -1,0 +1,74 @@
+"""The AUC of a whole sample and its variances, from one sort. Nothing is validated here."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+# What a tied pair costs, in halves of a misranked one. The 2010 paper's loss (1) is "strict".
+TIE_COSTS = {"half": 1, "strict": 0}
+
+
+class Summary(NamedTuple):
+    """What a sample says about one scorer. A figure that needs more rows is NaN.
+
+    ``risk``, ``kernel_variance`` (Σ̂²) and ``conditional_variance`` (σ̂²) are (3), (14) and (11) of
+    the 2010 paper, and ``variance`` is DeLong's variance of the AUC.
+    """
+
+    auc: float
+    risk: float
+    kernel_variance: float
+    conditional_variance: float
+    variance: float
+    positives: int
+    negatives: int
+
+
+def exact_auc(y: np.ndarray, scores: np.ndarray) -> float:
+    """The AUC for boolean ``y``, with a tie as one half; NaN with one class.
+
+    The scores are of any dtype that numpy sorts. This needs no compiled code, so a worker
+    process that calls nothing else never loads numba.
+    """
+    positives, negatives = scores.compress(y), scores.compress(~y)
+    halves = 2 * len(positives) * len(negatives)
+    if halves == 0:
+        return math.nan
+    positives.sort()
+    negatives.sort()
+    if len(positives) <= len(negatives):
+        return _halves_below(positives, negatives) / halves
+    return (halves - _halves_below(negatives, positives)) / halves
+
+
+def _halves_below(few: np.ndarray, many: np.ndarray) -> int:
+    """Twice the pairs in which the one of ``many`` is lower, plus the ties. Both are sorted."""
+    below = many.searchsorted(few)
+    tied = many.take(below, mode="clip") == few
+    return 2 * int(below.sum()) + int((many.searchsorted(few[tied], "right") - below[tied]).sum())
+
+
+def summarise(y: np.ndarray, scores: np.ndarray, *, ties: str = "half") -> Summary:
+    """The AUC, the risk and the three variances for boolean ``y``, in the time of one sort.
+
+    ``ties="strict"`` charges nothing for a tie, as the 2010 paper's loss (1) does.
+    """
+    from urace._kernels import merge, tree
+
+    parted = np.empty(len(y))
+    count = merge.split_classes(np.require(y, bool, "CW"), as_floats(scores), parted)
+    positives, negatives = parted[:count], parted[count:]
+    positives.sort()
+    negatives.sort()
+    sums, statistics = np.empty(8, np.int64), np.empty(5)
+    merge.fill_sums(positives, negatives, TIE_COSTS[ties], sums)
+    tree.fill_statistics(sums, statistics)
+    return Summary._make([*statistics.tolist(), len(positives), len(negatives)])
+
+
+def as_floats(scores: np.ndarray) -> np.ndarray:
+    """Writable, contiguous float64 in the order of ``scores``: their ranks, if floats would round."""
+    if scores.dtype != np.float64 and (scores.dtype.itemsize >= 8 or scores.dtype.kind == "O"):
+        scores = np.unique(scores, return_inverse=True)[1]
+    return np.require(scores, np.float64, "CW")
