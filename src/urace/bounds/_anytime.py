@@ -1,0 +1,52 @@
+"""A proved bound on an online learner's mean risk, in place of Theorem 3 of 2013."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from urace.bounds._domain import Floats, count, level, require, within
+
+# The best bet is near sqrt(2·ln(1/δ)/V). Odds that halve from 8 come within 6% of its radius for
+# every V up to about 10⁸.
+_ODDS = 8.0 * 0.5 ** np.arange(16)
+BETS = _ODDS / (1 + _ODDS)
+PENALTIES = -np.log1p(-BETS) - BETS
+
+
+def anytime_bernstein(
+    squared_errors: ArrayLike, n: ArrayLike, *, delta: ArrayLike = 0.05
+) -> Floats:
+    """The proved bound on a mean risk, which holds at every n at once. It is not in the papers.
+
+    Let X_t in [0, 1] be losses, G_t in [0, 1] any guesses of them made beforehand, and call
+    E[X_t | past] the risk at t. With probability at least 1 − δ, for all n,
+
+        mean risk − mean loss ≤ min over j of (ψ(λ_j)·V + ln(16/δ)) / (λ_j·n),
+
+    where V = Σ (X_t − G_t)², ψ(λ) = −ln(1 − λ) − λ, and the 16 bets λ_j have odds 8, 4, 2, ….
+
+    Parameters
+    ----------
+    squared_errors : array_like
+        V, from 0 to n.
+    n : array_like
+        The number of losses. It may depend on them.
+    delta : array_like
+        δ, the chance that the bound ever fails.
+
+    Notes
+    -----
+    exp(λξ − ψ(λ)ξ²) ≤ 1 + λξ for ξ = G_t − X_t ≥ −1. So exp(λ·Σ(risk − X_t) − ψ(λ)·V) is a
+    supermartingale, and by Ville's inequality it ever reaches 16/δ with probability at most δ/16.
+
+    Examples
+    --------
+    >>> print(f"{anytime_bernstein(2500, 10_000):.4f}")
+    0.0175
+    """
+    errors, steps = within("squared_errors", squared_errors), count("n", n)
+    require(errors <= steps * (1 + 1e-9), errors, "squared_errors", "at most n")
+    price = np.log(len(BETS)) - np.log(level(delta))
+    least = np.full(np.broadcast(errors, price).shape, np.inf)
+    for bet, penalty in zip(BETS, PENALTIES, strict=True):
+        np.minimum(least, (penalty * errors + price) / bet, out=least)
+    return least / steps

@@ -1,0 +1,61 @@
+"""The domains of the inequalities, checked element by element."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+
+# A variance computed by subtraction may leave its range by this much.
+_ROUNDING = 1e-12
+
+
+def _floats(name: str, value: Any) -> Floats:
+    array = np.asarray(value)
+    if array.dtype.kind not in "biufO" or np.ma.is_masked(value):
+        raise ValueError(f"{name} must be a number or an array of numbers; got {value!r}.")
+    try:
+        return array.astype(np.float64, copy=False)
+    except (TypeError, ValueError):
+        raise ValueError(f"{name} must hold numbers only; got {value!r}.") from None
+
+
+def require(holds: Any, array: Floats, name: str, expected: str) -> None:
+    """Raise for the first element of ``array`` at which ``holds`` is false."""
+    if not np.all(holds):
+        wrong = np.broadcast_to(array, np.shape(holds))[np.logical_not(holds)]
+        raise ValueError(f"{name} must be {expected}; got {float(wrong.flat[0])!r}.")
+
+
+def level(delta: ArrayLike) -> Floats:
+    """δ, strictly between 0 and 1."""
+    array = _floats("delta", delta)
+    require((array > 0) & (array < 1), array, "delta", "strictly between 0 and 1")
+    return array
+
+
+def positive(name: str, value: ArrayLike) -> Floats:
+    """Finite numbers above 0."""
+    array = _floats(name, value)
+    require(np.isfinite(array) & (array > 0), array, name, "a finite number above 0")
+    return array
+
+
+def within(name: str, value: ArrayLike, most: float = np.inf) -> Floats:
+    """Finite numbers from 0 to ``most``."""
+    array = _floats(name, value)
+    expected = "a finite number of at least 0"
+    if most < np.inf:
+        expected = f"between 0 and {most:g} (rescale the kernel or loss to [0, 1])"
+    inside = np.isfinite(array) & (array >= -_ROUNDING) & (array <= most + _ROUNDING)
+    require(inside, array, name, expected)
+    return np.clip(array, 0.0, most)
+
+
+def count(name: str, value: ArrayLike, least: int = 1) -> Floats:
+    """Whole numbers of at least ``least``, as floats so that their products do not wrap."""
+    array = _floats(name, value)
+    whole = np.isfinite(array) & (array == np.floor(array)) & (array >= least)
+    require(whole, array, name, f"a whole number of at least {least}")
+    return array
