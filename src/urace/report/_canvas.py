@@ -1,0 +1,99 @@
+"""What all the pictures share: axes, colours and safe labels."""
+
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+from urace._validation import require
+from urace.report._words import visible
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart. A shape backs up each.
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000")
+GREY = "#8C8C8C"
+LOOKS = {"best": (COLOURS[0], "*", 13), "alive": (COLOURS[1], "o", 6), "dropped": (GREY, "X", 6)}
+LONGEST_NAME = 44
+MOST_LANES = 120
+
+
+def new_axes(ax: Any, width: float, height: float) -> Any:
+    """``ax``, or new axes of that size in inches."""
+    if ax is None:
+        pyplot = require("matplotlib.pyplot", "plot")
+        _, ax = pyplot.subplots(figsize=(width, height), layout="constrained")
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def lanes(ax: Any, names: Sequence[str]) -> Any:
+    """Axes with one horizontal lane for each name, the first on top."""
+    ax = new_axes(ax, 9, 1.9 + len(names) * (0.26 if len(names) <= 30 else 0.17))
+    labels = [literal(shorten(name)) for name in names]
+    ax.set_yticks(range(len(names)), labels, fontsize=lane_font(names))
+    ax.set_ylim(len(names) - 0.4, -0.6)
+    ax.tick_params(axis="y", length=0)
+    ax.grid(axis="x", color="#E6E6E6")
+    ax.set_axisbelow(True)
+    return ax
+
+
+def lane_font(names: Sequence[Any]) -> float:
+    """The size of type that fits a lane."""
+    return 9.5 if len(names) <= 30 else 8
+
+
+def literal(text: str) -> str:
+    """Text that matplotlib will not read as mathematics."""
+    return visible(text).replace("$", r"\$")
+
+
+def shorten(name: str, longest: int = LONGEST_NAME) -> str:
+    """A name that fits a margin. Its middle goes, since names mostly differ at their ends."""
+    if len(name) <= longest:
+        return name
+    return f"{name[: longest // 2 - 1]}…{name[-(longest // 2) :]}"
+
+
+def margin(ax: Any, cells: Sequence[str]) -> None:
+    """Write a figure to the right of each lane."""
+    for lane, cell in enumerate(cells):
+        ax.annotate(
+            cell,
+            (1, lane),
+            xycoords=("axes fraction", "data"),
+            xytext=(8, 0),
+            textcoords="offset points",
+            va="center",
+            fontsize=lane_font(cells),
+        )
+
+
+def whole_numbers(ax: Any) -> None:
+    """Mark the horizontal axis with counts."""
+    ax.locator_params(axis="x", integer=True, nbins=7)
+    ax.xaxis.set_major_formatter("{x:,.0f}")
+
+
+def headline(ax: Any, text: str, width: int = 72) -> None:
+    """Put the picture's message above it."""
+    ax.set_title(textwrap.fill(literal(text), width), loc="left", fontsize=10.5)
+
+
+def key(ax: Any, labels: dict[str, str]) -> None:
+    """A legend of the ``LOOKS`` that ``labels`` names, in a row under the axes."""
+    from matplotlib.lines import Line2D
+    from matplotlib.transforms import offset_copy
+
+    marks = [
+        Line2D([], [], color=colour, marker=marker, markersize=size, label=labels[look])
+        for look, (colour, marker, size) in LOOKS.items()
+        if look in labels
+    ]
+    ax.legend(
+        handles=marks,
+        ncols=len(marks),
+        loc="upper center",
+        bbox_to_anchor=(0.5, 0),
+        bbox_transform=offset_copy(ax.transAxes, ax.figure, y=-32, units="points"),
+        frameon=False,
+        fontsize=9,
+    )

@@ -1,0 +1,137 @@
+"""The picture of each kind of result."""
+
+from collections.abc import Sequence
+from functools import singledispatch
+from typing import Any, NamedTuple
+
+from urace.report import _canvas as canvas
+from urace.report import _words as say
+from urace.report._race import measure, unit
+from urace.results._race import RaceResult
+from urace.results._sample import AUCResult, Comparison, Ranking
+
+
+class Span(NamedTuple):
+    """An estimate with its interval, and which of ``canvas.LOOKS`` it takes."""
+
+    name: str
+    estimate: float
+    low: float
+    high: float
+    look: str = "alive"
+
+
+@singledispatch
+def draw(result: Any, ax: Any = None) -> Any:
+    """Draw a result, and return the axes. One with no picture of its own shows its estimates."""
+    entries = getattr(result, "standings", [result])
+    if not all(hasattr(entry, "estimate") for entry in entries):
+        raise TypeError(f"A {type(result).__name__} has no picture: print it, or use to_frame().")
+    spans = [
+        Span(
+            getattr(entry, "name", ""),
+            entry.estimate,
+            getattr(entry, "low", entry.estimate),
+            getattr(entry, "high", entry.estimate),
+        )
+        for entry in entries
+    ]
+    return _intervals(ax, spans, "estimate")
+
+
+def _look(entry: Any, result: Any) -> str:
+    if entry.name == result.leader:
+        return "best"
+    return "dropped" if entry.status == "dropped" else "alive"
+
+
+def _outcome(result: RaceResult | Ranking) -> str:
+    best = f"'{canvas.shorten(result.leader)}'"
+    if result.winner is not None:
+        return f"{best} wins"
+    return f"No winner: {best} leads, with {len(result.survivors):,} still in"
+
+
+def _key(ax: Any, result: RaceResult | Ranking, dropped: str) -> None:
+    labels = {"best": "winner" if result.winner else "leader", "alive": "still in"}
+    looks = {_look(entry, result) for entry in result.standings}
+    canvas.key(ax, {look: labels.get(look, dropped) for look in looks})
+
+
+def _first(standings: Sequence[Any]) -> tuple[Sequence[Any], str]:
+    """As many candidates as stay legible, and a remark if that is not all."""
+    if len(standings) <= canvas.MOST_LANES:
+        return standings, ""
+    return standings[: canvas.MOST_LANES], f" (first {canvas.MOST_LANES} of {len(standings):,})"
+
+
+@draw.register
+def _race(result: RaceResult, ax: Any = None) -> Any:
+    """A lane for each candidate, as long as it stayed: the blank is the work saved."""
+    standings, remark = _first(result.standings)
+    ax = canvas.lanes(ax, [entry.name for entry in standings])
+    for lane, entry in enumerate(standings):
+        colour, marker, size = canvas.LOOKS[_look(entry, result)]
+        end = entry.rows if entry.status == "dropped" else result.rows
+        if entry.status == "dropped":  # a late entrant's own rows are fewer than the race's
+            seen = (point.rows for point in result.history if point.name == entry.name)
+            end = max(seen, default=end) if result.settings.late_entrants != 0 else end
+        end = max(end, entry.rows)
+        ax.plot([end - entry.rows, end], [lane, lane], color=colour, linewidth=2.5)
+        ax.plot(end, lane, color=colour, marker=marker, markersize=size, clip_on=False, zorder=3)
+    places = say.decimals(entry.estimate for entry in standings)
+    canvas.margin(ax, [say.number(entry.estimate, places) for entry in standings])
+    ax.set_xlim(0, max(result.rows_available, result.rows, 1) * 1.02)
+    canvas.whole_numbers(ax)
+    ax.set_xlabel(canvas.literal(f"{unit(result)}s seen; at right, {measure(result)} on them"))
+    canvas.headline(ax, f"{_outcome(result)}, on {say.share(result.work)} of the work{remark}")
+    _key(ax, result, "dropped")
+    return ax
+
+
+def _intervals(ax: Any, spans: Sequence[Span], label: str, null: float | None = None) -> Any:
+    ax = canvas.lanes(ax, [span.name for span in spans])
+    if null is not None:
+        ax.axvline(null, color="black", linewidth=0.8, linestyle="--")
+    for lane, span in enumerate(spans):
+        colour, marker, size = canvas.LOOKS[span.look]
+        ax.plot([span.low, span.high], [lane, lane], color=colour, linewidth=2, marker="|")
+        ax.plot(span.estimate, lane, color=colour, marker=marker, markersize=size, zorder=3)
+    ax.set_xlabel(canvas.literal(label))
+    return ax
+
+
+def _level(result: AUCResult | Comparison | Ranking) -> str:
+    return f"{'' if result.guaranteed else 'approximate '}{say.confidence(result.delta)} interval"
+
+
+@draw.register
+def _gaps(result: Ranking, ax: Any = None) -> Any:
+    standings, remark = _first(result.standings)
+    spans = [
+        Span(place.name, place.gap, place.gap_low, place.gap_high, _look(place, result))
+        for place in standings
+    ]
+    metric, reference = say.metric_name(result.metric), canvas.shorten(result.reference, 30)
+    ax = _intervals(ax, spans, f"{metric} less that of '{reference}', with {_level(result)}", 0)
+    places = say.decimals(place.estimate for place in standings)
+    canvas.margin(ax, [say.number(place.estimate, places) for place in standings])
+    canvas.headline(ax, f"{_outcome(result)}, on {say.counted(result.rows, 'row')}{remark}")
+    _key(ax, result, "ruled out")
+    return ax
+
+
+@draw.register
+def difference(result: Comparison, ax: Any = None, name: str = "first less second") -> Any:
+    """The paired difference of two scorers, against zero."""
+    span = Span(name, result.difference, result.low, result.high)
+    label = f"difference in {say.metric_name(result.metric)}, with {_level(result)}"
+    return _intervals(ax, [span], label, 0)
+
+
+@draw.register
+def _auc(result: AUCResult, ax: Any = None) -> Any:
+    span = Span("", result.estimate, result.low, result.high)
+    ax = _intervals(ax, [span], f"AUC, with {_level(result)}", 0.5)
+    ax.set_xlim(0, 1)
+    return ax

@@ -1,0 +1,153 @@
+"""The standings and the verdict of a race."""
+
+from urace.report import _words as say
+from urace.report._view import View, view
+from urace.results._race import RaceResult, Standing
+
+_STOPPED = {
+    "running": "Still running after {rows}",
+    "winner": "Settled after {rows}",
+    "rows": "Stopped at the last of the {units} allowed, after {rows}",
+    "budget": "Stopped when the budget was spent, after {rows}",
+    "time": "Stopped when the time was up, after {rows}",
+    "interrupted": "Interrupted after {rows}",
+}
+_MORE = {
+    "budget": "a larger budget",
+    "time": "more time",
+    "interrupted": "letting it run on",
+}
+
+
+def unit(result: RaceResult) -> str:
+    """What the race counts: the items of ``race_items``, or rows."""
+    return "item" if result.settings.metric == "mean" else "row"
+
+
+def measure(result: RaceResult) -> str:
+    """What the race compares."""
+    name = say.metric_name(result.settings.metric)
+    return name if result.groups is None or name == "mean" else f"mean {name}"
+
+
+@view.register
+def _view(result: RaceResult) -> View:
+    settings, standings = result.settings, result.standings
+    places = say.decimals(entry.estimate for entry in standings)
+    columns = {
+        "candidate": [entry.name for entry in standings],
+        "status": [_status(entry, result) for entry in standings],
+        measure(result): [say.number(entry.estimate, places) for entry in standings],
+        f"{say.confidence(settings.delta)} interval": [
+            say.interval(entry.low, entry.high, places, limits=settings.bounds)
+            for entry in standings
+        ],
+        f"{unit(result)}s": [f"{entry.rows:,}" for entry in standings],
+    }
+    if any(entry.dropped_by is not None for entry in standings):
+        columns["dropped by"] = [entry.dropped_by or "" for entry in standings]
+    title = (
+        f"Race of {say.counted(len(standings), 'candidate')} by {measure(result)} "
+        f"({'higher' if settings.greater_is_better else 'lower'} is better), "
+        f"rule {say.quoted(settings.rule)}"
+    )
+    words = ["candidate", "status", "dropped by"]
+    statuses = [entry.status for entry in standings]
+    return View(title, columns, words, _verdict(result), _details(result), statuses)
+
+
+def _status(entry: Standing, result: RaceResult) -> str:
+    if entry.status != "alive" or not result.rows:
+        return entry.status
+    if entry.name == result.leader:
+        return "leader"
+    return "tied" if entry.name in result.tied else "alive"
+
+
+def _verdict(result: RaceResult) -> str:
+    settings, leader = result.settings, say.quoted(result.leader)
+    if len(result.standings) == 1:
+        return f"{leader} is the only candidate, so there is nothing to compare."
+    if not result.rows:
+        return f"No winner yet: no {unit(result)} has been seen."
+    if settings.rule == "rejects":
+        return (
+            f"{leader} is the best guess for this budget. Rule 'rejects' certifies nothing: "
+            "race by rule 'betting' for a guarantee."
+        )
+    if result.winner is not None:
+        margin = f" by more than {settings.tolerance:g}" if settings.tolerance else ""
+        return (
+            f"{say.quoted(result.winner)} wins: with {say.confidence(settings.delta)} confidence, "
+            f"no other candidate beats its {measure(result)}{margin}{_assumed(result)}."
+        )
+    others = [name for name in result.survivors if name != result.leader]
+    if not others:
+        return f"No winner yet: {leader} leads, and others may still join{_assumed(result)}."
+    rivals = say.quoted(others[0]) if len(others) == 1 else f"{len(others):,} others"
+    return (
+        f"No winner yet: {leader} leads, but {rivals} could still be the best{_assumed(result)}. "
+        + _advice(result, only_ties=set(others) <= set(result.tied))
+    )
+
+
+def _assumed(result: RaceResult) -> str:
+    units = "groups" if result.groups is not None else f"{unit(result)}s"
+    over = " over groups" if result.groups is not None else ""
+    if result.settings.scope == "this_set":
+        return f", on this set of {units} only"
+    return f"{over}, assuming independent {units}"
+
+
+def _advice(result: RaceResult, only_ties: bool) -> str:
+    tolerance = "a larger tolerance" if result.settings.tolerance else "a tolerance"
+    if result.suggested_tolerance:
+        tolerance = f"a tolerance of about {result.suggested_tolerance:.2g}"
+    if only_ties:
+        return f"They are tied, and no number of {unit(result)}s separates copies: try {tolerance}."
+    units = "groups" if result.groups is not None else f"{unit(result)}s"
+    more = _MORE.get(result.stopped, f"more {units}")
+    if result.settings.rule in ("bernstein", "hoeffding"):
+        return f"Try {more}, or rule 'betting', which needs far fewer {units}."
+    if result.settings.scope == "this_set" and result.stopped == "rows":
+        return f"Try {tolerance}."
+    return f"Try {more}, or {tolerance} if a gap that small does not matter."
+
+
+def _details(result: RaceResult) -> list[str]:
+    details = [_effort(result)]
+    if result.tied and result.rows:
+        details.append(f"Tied with {say.quoted(result.leader)}: {say.listed(result.tied)}.")
+    if any(entry.status == "dropped" for entry in result.standings):
+        details.append(_about_drops(result))
+    return details + [f"Note: {note}" for note in result.notes]
+
+
+def _effort(result: RaceResult) -> str:
+    rows = say.counted(result.rows, unit(result))
+    if result.rows < result.rows_available:
+        rows = f"{result.rows:,} of {say.counted(result.rows_available, unit(result))}"
+    if result.groups is not None:
+        rows += f" in {say.counted(result.groups, 'group')}"
+    stopped = _STOPPED.get(result.stopped, "Stopped after {rows}")
+    if result.stopped == "rows" and result.rows >= result.rows_available:
+        stopped = "Ran to the end of the {rows}"
+    effort = stopped.format(rows=rows, units=f"{unit(result)}s") + "."
+    everything = len(result.standings) * result.rows_available
+    if result.calls and result.work < 1:
+        effort += (
+            f" It used {result.calls:,} of the {everything:,} scores, "
+            f"which saved {say.share(1 - result.work)} of the work."
+        )
+    return effort
+
+
+def _about_drops(result: RaceResult) -> str:
+    left = f"A dropped candidate's figures are from the {unit(result)}s it saw before it left."
+    if result.settings.rule != "betting":
+        return left
+    return (
+        f"{left} The best is rarely dropped, but among near-equals some other may go by chance: "
+        "the drops are not joint claims. Rivals are compared on the same "
+        f"{unit(result)}s, which can separate them while their intervals overlap."
+    )

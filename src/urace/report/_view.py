@@ -1,0 +1,64 @@
+"""What is shown of a result, before any format is chosen."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import singledispatch
+from typing import Any
+
+from urace.report._words import NO_VALUE
+
+
+@dataclass(frozen=True)
+class View:
+    """A title, a table, a verdict and the small print. Every string is plain text, not markup.
+
+    ``columns`` maps each heading to its cells; those named in ``words`` align left, and the rest
+    are figures. ``statuses`` has one entry a row, or none, and lets a format stress the winner.
+    """
+
+    title: str
+    columns: Mapping[str, Sequence[str]]
+    words: Sequence[str]
+    verdict: str
+    details: Sequence[str] = ()
+    statuses: Sequence[str] = ()
+
+    @property
+    def rows(self) -> list[tuple[str, ...]]:
+        return list(zip(*self.columns.values(), strict=True))
+
+    def status(self, row: int) -> str:
+        return self.statuses[row] if self.statuses else ""
+
+
+def records(result: Any) -> list[dict[str, Any]]:
+    """A result's standings as one dict each; without standings, its own fields as the only one."""
+    return [_fields(entry) for entry in getattr(result, "standings", [result])]
+
+
+def _fields(entry: Any) -> dict[str, Any]:
+    names = (field.name for field in dataclasses.fields(entry))
+    return {name: getattr(entry, name) for name in names if not name.startswith("_")}
+
+
+@singledispatch
+def view(result: Any) -> View:
+    """The view of a result. One with no view of its own shows its standings, or its fields."""
+    table = records(result)
+    title = type(result).__name__
+    verdict = f"'{result.leader}' leads." if getattr(result, "leader", None) else ""
+    notes = getattr(result, "notes", ())
+    if not hasattr(result, "standings"):
+        columns = {"field": list(table[0]), "value": list(map(_cell, table[0].values()))}
+        return View(title, columns, ["field"], verdict, notes)
+    headings = list(table[0]) if table else []
+    columns = {heading: [_cell(record[heading]) for record in table] for heading in headings}
+    words = [name for name in headings if any(isinstance(row[name], str) for row in table)]
+    return View(title, columns, words, verdict, notes, columns.get("status", ()))
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return NO_VALUE if value != value else f"{value:.5g}"
+    return "" if value is None else str(value)

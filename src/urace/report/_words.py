@@ -1,0 +1,90 @@
+"""Numbers and names as a reader should see them."""
+
+import math
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+METRICS = {"roc_auc": "AUC", "brier": "Brier score", "log_loss": "log loss"}
+NO_VALUE = "n/a"
+SAYS_NOTHING = "too few to tell"
+_DIRECTION_MARKS = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
+
+
+def visible(text: str) -> str:
+    """``text`` on one line, with whatever would steer a terminal spelt out as an escape."""
+    if text.isprintable():
+        return text
+    return "".join(
+        ascii(character)[1:-1]
+        if unicodedata.category(character) in ("Cc", "Cs", "Zl", "Zp")
+        or character in _DIRECTION_MARKS
+        else character
+        for character in text
+    )
+
+
+def quoted(name: Any) -> str:
+    """A name inside a sentence."""
+    return f"'{visible(str(name))}'"
+
+
+def listed(names: Sequence[Any], most: int = 4) -> str:
+    """``'a', 'b' and 'c'``, cut short past ``most`` names."""
+    shown = [quoted(name) for name in names[:most]]
+    if len(names) > most:
+        shown[-1] = f"{len(names) - most + 1:,} more"
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def counted(count: int, noun: str) -> str:
+    """``1 row``, ``2,000 rows``."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def metric_name(metric: str) -> str:
+    """What people call the metric."""
+    return METRICS.get(metric, metric)
+
+
+def confidence(delta: float) -> str:
+    """1 - δ as a percentage, never rounded up to 100."""
+    return f"{100 * (1 - delta):.12g}%" if delta >= 1e-11 else f"1 - {delta:g}"
+
+
+def share(fraction: float) -> str:
+    """A percentage that shows 0 and 100 only when it is so."""
+    if 0 < fraction < 0.01:
+        return "under 1%"
+    return "over 99%" if 0.99 < fraction < 1 else f"{fraction:.0%}"
+
+
+def decimals(values: Iterable[float]) -> int:
+    """The decimal places that give the largest of ``values`` four digits."""
+    largest = max((abs(value) for value in values if math.isfinite(value)), default=0.0) or 1.0
+    return min(max(4 - math.ceil(math.log10(largest)), 0), 12)
+
+
+def number(value: float, places: int = 4, sign: str = "") -> str:
+    """A figure with fixed decimal places; ``sign="+"`` for a gap."""
+    return NO_VALUE if math.isnan(value) else f"{value:{sign}.{places}f}"
+
+
+def interval(
+    low: float,
+    high: float,
+    places: int = 4,
+    sign: str = "",
+    limits: tuple[float, float] = (-math.inf, math.inf),
+) -> str:
+    """``low to high``, unless that is all that ``limits`` allowed before any row was seen."""
+    if math.isnan(low) or math.isnan(high):
+        return NO_VALUE
+    if low <= limits[0] and high >= limits[1]:
+        return SAYS_NOTHING
+    return f"{number(low, places, sign)} to {number(high, places, sign)}"
+
+
+def p_value(value: float) -> str:
+    """A p-value, to the precision that matters."""
+    return "<0.0001" if value < 1e-4 else number(value)
