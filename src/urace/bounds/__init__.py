@@ -29,6 +29,7 @@ from urace.bounds._ustatistics import (
     ranking_online,
     ranking_test_set,
 )
+from urace.bounds._variances import conditional_variance, kernel_variance, ranking_variance
 
 __all__ = [
     "anytime_bernstein",
@@ -37,16 +38,19 @@ __all__ = [
     "azuma_mean",
     "bernstein",
     "cesa_bianchi_gentile",
+    "conditional_variance",
     "empirical_arcones",
     "empirical_bernstein",
     "freedman",
     "hoeffding",
     "instantaneous_variance",
     "interval",
+    "kernel_variance",
     "martingale_bernstein",
     "online_bernstein",
     "ranking_online",
     "ranking_test_set",
+    "ranking_variance",
     "reversal",
     "variance_sum_bound",
 ]

@@ -1,5 +1,7 @@
 """A proved bound on an online learner's mean risk, in place of Theorem 3 of 2013."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -8,8 +10,8 @@ from urace.bounds._domain import Floats, count, level, require, within
 # The best bet is near sqrt(2·ln(1/δ)/V). Odds that halve from 8 come within 6% of its radius for
 # every V up to about 10⁸.
 _ODDS = 8.0 * 0.5 ** np.arange(16)
-BETS = _ODDS / (1 + _ODDS)
-PENALTIES = -np.log1p(-BETS) - BETS
+_BETS = _ODDS / (1 + _ODDS)
+_PENALTIES = -np.log1p(-_BETS) - _BETS
 
 
 def anytime_bernstein(
@@ -45,8 +47,11 @@ def anytime_bernstein(
     """
     errors, steps = within("squared_errors", squared_errors), count("n", n)
     require(errors <= steps * (1 + 1e-9), errors, "squared_errors", "at most n")
-    price = np.log(len(BETS)) - np.log(level(delta))
-    least = np.full(np.broadcast(errors, price).shape, np.inf)
-    for bet, penalty in zip(BETS, PENALTIES, strict=True):
-        np.minimum(least, (penalty * errors + price) / bet, out=least)
-    return least / steps
+    return anytime_radius(errors, steps, level(delta))
+
+
+def anytime_radius(squared_errors: Any, n: Any, delta: Any) -> Floats:
+    """`anytime_bernstein` on input already checked, for those who ask after every loss."""
+    price = np.log(len(_BETS)) - np.log(delta)
+    totals = np.multiply.outer(squared_errors, _PENALTIES) + price[..., None]
+    return (totals / _BETS).min(axis=-1) / n

@@ -11,7 +11,8 @@ Floats: TypeAlias = NDArray[np.float64]
 _ROUNDING = 1e-12
 
 
-def _floats(name: str, value: Any) -> Floats:
+def floats(name: str, value: Any) -> Floats:
+    """Numbers as float64, never read from text."""
     array = np.asarray(value)
     if array.dtype.kind not in "biufO" or np.ma.is_masked(value):
         raise ValueError(f"{name} must be a number or an array of numbers; got {value!r}.")
@@ -30,21 +31,21 @@ def require(holds: Any, array: Floats, name: str, expected: str) -> None:
 
 def level(delta: ArrayLike) -> Floats:
     """δ, strictly between 0 and 1."""
-    array = _floats("delta", delta)
+    array = floats("delta", delta)
     require((array > 0) & (array < 1), array, "delta", "strictly between 0 and 1")
     return array
 
 
 def positive(name: str, value: ArrayLike) -> Floats:
     """Finite numbers above 0."""
-    array = _floats(name, value)
+    array = floats(name, value)
     require(np.isfinite(array) & (array > 0), array, name, "a finite number above 0")
     return array
 
 
 def within(name: str, value: ArrayLike, most: float = np.inf) -> Floats:
     """Finite numbers from 0 to ``most``."""
-    array = _floats(name, value)
+    array = floats(name, value)
     expected = "a finite number of at least 0"
     if most < np.inf:
         expected = f"between 0 and {most:g} (rescale the kernel or loss to [0, 1])"
@@ -55,7 +56,7 @@ def within(name: str, value: ArrayLike, most: float = np.inf) -> Floats:
 
 def count(name: str, value: ArrayLike, least: int = 1) -> Floats:
     """Whole numbers of at least ``least``, as floats so that their products do not wrap."""
-    array = _floats(name, value)
+    array = floats(name, value)
     whole = np.isfinite(array) & (array == np.floor(array)) & (array >= least)
     require(whole, array, name, f"a whole number of at least {least}")
     return array

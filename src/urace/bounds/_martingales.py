@@ -201,7 +201,7 @@ def online_bernstein(
 def cesa_bianchi_gentile(mean_loss: ArrayLike, n: ArrayLike, *, delta: ArrayLike = 0.05) -> Floats:
     """The bound of Cesa-Bianchi and Gentile (2008): Proposition 1 and (21) of 2013.
 
-    For an online learner with a loss in [0, 1] on independent rows, with probability at least 1 − δ,
+    For an online learner, a loss in [0, 1] and independent rows, with probability at least 1 − δ,
 
         mean risk − R̂ ≤ 2·sqrt(R̂·L/n) + 36·L/n,   L = ln((n·R̂ + 3)/δ).
 

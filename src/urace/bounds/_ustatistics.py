@@ -7,7 +7,7 @@ rows of one distribution. k = ⌊n/m⌋ is the effective number of rows.
 import numpy as np
 from numpy.typing import ArrayLike
 
-from urace.bounds._domain import Floats, count, level, require, within
+from urace.bounds._domain import Floats, count, require, within
 from urace.bounds._reversal import reversal
 
 
@@ -18,7 +18,7 @@ def _effective_rows(n: ArrayLike, order: Floats, needed: Floats, why: str) -> Fl
 
 
 def _arcones_constant(order: Floats) -> Floats:
-    """b_m of Theorem 2, held finite: from m = 3 or so it is vacuous at any n that one can have."""
+    """b_m of Theorem 2. It stops growing at 10²²⁹, far beyond any k, so as not to overflow."""
     m = np.minimum(order, 100.0)
     return 2 ** (m + 3) * m ** (m - 1) + (2 / 3) / m**2
 
@@ -135,7 +135,7 @@ def empirical_bernstein(
 
 
 def empirical_arcones(
-    conditional_moment: ArrayLike, n: ArrayLike, *, order: ArrayLike = 2, delta: ArrayLike = 0.05
+    conditional_variance: ArrayLike, n: ArrayLike, *, order: ArrayLike = 2, delta: ArrayLike = 0.05
 ) -> Floats:
     """The empirical form of Arcones's bound: Theorem 3 and (13) of 2010.
 
@@ -147,7 +147,7 @@ def empirical_arcones(
 
     Parameters
     ----------
-    conditional_moment : array_like
+    conditional_variance : array_like
         σ̂² of (11), on the same rows. Its mean is σ² + (E q)², not the variance σ² alone.
     n : array_like
         Rows, at least 2m − 1.
@@ -161,7 +161,7 @@ def empirical_arcones(
     """
     m = count("order", order)
     k = _effective_rows(n, m, 2 * m - 1, "2·order − 1")
-    spread = 2 * m * within("conditional_moment", conditional_moment, 1)
+    spread = 2 * m * within("conditional_variance", conditional_variance, 1)
     return reversal(8, k, spread, 5 * np.sqrt(m) + _arcones_constant(m), delta=delta)
 
 
@@ -225,4 +225,4 @@ def ranking_online(
     k, rows = count("pairs", pairs, 2), count("n", n, 4)
     require(2 * k <= rows, k, "pairs", "at most n/2")
     spread = 4 * within("kernel_variance", kernel_variance, 1)
-    return reversal(rows + 1, k, spread, 10, delta=level(delta))
+    return reversal(rows + 1, k, spread, 10, delta=delta)
