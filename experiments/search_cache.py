@@ -1,6 +1,6 @@
 """Fit every setting of the benchmark searches on every fold, and keep the predictions.
 
-`search.py` replays rules on them. Run alone, this only fills the cache; it resumes where it stopped.
+`search.py` replays rules on them. Run alone, this only fills the cache, resuming if stopped.
 """
 
 import time

@@ -58,7 +58,7 @@ class SearchResult(Result):
     n_splits : int
         Folds in an exhaustive search of one setting.
     fits, fits_saved : int
-        Fits run, and fits that an exhaustive search would have run besides. Neither counts the refit.
+        Fits run, and those that an exhaustive search would add. The refit is in neither.
     work : float
         ``fits / (fits + fits_saved)``.
     stopped : str

@@ -1,1 +1,1 @@
-"""Racing hyperparameters over cross-validation folds."""
+"""Hyperparameter search: settings race over cross-validation folds."""

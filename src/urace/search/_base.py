@@ -1,0 +1,219 @@
+"""``fit``, for both searches. Everything else that they do is inherited from scikit-learn's."""
+
+import math
+import time
+import warnings
+from collections.abc import Iterable
+from numbers import Integral
+from typing import Any, Self
+
+from sklearn.base import is_classifier
+from sklearn.metrics import check_scoring
+from sklearn.model_selection import check_cv
+from sklearn.utils import indexable
+
+from urace._validation import check_number
+from urace.report._progress import progress_bar
+from urace.search._contest import Contest
+from urace.search._curtail import Curtail
+from urace.search._fitting import Job, Split, indexable_params
+from urace.search._gaps import check_caution
+from urace.search._results import cv_results, race_record, report_failures
+from urace.search._workers import workers
+
+# What a search learns only under some arguments, and so must not keep from an earlier fit.
+_OPTIONAL = (
+    "best_index_",
+    "best_score_",
+    "best_params_",
+    "best_estimator_",
+    "refit_time_",
+    "feature_names_in_",
+)
+
+
+class RacingMixin:
+    """Put before one of scikit-learn's searches, it runs that search's settings as a race."""
+
+    # Set by the search that this is mixed into.
+    estimator: Any
+    scoring: Any
+    refit: Any
+    cv: Any
+    n_jobs: int | None
+    pre_dispatch: int | str
+    verbose: int
+    error_score: Any
+    return_train_score: bool
+    caution: float
+    max_seconds: float | None
+    progress: bool | str
+    # Inherited as they are, so that arguments are refused and metadata is routed exactly as the
+    # installed scikit-learn does it.
+    _validate_params: Any
+    _get_routed_params_for_fit: Any
+
+    def _settings(self) -> Iterable[dict[str, Any]]:
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
+        """Race the settings over the folds, and refit the best.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or DataFrame of shape (n_samples, ...)
+        y : array-like of shape (n_samples, ...), optional
+        **params
+            Passed to the estimator's ``fit``, the scorer and the splitter as ``GridSearchCV``
+            passes them: ``groups`` and ``sample_weight``, for instance.
+        """
+        deadline = self._deadline()
+        self._validate_params()
+        caution = check_caution(self.caution)
+        if getattr(self, "_skl_callbacks", None):
+            warnings.warn("A race calls no scikit-learn callbacks; see progress=.", stacklevel=2)
+        scorer, parts = self._scorers()
+        metric = None if parts is None else self._metric_among(list(parts))
+        X, y = indexable(X, y)
+        routed = self._get_routed_params_for_fit(indexable_params(params, X))
+        splits = self._splits(X, y, routed.splitter.split)
+        settings = list(self._settings())
+        if not (splits and settings):
+            raise ValueError("No fits were performed: there are no folds, or no candidates.")
+
+        races = self._why_exhaustive(parts is not None, len(splits)) is None
+        rule = Curtail(len(settings), len(splits), caution if races else math.inf)
+        names = list(map(_describe, settings))
+        contest = Contest(rule, names, self._metric_among, self.error_score, deadline, self.verbose)
+        if parts is not None:
+            contest.name_metrics(list(parts))
+        job = Job(
+            estimator=self.estimator,
+            X=X,
+            y=y,
+            fit_params=dict(routed.estimator.fit),
+            score_params=dict(routed.scorer.score),
+            scorer=scorer,
+            parts=parts,
+            metric=metric,
+            wants_evidence=races,
+            wants_train_score=self.return_train_score,
+            error_score=self.error_score,
+        )
+        if self.verbose > 0:
+            print(
+                f"Racing {len(settings)} candidates over {len(splits)} folds, "
+                f"in at most {rule.scores.size} fits"
+            )
+        with (
+            progress_bar(self.progress, rule.scores.size, "fits") as bar,
+            workers(job, settings, splits, self.n_jobs, self.pre_dispatch) as run,
+        ):
+            contest.run(run, bar)
+        report_failures(contest, self.error_score)
+
+        several = contest.metrics is not None
+        results = cv_results(contest, settings, self.return_train_score)
+        best = self._pick(results, contest.metric or "score") if self.refit or not several else {}
+        if self.refit:
+            best |= _refit(job, best["best_params_"])
+        race = race_record(
+            contest,
+            best.get("best_index_"),
+            contest.metric or self._metric_name(contest.metrics),
+            self._why_exhaustive(several, len(splits)),
+        )
+        if self.verbose > 0:
+            print(race.verdict, *race.notes, sep="\n")
+
+        # Only now, so that a search that raises is left as it was.
+        for name in _OPTIONAL:
+            vars(self).pop(name, None)
+        vars(self).update(best)
+        self.multimetric_ = several
+        self.scorer_ = scorer if parts is None else parts
+        self.n_splits_ = len(splits)
+        self.cv_results_ = results
+        self.race_ = race
+        return self
+
+    def _deadline(self) -> float:
+        if self.max_seconds is None:
+            return math.inf
+        return time.monotonic() + check_number("max_seconds", self.max_seconds, positive=True)
+
+    def _scorers(self) -> tuple[Any, dict[str, Any] | None]:
+        """The scorer and, where ``scoring`` lists several metrics, each one's by name."""
+        scoring = self.scoring
+        scorer = check_scoring(self.estimator, scoring, raise_exc=self.error_score == "raise")
+        if not isinstance(scoring, list | tuple | dict):
+            return scorer, None
+        named = scoring if isinstance(scoring, dict) else {name: name for name in scoring}
+        return scorer, {name: check_scoring(self.estimator, each) for name, each in named.items()}
+
+    def _metric_among(self, metrics: list[str]) -> str | None:
+        """Which of several metrics picks the best setting, if one does."""
+        if isinstance(self.refit, str) and self.refit in metrics:
+            return self.refit
+        if self.refit is False or callable(self.refit):
+            return None
+        raise ValueError(
+            "For multi-metric scoring, the parameter refit must be set to a scorer key "
+            f"({', '.join(map(repr, metrics))}), a callable or False; got {self.refit!r}."
+        )
+
+    def _metric_name(self, metrics: list[str] | None) -> str:
+        if metrics:
+            return metrics[0]
+        return self.scoring if isinstance(self.scoring, str) else "score"
+
+    def _splits(self, X: Any, y: Any, params: dict[str, Any]) -> list[Split]:
+        """Drawn once: a splitter that shuffles without a seed gives other folds each time."""
+        splitter = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
+        expected = splitter.get_n_splits(X, y, **params)
+        splits = list(splitter.split(X, y, **params))
+        if len(splits) != expected:
+            raise ValueError(
+                "cv.split and cv.get_n_splits return inconsistent results. "
+                f"Expected {expected} splits, got {len(splits)}."
+            )
+        return splits
+
+    def _why_exhaustive(self, several_metrics: bool, n_splits: int) -> str | None:
+        if math.isinf(self.caution):
+            return "caution is infinite"
+        if callable(self.refit):
+            return "refit is a callable, which may read any score"
+        if several_metrics and not self.refit:
+            return "refit names none of the metrics to race on"
+        return "there is only one split" if n_splits == 1 else None
+
+    def _pick(self, results: dict[str, Any], metric: str) -> dict[str, Any]:
+        best = {}
+        if callable(self.refit):
+            index = self.refit(results)
+            if not isinstance(index, Integral):
+                raise TypeError(f"best_index_ returned is not an integer: refit gave {index!r}.")
+            if not 0 <= int(index) < len(results["params"]):
+                raise IndexError(f"best_index_ index out of range: refit gave {index}.")
+        else:
+            index = results[f"rank_test_{metric}"].argmin()
+            best["best_score_"] = results[f"mean_test_{metric}"][index]
+        return best | {"best_index_": index, "best_params_": results["params"][index]}
+
+
+def _refit(job: Job, setting: dict[str, Any]) -> dict[str, Any]:
+    model = job.model(setting)
+    start = time.perf_counter()
+    model.fit(*((job.X,) if job.y is None else (job.X, job.y)), **job.fit_params)
+    learned = {"best_estimator_": model, "refit_time_": time.perf_counter() - start}
+    if hasattr(model, "feature_names_in_"):
+        learned["feature_names_in_"] = model.feature_names_in_
+    return learned
+
+
+def _describe(setting: dict[str, Any]) -> str:
+    def text(value: Any) -> str:
+        return f"{value:.6g}" if isinstance(value, float) else " ".join(str(value).split())
+
+    return ", ".join(f"{name}={text(value)}" for name, value in setting.items()) or "defaults"

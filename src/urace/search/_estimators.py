@@ -1,0 +1,172 @@
+"""scikit-learn's two searches, raced."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import (
+    GridSearchCV,
+    ParameterGrid,
+    ParameterSampler,
+    RandomizedSearchCV,
+)
+
+from urace.search._base import RacingMixin
+from urace.search._gaps import CAUTION
+
+
+class RaceSearchCV(RacingMixin, GridSearchCV):
+    """``GridSearchCV`` that stops fitting a setting once it trails too far to catch up.
+
+    Every setting runs the first fold. One that has run k of F folds then rests while the leader's
+    mean advantage d on those folds satisfies ``d ≥ caution · sqrt((v/k)·(1 − k/F))``, where v is
+    the variance of one fold's difference. It wakes if that ceases to hold.
+
+    This approximates the exhaustive search, and **certifies nothing**: how often the two agree is
+    measured, not proved. It assumes that the folds run so far resemble the rest.
+
+    Parameters
+    ----------
+    estimator, param_grid, scoring, n_jobs, refit, cv : as in ``GridSearchCV``
+        With several metrics the race is on the one that ``refit`` names. Where it names none, or is
+        a callable, every fold is run.
+    verbose, pre_dispatch, error_score, return_train_score : as in ``GridSearchCV``
+    caution : float, default=2.0
+        Standard errors by which a setting must trail before it rests. More costs fits, and agrees
+        with the exhaustive search more often; ``float("inf")`` is the exhaustive search.
+    max_seconds : float, optional
+        After this long only the leader finishes its folds, and is refitted.
+    progress : bool or "auto", default="auto"
+        Show a bar on standard error; "auto" does for a long search in a terminal or notebook.
+
+    Attributes
+    ----------
+    race_ : SearchResult
+        Who left when, and the fits that saved. Print it.
+    cv_results_ : dict
+        ``GridSearchCV``'s columns. A fold that was not run scores NaN, and so does the mean of a
+        dropped setting, which ranks below all that finished. ``n_folds`` and
+        ``partial_mean_test_score`` say what was seen.
+    best_estimator_, best_score_, best_params_, best_index_ : as in ``GridSearchCV``
+        The best setting has run every fold.
+    scorer_, n_splits_, refit_time_, multimetric_, classes_ : as in ``GridSearchCV``
+    n_features_in_, feature_names_in_ : as in ``GridSearchCV``
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_classification
+    >>> from sklearn.svm import SVC
+    >>> from urace import RaceSearchCV
+    >>> X, y = make_classification(500, random_state=0)
+    >>> grid = {"C": [0.1, 1, 10], "gamma": [0.01, 0.1, 1, 10]}
+    >>> search = RaceSearchCV(SVC(), grid).fit(X, y)
+    >>> search.best_params_["gamma"]
+    0.01
+    >>> search.race_.fits_saved > 0
+    True
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        param_grid: Any,
+        *,
+        scoring: Any = None,
+        n_jobs: int | None = None,
+        refit: Any = True,
+        cv: Any = None,
+        verbose: int = 0,
+        pre_dispatch: int | str = "2*n_jobs",
+        error_score: float | str = np.nan,
+        return_train_score: bool = False,
+        caution: float = CAUTION,
+        max_seconds: float | None = None,
+        progress: bool | str = "auto",
+    ) -> None:
+        super().__init__(
+            estimator,
+            param_grid,
+            scoring=scoring,
+            n_jobs=n_jobs,
+            refit=refit,
+            cv=cv,
+            verbose=verbose,
+            pre_dispatch=pre_dispatch,
+            error_score=error_score,
+            return_train_score=return_train_score,
+        )
+        self.caution = caution
+        self.max_seconds = max_seconds
+        self.progress = progress
+
+    def _settings(self) -> Iterable[dict[str, Any]]:
+        return ParameterGrid(self.param_grid)
+
+
+class RandomizedRaceSearchCV(RacingMixin, RandomizedSearchCV):
+    """``RandomizedSearchCV`` that stops fitting a setting once it trails too far to catch up.
+
+    With the same ``random_state`` it draws the same settings as ``RandomizedSearchCV``, and races
+    them as ``RaceSearchCV`` does, whose attributes it has. It too **certifies nothing**.
+
+    Parameters
+    ----------
+    estimator, param_distributions, n_iter, random_state : as in ``RandomizedSearchCV``
+    scoring, n_jobs, refit, cv, verbose, pre_dispatch : as in ``RandomizedSearchCV``
+    error_score, return_train_score : as in ``RandomizedSearchCV``
+    caution, max_seconds, progress : as in ``RaceSearchCV``
+
+    Examples
+    --------
+    >>> from scipy.stats import loguniform
+    >>> from sklearn.datasets import make_regression
+    >>> from sklearn.linear_model import Ridge
+    >>> from urace import RandomizedRaceSearchCV
+    >>> X, y = make_regression(500, 10, noise=5, random_state=0)
+    >>> alphas = {"alpha": loguniform(0.01, 1e4)}
+    >>> search = RandomizedRaceSearchCV(Ridge(), alphas, n_iter=20, random_state=0).fit(X, y)
+    >>> bool(search.best_score_ > 0.99), search.race_.fits < 100
+    (True, True)
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        param_distributions: Any,
+        *,
+        n_iter: int = 10,
+        scoring: Any = None,
+        n_jobs: int | None = None,
+        refit: Any = True,
+        cv: Any = None,
+        verbose: int = 0,
+        pre_dispatch: int | str = "2*n_jobs",
+        random_state: Any = None,
+        error_score: float | str = np.nan,
+        return_train_score: bool = False,
+        caution: float = CAUTION,
+        max_seconds: float | None = None,
+        progress: bool | str = "auto",
+    ) -> None:
+        super().__init__(
+            estimator,
+            param_distributions,
+            n_iter=n_iter,
+            scoring=scoring,
+            n_jobs=n_jobs,
+            refit=refit,
+            cv=cv,
+            verbose=verbose,
+            pre_dispatch=pre_dispatch,
+            random_state=random_state,
+            error_score=error_score,
+            return_train_score=return_train_score,
+        )
+        self.caution = caution
+        self.max_seconds = max_seconds
+        self.progress = progress
+
+    def _settings(self) -> Iterable[dict[str, Any]]:
+        return ParameterSampler(
+            self.param_distributions, self.n_iter, random_state=self.random_state
+        )

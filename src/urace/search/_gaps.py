@@ -1,0 +1,78 @@
+"""When a setting trails by more than its remaining folds are likely to overturn.
+
+A setting has run k of F folds. On those the leader's mean advantage is d, and one fold's difference
+has variance v. Only the other folds can overturn d, so the setting may rest while
+
+    d > 0   and   d ≥ z · sqrt( (v/k) · (1 − k/F) ).
+
+This is an approximation with no theorem. The search and the Optuna pruner share it.
+"""
+
+import math
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import ndtr, stdtrit
+
+CAUTION = 2.0
+TRUSTED_FOLDS = 3  # the fewest whose scatter says anything by itself
+DISAGREEMENT = 4.0  # past this φ, the rows of one fold say little about the next
+
+
+class Gaps(NamedTuple):
+    """How each of several settings stands against a leader, on the folds that it has run."""
+
+    folds: np.ndarray  # k
+    gap: np.ndarray  # d
+    scatter: np.ndarray  # the variance of the difference between folds; NaN for k < 2
+    noise: np.ndarray  # w, the mean variance of a fold's difference by its rows; NaN without them
+
+    @classmethod
+    def measure(
+        cls, leader: np.ndarray, scores: np.ndarray, variances: np.ndarray, run: np.ndarray
+    ) -> "Gaps":
+        """From the leader's score by fold and, by setting and fold, the scores, the variances of
+        their differences from the leader's, and which of them have been ``run``."""
+        folds = run.sum(axis=1)
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            differences = leader - scores
+            # Equal scores summed in another order must stay a tie.
+            differences[np.abs(differences) <= 1e-13 * np.abs(leader)] = 0
+            gap = differences.sum(axis=1, where=run) / folds
+            squares = np.square(differences - gap[:, None]).sum(axis=1, where=run)
+            return cls(folds, gap, squares / (folds - 1), variances.sum(axis=1, where=run) / folds)
+
+    def inflation(self) -> float:
+        """φ: how many times more the folds scatter than their rows explain. NaN if unmeasured.
+
+        Rows know nothing of the noise of fitting, nor of a drift from one fold to the next.
+        """
+        measured = (self.folds > 1) & (self.noise > 0) & np.isfinite(self.scatter)
+        if not measured.any():
+            return math.nan
+        ratios = self.scatter[measured] / self.noise[measured]
+        return max(1.0, float(np.average(ratios, weights=self.folds[measured] - 1)))
+
+    def may_rest(self, n_folds: int, caution: float, inflation: float) -> np.ndarray:
+        """Which settings need no further fold for now. Nobody rests on a NaN."""
+        by_rows = np.isfinite(self.noise) & math.isfinite(inflation)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            variance = np.where(
+                by_rows, np.fmax(inflation * self.noise, self.scatter), self.scatter
+            )
+            student = np.abs(stdtrit(self.folds - 1, ndtr(-caution)))
+            error = np.sqrt(variance / self.folds * (1 - self.folds / n_folds))
+            behind = (self.gap > 0) & (self.gap >= np.where(by_rows, caution, student) * error)
+        seasoned = (self.folds >= TRUSTED_FOLDS) | (by_rows & (inflation <= DISAGREEMENT))
+        return behind & seasoned
+
+
+def check_caution(caution: Any) -> float:
+    """z as a float of at least 0; infinity is an exhaustive search."""
+    if isinstance(caution, bool) or not (isinstance(caution, Real) and float(caution) >= 0):
+        raise ValueError(
+            f"caution must be a number of at least 0, such as {CAUTION}, or float('inf') to run "
+            f"every fold; got {caution!r}."
+        )
+    return float(caution)

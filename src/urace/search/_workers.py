@@ -1,0 +1,106 @@
+"""A search's workers: they stay up between rounds, and its data is shipped to them once."""
+
+import io
+import pickle
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+import cloudpickle
+import numpy as np
+from joblib.parallel import effective_n_jobs, get_active_backend
+from sklearn.utils.parallel import Parallel, delayed
+
+from urace.search._fitting import Job, Outcome, Split
+
+MAPPED_BYTES = 2**20  # joblib's default: it shares a larger array through one file, written once
+
+Run = Callable[[Iterable[tuple[int, int]]], Iterable[Outcome]]
+
+
+@contextmanager
+def workers(
+    job: Job,
+    settings: list[dict[str, Any]],
+    splits: list[Split],
+    n_jobs: int | None,
+    pre_dispatch: int | str,
+) -> Iterator[Run]:
+    """A function from (setting, fold) pairs, which it reads lazily, to their outcomes in order."""
+    backend, _ = get_active_backend()
+    streams = getattr(backend, "supports_return_generator", False)
+    return_as = "generator" if streams else "list"
+    with Parallel(n_jobs, pre_dispatch=pre_dispatch, return_as=return_as) as parallel:
+        if type(backend).__name__ == "DaskDistributedBackend" and effective_n_jobs(n_jobs) > 1:
+            with _on_cluster(backend.client, (job, settings, splits)) as plan:
+                yield lambda fits: parallel(delayed(_run_planned)(plan, *fit) for fit in fits)
+        else:
+            parcel = _Parcel(job)
+            yield lambda fits: parallel(
+                delayed(_run)(parcel, settings[setting], splits[fold]) for setting, fold in fits
+            )
+
+
+def _run(parcel: "_Parcel", setting: dict[str, Any], split: Split) -> Outcome:
+    return parcel.job.run(setting, split)
+
+
+def _run_planned(plan: Any, setting: int, fold: int) -> Outcome:
+    # Dask resolves the future, unless the cluster is down to one core: joblib then runs fits here.
+    job, settings, splits = plan if isinstance(plan, tuple) else plan.result()
+    return job.run(settings[setting], splits[fold])
+
+
+@contextmanager
+def _on_cluster(client: Any, contents: Any) -> Iterator[Any]:
+    """A Dask future of ``contents``.
+
+    joblib would scatter the data anew each round, and scattered data dies with its worker. The
+    result of a task outlives it, because the scheduler can run the task again.
+    """
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        future = client.submit(pickle.loads, cloudpickle.dumps(contents), pure=False)
+    try:
+        yield future
+    finally:
+        future.release()
+
+
+class _Parcel:
+    """A job that is pickled once at most, however many processes and fits it goes to.
+
+    joblib shares large numeric arrays, but would pickle texts, lists and object columns again for
+    every fit. Here their pickle is itself an array, which joblib shares in the same way.
+    """
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+
+    @cached_property
+    def _packed(self) -> tuple[np.ndarray, list[np.ndarray]]:
+        arrays: list[np.ndarray] = []
+
+        class Packer(cloudpickle.Pickler):
+            def persistent_id(self, part: Any) -> int | None:
+                numeric = isinstance(part, np.ndarray) and not part.dtype.hasobject
+                if not (numeric and part.nbytes > MAPPED_BYTES):
+                    return None
+                arrays.append(part)
+                return len(arrays) - 1
+
+        Packer(file := io.BytesIO()).dump(self.job)
+        return np.frombuffer(file.getvalue(), np.uint8), arrays
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpack, self._packed
+
+
+def _unpack(pickled: np.ndarray, arrays: list[np.ndarray]) -> _Parcel:
+    class Unpacker(pickle.Unpickler):
+        def persistent_load(self, index: int) -> np.ndarray:
+            return arrays[index]
+
+    return _Parcel(Unpacker(io.BytesIO(pickled.data)).load())
