@@ -22,7 +22,7 @@ def split_classes(y: np.ndarray, scores: np.ndarray, parted: np.ndarray) -> int:
 
 @kernel
 def fill_sums(positives: np.ndarray, negatives: np.ndarray, tie: int, sums: np.ndarray) -> None:
-    """Write the eight sums that ``tree.fill_statistics`` reads. A tie costs ``tie`` halves."""
+    """Write the eight sums that ``tree.statistics`` reads. A tie costs ``tie`` halves."""
     p = len(positives)
     q = len(negatives)
     i = j = misranked = tied = a_high = a_low = b_high = b_low = 0

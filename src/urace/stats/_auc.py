@@ -61,14 +61,13 @@ def summarise(y: np.ndarray, scores: np.ndarray, *, ties: str = "half") -> Summa
     positives, negatives = parted[:count], parted[count:]
     positives.sort()
     negatives.sort()
-    sums, statistics = np.empty(8, np.int64), np.empty(5)
+    sums = np.empty(8, np.int64)
     merge.fill_sums(positives, negatives, TIE_COSTS[ties], sums)
-    tree.fill_statistics(sums, statistics)
-    return Summary._make([*statistics.tolist(), len(positives), len(negatives)])
+    return Summary(*tree.statistics(sums), len(positives), len(negatives))
 
 
 def as_floats(scores: np.ndarray) -> np.ndarray:
-    """Writable, contiguous float64 in the order of ``scores``: their ranks, if floats would round."""
+    """Writable, contiguous float64 in the order of ``scores``: ranks, if floats might round."""
     if scores.dtype != np.float64 and (scores.dtype.itemsize >= 8 or scores.dtype.kind == "O"):
         scores = np.unique(scores, return_inverse=True)[1]
     return np.require(scores, np.float64, "CW")

@@ -1,0 +1,171 @@
+"""The compiled order-statistic tree, behind an ordinary class. Nothing is validated here."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from urace._kernels import tree as kernels
+from urace.stats._sorted import count_sums
+
+_NOTHING = np.empty(0)
+_WORDS_A_SCORE = kernels.MOST_WORDS_A_SCORE - 1
+_SUMS = slice(kernels.STATISTICS)
+
+
+class ScoreTree:
+    """Labelled scores, float64 or wide, with the sums that give their AUC and its variances.
+
+    A row is added or removed in amortised O(log n). The tree takes at most 64 bytes a distinct
+    score, and 16 KiB at least. A tie costs ``tie`` halves of a misranked pair.
+    """
+
+    def __init__(self, tie: int = 1) -> None:
+        self._tie = tie
+        self._build(np.zeros(kernels.STATISTICS, np.int64), np.empty((0, 2), np.int64))
+
+    @property
+    def counts(self) -> tuple[int, int]:
+        """The positives and the negatives."""
+        return int(self._words[kernels.POSITIVES]), int(self._words[kernels.NEGATIVES])
+
+    @property
+    def nbytes(self) -> int:
+        return self._words.nbytes
+
+    def figure(self, index: int) -> float:
+        """One of the five figures that start a ``Summary``, in O(1)."""
+        return self._figures[index] if self._current else kernels.statistics(self._words)[index]
+
+    def change_one(self, positive: bool, score: float | complex, sign: int) -> bool:
+        """Add a row (``sign`` 1) or remove it (−1); False if it is not there to remove."""
+        if type(score) is complex:
+            return self.change_many(np.array([positive]), np.array([score]), sign) is None
+        while status := kernels.change_one(self._words, positive, score, 0.0, sign):
+            if not self._recover(status):
+                return False
+        self._current = True
+        return True
+
+    def change_many(self, y: np.ndarray, scores: np.ndarray, sign: int) -> int | None:
+        """Add or remove rows; or, changing nothing, give the first that is not there to remove."""
+        if sign > 0 and len(y) > 256:
+            # The sums do not depend on the order, and neighbours share a path through the cache.
+            scores = np.concatenate([np.sort(scores.compress(y)), np.sort(scores.compress(~y))])
+            y = np.arange(len(y)) < np.count_nonzero(y)
+        reached = self._run(y, scores, sign, _NOTHING)
+        if reached == len(y):
+            return None
+        self._run(y[:reached], scores[:reached], -sign, _NOTHING)
+        return reached
+
+    def add_pairs(self, y: np.ndarray, scores: np.ndarray, trace: np.ndarray) -> None:
+        """Add rows in order. ``trace``, of their length, gets the risk and Σ̂² after each pair."""
+        self._run(y, scores, 1, trace)
+
+    def state(self) -> dict[str, np.ndarray]:
+        """The sums, and the distinct scores in order with their counts. This is a saved format.
+
+        ``remainders`` is empty unless the scores are wide.
+        """
+        entries = self._entries()
+        return {
+            "sums": self._words[_SUMS].copy(),
+            "scores": _flip(entries[:, kernels.KEY]).view(np.float64),
+            "remainders": _flip(entries[:, kernels.REMAINDER :].ravel()).view(np.float64),
+            "positives": entries[:, kernels.COUNTS] >> 32,
+            "negatives": entries[:, kernels.COUNTS] & 2**32 - 1,
+        }
+
+    def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        """Hold what the tree that gave ``state`` held."""
+        counts = state["positives"].astype(np.int64) << 32 | state["negatives"]
+        columns = [_flip(state["scores"].astype(np.float64).view(np.int64)), counts]
+        if len(state["remainders"]):
+            columns.append(_flip(state["remainders"].astype(np.float64).view(np.int64)))
+        self._build(state["sums"], np.column_stack(columns))
+
+    def _run(self, y: np.ndarray, scores: np.ndarray, sign: int, trace: np.ndarray) -> int:
+        if sign > 0 and self._words[0] + self._words[1] + len(y) > kernels.MOST_ROWS:
+            self._recover(kernels.TOO_MANY)
+        remainders = _NOTHING
+        if scores.dtype.kind == "c":
+            scores, remainders = scores.real, scores.imag.copy()
+            if not self._words[kernels.WIDE] and remainders.any():
+                self._build(self._words[_SUMS], np.pad(self._entries(), [(0, 0), (0, 1)]))
+        y = y if y.flags.carray else y.copy()
+        scores = scores if scores.flags.carray else scores.copy()
+        self._current = False
+        row = 0
+        while True:
+            row = kernels.change_many(self._words, y, scores, remainders, sign, row, trace)
+            if row == len(y) or not self._recover(self._words[kernels.STATUS]):
+                return row
+
+    def _recover(self, status: int) -> bool:
+        """Whether the row that met ``status`` may be tried again."""
+        if status == kernels.TOO_MANY:
+            raise OverflowError(
+                f"The running sums are exact up to {kernels.MOST_ROWS:,} rows only."
+            )
+        if status == kernels.REBUILD:
+            self._build(self._words[_SUMS], self._entries())
+        return status == kernels.REBUILD
+
+    def _entries(self) -> np.ndarray:
+        shape = self._words[kernels.DISTINCT], 2 + self._words[kernels.WIDE]
+        entries = np.empty(shape, np.int64)
+        kernels.export(self._words, entries.reshape(-1))
+        return entries
+
+    def _build(self, sums: np.ndarray, entries: np.ndarray) -> None:
+        words = np.zeros(max(kernels.LEAST_WORDS, _WORDS_A_SCORE * len(entries)), np.int64)
+        words[_SUMS] = sums
+        words[kernels.TIE], words[kernels.WIDE] = self._tie, entries.shape[1] - 2
+        kernels.build(words, entries.reshape(-1))
+        # A memoryview reads a float several times as fast as an array does.
+        figures = words[kernels.STATISTICS : kernels.TIE].view(np.float64).data
+        self._current, self._words, self._figures = False, words, figures
+
+    def _check(self) -> None:
+        """Assert every invariant of the nodes, and that the sums are those of the leaves. O(n)."""
+        words = self._words.tolist()
+        lowest, highest = (-(2**63), 0), (2**63, 0)
+        leaves = _walk(words, words[kernels.ROOT], words[kernels.HEIGHT], lowest, highest)
+        assert len(leaves) == words[kernels.DISTINCT]
+        assert words[kernels.USED] <= len(words)
+        assert len(words) <= max(
+            kernels.LEAST_WORDS, kernels.MOST_WORDS_A_SCORE * (len(leaves) + 1)
+        )
+        p, q, misranked, tied, a, b = count_sums(leaves, self._tie)
+        assert words[_SUMS] == [p, q, misranked, tied, *divmod(a, 2**32), *divmod(b, 2**32)]
+
+
+def _flip(bits: np.ndarray) -> np.ndarray:
+    """A float's bits as an integer in the floats' order, and back again."""
+    return bits ^ (bits >> 63 & 2**63 - 1)
+
+
+def _walk(
+    words: list[int], node: int, height: int, bottom: tuple[int, int], top: tuple[int, int]
+) -> list[tuple[int, int]]:
+    """Check a subtree with keys in (bottom, top], and give the counts at its scores, in order."""
+    assert bool(height) <= words[node] <= kernels.FANOUT
+    stride = kernels.INNER if height else 2 + words[kernels.WIDE]
+    leaves: list[tuple[int, int]] = []
+    for entry in range(node + 1, node + 1 + words[node] * stride, stride):
+        key = words[entry], words[entry + kernels.REMAINDER] if stride > 2 else 0
+        counts = divmod(words[entry + kernels.COUNTS], 2**32)
+        assert bottom < key <= top
+        if height:
+            below = _walk(words, words[entry + kernels.CHILD], height - 1, bottom, key)
+            assert count_sums(below, words[kernels.TIE])[:3] == (
+                *counts,
+                words[entry + kernels.PAIRS],
+            )
+            leaves += below
+        else:
+            assert any(counts)
+            leaves.append(counts)
+        bottom = key
+    assert not height or bottom[0] == min(top[0], 2**63 - 1)  # or a scan could run off the node
+    return leaves
