@@ -1,6 +1,6 @@
 """The outcome of a race."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -27,7 +27,7 @@ class Standing:
     rows : int
         Rows that the candidate saw.
     dropped_by : str or None
-        The rival that gave most of the evidence for the drop.
+        The rival that was backed most when it dropped.
     """
 
     name: str
@@ -96,6 +96,9 @@ class History(Sequence[Checkpoint]):
     def __init__(self, names: Sequence[str], blocks: Sequence[BlockRecord]) -> None:
         self._names = tuple(names)
         self._blocks = tuple(blocks)
+
+    def _recounted(self, rows: Callable[[int], int]) -> "History":
+        return History(self._names, [b._replace(rows=rows(b.rows)) for b in self._blocks])
 
     @cached_property
     def _checkpoints(self) -> tuple[Checkpoint, ...]:

@@ -17,7 +17,6 @@ class Terms(NamedTuple):
     starters: int
     late_entrants: int | None
     horizon: int | None = None
-    this_set: bool = False
     budget: int | None = None
 
 

@@ -19,6 +19,7 @@ class RankedBlock:
     Attributes
     ----------
     rare, common : the sizes n ≤ m of the two classes
+    position : each row's column in ``placements``
     """
 
     def __init__(self, y: np.ndarray, scores: np.ndarray) -> None:
@@ -27,7 +28,7 @@ class RankedBlock:
         self.rare = positives if positives_are_rare else len(y) - positives
         self.common = len(y) - self.rare
         is_rare = y if positives_are_rare else ~y
-        position = np.empty(len(y), np.uint32)
+        self.position = position = np.empty(len(y), np.uint32)
         position[is_rare] = np.arange(self.rare)
         position[~is_rare] = np.arange(self.rare, len(y))
 

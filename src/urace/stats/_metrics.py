@@ -92,12 +92,27 @@ class Measure:
     response = "prediction"  # what to ask of a model: "prediction", "probability" or "score"
 
     def __init__(self, metric: Metric) -> None:
+        self.metric = metric
         self.function = metric.function
         self.bounds = metric.bounds
         self.greater_is_better = bool(metric.greater_is_better)
         inferred = getattr(metric.function, "__name__", "value")
         self.name = metric.name or ("loss" if inferred == "<lambda>" else inferred)
         self.clip = self.function.clip if isinstance(self.function, _ClippedLogLoss) else None
+
+    @property
+    def ready_made(self) -> bool:
+        """Whether candidates give their values themselves, so that no labels are needed."""
+        return self.function is None and not self.pairwise
+
+    @property
+    def is_saved_whole(self) -> bool:
+        """Whether plain facts describe it, as they do not a user's function."""
+        return self.ready_made or self.clip is not None or built_in_name(self) is not None
+
+    def schedule_labels(self, targets: np.ndarray) -> np.ndarray:
+        """The labels that a rule may see: none for a mean, whose blocks must not depend on them."""
+        return targets if self.pairwise else np.zeros(len(targets), bool)
 
     def targets(self, y: Any, classes: Classes) -> tuple[np.ndarray, Classes]:
         """The checked labels, and the classes known after them."""

@@ -1,0 +1,144 @@
+"""``run_race``: the best of some models, or columns of scores, on labelled rows."""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from urace._validation import (
+    check_aligned,
+    check_count,
+    check_number,
+    named_candidates,
+    require_both_classes,
+)
+from urace.evaluation._drive import Drive
+from urace.evaluation._field import Field, is_sorted
+from urace.evaluation._order import GroupOrder, Order, make_seed
+from urace.race._controller import Controller
+from urace.race._dependence import Sample, check_dependence
+from urace.race._settings import make_settings
+from urace.results._race import RaceResult
+from urace.stats._metrics import Measure, Metric, resolve_metric
+
+_MOST_STRATA = 50
+
+
+def run_race(
+    y: Any,
+    candidates: Any,
+    *,
+    X: Any = None,
+    metric: str | Metric = "roc_auc",
+    rule: str = "betting",
+    delta: float = 0.05,
+    tolerance: float = 0.0,
+    groups: Any = None,
+    pos_label: Any = None,
+    shuffle: bool = True,
+    random_state: Any = 0,
+    max_rows: int | None = None,
+    max_seconds: float | None = None,
+    n_jobs: int | None = None,
+    progress: bool | Literal["auto"] = "auto",
+) -> RaceResult:
+    """Find the best candidate, scoring each on only as many rows as it takes to rule it out.
+
+    With probability at least 1 - ``delta``, no candidate beats the winner by more than
+    ``tolerance``. That is about the population behind the rows, which must be independent and
+    unseen in training. Trying seed after seed voids it. Ctrl-C returns the result so far.
+
+    Parameters
+    ----------
+    y : array-like
+        The labels, or for a ``Metric`` the targets.
+    candidates : mapping, DataFrame or 2-D array
+        By name: columns of scores, fitted models (scikit-learn's, LightGBM's) or functions of
+        ``X``. A model is called block by block, and never again once dropped. A higher score
+        always means "positive".
+    X : array, DataFrame, sparse matrix or list, optional
+        The models' input.
+    metric : {"roc_auc", "accuracy", "brier", "log_loss"} or Metric
+        "accuracy" takes predicted labels of any number of classes, or for two classes
+        probabilities, cut at 0.5. "log_loss" clips probabilities at 0.001: see ``Metric.log_loss``.
+    rule : {"betting", "bernstein", "hoeffding"}
+        "betting" compares candidates on the same rows, and needs far fewer. The other two are
+        those of Peel, Anthoine and Ralaivola (2010), for the AUC only.
+    delta : float
+        The chance of a wrong winner.
+    tolerance : float
+        A gap, in the metric's units, that does not matter. Above 0 it lets near-ties end.
+    groups : array-like, optional
+        Each row's day, user or patient. Each group becomes one item, worth its mean or its own
+        AUC, and the race is about the mean over groups.
+    pos_label : optional
+        The positive label, which also picks the column of ``predict_proba``. It is inferred only
+        for booleans, 0/1 and -1/1.
+    shuffle : bool
+        Read the rows (or groups) in random order. Turn it off only if they already are.
+    random_state : int, generator or None
+        The seed of the shuffle. The result states it.
+    max_rows : int, optional
+        Read no more rows than this.
+    max_seconds : float, optional
+        Start no block after this long.
+    n_jobs : int, optional
+        How many models to score at once, through joblib. The result does not depend on it.
+    progress : bool or "auto"
+        "auto" shows progress on long work in a terminal or a notebook.
+
+    Examples
+    --------
+    >>> import numpy as np, urace
+    >>> rng = np.random.default_rng(0)
+    >>> y = rng.random(5000) < 0.3
+    >>> scores = {f"skill {s}": s * y + rng.normal(size=5000) for s in (0.5, 1.0, 1.5)}
+    >>> result = urace.run_race(y, scores)
+    >>> result.winner, result.work < 0.2
+    ('skill 1.5', True)
+    """
+    measure = resolve_metric(metric)
+    seed = make_seed(random_state) if shuffle else None
+    max_rows = None if max_rows is None else check_count("max_rows", max_rows)
+    max_seconds = None if max_seconds is None else check_number("max_seconds", max_seconds)
+    field = Field(y, named_candidates(candidates), X, measure, pos_label)
+    if measure.pairwise:
+        require_both_classes(field.targets, field.classes)
+
+    if groups is None:
+        order = Order(len(field.targets), seed, max_rows)
+        labels = measure.schedule_labels(field.targets)[order.rows]
+    else:
+        check_aligned({**field.parts, "groups": groups})
+        order = GroupOrder(groups, seed, max_rows, field.targets if measure.pairwise else None)
+        labels = np.zeros(len(order), bool)
+        if measure.pairwise:
+            measure = Measure(Metric(None, (0, 1), greater_is_better=True, name=measure.name))
+    settings = make_settings(
+        measure, rule=rule, delta=delta, tolerance=tolerance, n=len(order), pos_label=pos_label
+    )
+    race = Controller.started(field.names, settings, measure)
+    drive = Drive(race, order, labels)
+    with field.workers(n_jobs):
+        drive.run(field.values, progress, "rows", max_seconds)
+    result = drive.result(shuffle=bool(shuffle), random_state=seed)
+    # A shuffle undoes sorting, which says nothing against the rows themselves.
+    if groups is not None or (shuffle and (field.is_sorted or is_sorted(field.targets))):
+        return result
+
+    def sample(pair: list[int]) -> Sample:
+        rows = drive.sample(pair, field.targets, field.columns)
+        if rows is None or measure.pairwise:
+            return rows
+        return (_strata(rows[0]) if shuffle else np.zeros(len(rows[0]), bool)), rows[1]
+
+    advice = "Pass groups= (or --group) to make each such group one item."
+    return check_dependence(race, result, sample, advice)
+
+
+def _strata(targets: np.ndarray) -> np.ndarray:
+    """Class labels as numbers, so that a file in blocks of one label does not look dependent."""
+    if targets.ndim == 1:
+        classes, codes = np.unique(targets.astype(str), return_inverse=True)
+        if len(classes) <= _MOST_STRATA:
+            return codes
+    return np.zeros(len(targets), bool)

@@ -1,0 +1,118 @@
+"""``save`` and ``load``: a race as one ZIP file of JSON and numeric arrays."""
+
+import json
+import os
+import uuid
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from urace._version import __version__
+from urace.race._race import Race
+from urace.race._snapshot import measure_of, revive, snapshot
+from urace.stats._metrics import Metric
+
+FORMAT = 1
+_FACTS = "urace.json"
+
+
+def save(race: Race, path: str | os.PathLike[str]) -> None:
+    """Write ``race`` to one file, at any moment and under any rule. It holds no code.
+
+    The file is replaced in one step, so a crash leaves the old one or the new one, whole.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile, urace
+    >>> race = urace.Race(["a", "b"])
+    >>> race.update([1, 0], {"a": [0.9, 0.2], "b": [0.4, 0.6]})
+    2
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     urace.save(race, pathlib.Path(folder, "race.state"))
+    ...     urace.load(pathlib.Path(folder, "race.state")).rows
+    2
+    """
+    if not isinstance(race, Race):
+        raise TypeError(
+            f"save takes a Race, then a path; got a {type(race).__name__}. To keep a result, write "
+            "its to_dict() as JSON."
+        )
+    facts, arrays = snapshot(race)
+    target = Path(os.path.realpath(path))
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"Cannot save {path}: there is no folder {target.parent}.")
+    draft = target.with_name(f".{uuid.uuid4().hex}.urace")
+    try:
+        with draft.open("xb") as file:
+            with zipfile.ZipFile(file, "w") as archive:
+                header = {"format": FORMAT, "written_by": __version__}
+                archive.writestr(_FACTS, json.dumps({**header, **facts}, indent=1))
+                for name, array in arrays.items():
+                    with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                        np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
+            file.flush()
+            os.fsync(file.fileno())
+        if target.exists():
+            draft.chmod(target.stat().st_mode)
+        os.replace(draft, target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def load(path: str | os.PathLike[str], *, metric: Metric | None = None) -> Race:
+    """Read a saved race, which goes on exactly as the unsaved one would. No code is run.
+
+    Parameters
+    ----------
+    path : path
+    metric : Metric, optional
+        Needed only where the race used a function of your own.
+    """
+    damaged = f"{path} is a saved race, but is cut short or damaged. Use an earlier copy."
+    foreign = f"{path} is not a race saved by urace.save."
+    with open(path, "rb") as file:
+        is_ours = _FACTS.encode() in file.read(64)
+        try:
+            with zipfile.ZipFile(file) as archive:
+                is_ours = is_ours or _FACTS in archive.namelist()
+                facts = json.loads(archive.read(_FACTS))
+                version = int(facts["format"])
+                arrays = _arrays(archive) if version <= FORMAT else {}
+        except _DAMAGE as error:
+            raise ValueError(damaged if is_ours else foreign) from error
+    if version > FORMAT:
+        raise ValueError(
+            f"{path} has format {version}, from a newer urace ({facts.get('written_by')}). "
+            f"This one ({__version__}) reads up to format {FORMAT}: upgrade it."
+        )
+    try:
+        return revive(facts, arrays, measure_of(facts, metric))
+    except (LookupError, TypeError) as error:
+        raise ValueError(damaged) from error
+
+
+# What zipfile and numpy raise on bytes that are not what they should be.
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    OSError,
+    EOFError,
+    LookupError,
+    TypeError,
+    ValueError,
+    RuntimeError,
+)
+
+
+def _arrays(archive: zipfile.ZipFile) -> dict[str, Any]:
+    if (name := archive.testzip()) is not None:
+        raise zipfile.BadZipFile(f"{name} fails its checksum")
+    arrays = {}
+    for name in archive.namelist():
+        if name.endswith(".npy"):
+            with archive.open(name) as member:
+                arrays[name[:-4]] = np.lib.format.read_array(member, allow_pickle=False)
+    return arrays

@@ -1,0 +1,217 @@
+"""``Race``: a race that its user feeds."""
+
+from collections.abc import Iterable, Mapping, Sized
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from urace._validation import Classes, check_aligned, check_names, named_candidates
+from urace._validation.arrays import as_array
+from urace.race._controller import Controller
+from urace.race._dependence import check_dependence, kept_sample
+from urace.race._settings import make_settings
+from urace.race._standings import result_of
+from urace.results._race import RaceResult
+from urace.stats._metrics import Metric, resolve_metric
+
+
+class Race:
+    """A race on a stream: give it labels and the live candidates' scores as they come.
+
+    With probability at least 1 - ``delta``, no entrant beats the winner by more than
+    ``tolerance``, however often you look. That needs independent rows from one population, and
+    candidates that do not change. The outcome does not depend on how the rows are batched.
+
+    Parameters
+    ----------
+    names : list of str
+        The starters.
+    metric : {"roc_auc", "accuracy", "brier", "log_loss"} or Metric
+    rule : {"betting", "bernstein", "hoeffding"}
+        "betting" compares candidates on the same rows, and needs far fewer. The other two are
+        those of Peel, Anthoine and Ralaivola (2010), for the AUC only.
+    delta : float
+        The chance of a wrong winner.
+    tolerance : float
+        A gap, in the metric's units, that does not matter. Above 0 it lets near-ties end.
+    n : int, optional
+        The most rows that will come; more are refused. The last block closes there, and rule
+        "bernstein" gets the horizon of the paper's bound (17).
+    late_entrants : int or None
+        How many may join through ``add``; None for any number. If any may, a tenth of δ is kept
+        for them, and the race goes on taking rows until all have come.
+    pos_label : optional
+        The positive label. It is inferred only for booleans, 0/1 and -1/1.
+    bounded_memory : bool
+        Keep no closed rows. Decisions are the same; estimates become means over closed blocks,
+        survivors are ordered by those, and the history is thinned.
+
+    Examples
+    --------
+    >>> import numpy as np, urace
+    >>> rng = np.random.default_rng(0)
+    >>> skill = {"weak": 0.5, "strong": 1.5}
+    >>> race = urace.Race(["weak", "strong"])
+    >>> while not race.done:
+    ...     y = rng.random(100) < 0.3
+    ...     _ = race.update(y, {name: skill[name] * y + rng.normal(size=100) for name in race.alive})
+    >>> race.result().winner
+    'strong'
+    """
+
+    def __init__(
+        self,
+        names: Iterable[str],
+        *,
+        metric: str | Metric = "roc_auc",
+        rule: str = "betting",
+        delta: float = 0.05,
+        tolerance: float = 0.0,
+        n: int | None = None,
+        late_entrants: int | None = 0,
+        pos_label: Any = None,
+        bounded_memory: bool = False,
+    ) -> None:
+        measure = resolve_metric(metric)
+        settings = make_settings(
+            measure,
+            rule=rule,
+            delta=delta,
+            tolerance=tolerance,
+            n=n,
+            late_entrants=late_entrants,
+            bounded_memory=bounded_memory,
+            pos_label=pos_label,
+        )
+        self._controller = Controller.started(check_names(names), settings, measure)
+        self._classes = Classes(pos_label)
+
+    @property
+    def alive(self) -> list[str]:
+        """The names whose scores ``update`` needs, in order of entry."""
+        return self._controller.alive
+
+    @property
+    def done(self) -> bool:
+        """Whether there is a winner and nobody may still enter, or ``n`` rows have come."""
+        return self._controller.done
+
+    @property
+    def rows(self) -> int:
+        """Rows consumed so far."""
+        return self._controller.rows
+
+    def update(self, y: Any, scores: Any) -> int:
+        """Take one row or many, and return how many were consumed: none once the race is done.
+
+        ``scores`` is a mapping or a DataFrame with an entry for each of ``alive``, or an array
+        with a column for each. Those of dropped candidates are ignored. A refused update leaves
+        the race exactly as it was.
+        """
+        race = self._controller
+        if race.done:
+            return 0
+        columns = self._columns(scores)
+        parts = {f"scores of {name!r}": column for name, column in columns.items()}
+        if y is None and race.measure.ready_made:
+            y = np.zeros(len(as_array(next(iter(columns.values())), "values")))
+        targets, classes = race.measure.targets(y, self._classes)
+        check_aligned({"labels": y if isinstance(y, Sized) else targets, **parts})
+        values = np.stack(
+            [
+                race.measure.values(targets, column, classes, name)
+                for name, column in columns.items()
+            ]
+        )
+        if race.settings.n is not None and race.rows + len(targets) > race.settings.n:
+            raise ValueError(
+                f"This race was made for n={race.settings.n:,} rows and has room for "
+                f"{race.settings.n - race.rows:,} more, but was given {len(targets):,}."
+            )
+        self._classes = classes
+        return race.feed(race.measure.schedule_labels(targets), values)
+
+    def _columns(self, scores: Any) -> dict[str, Any]:
+        race = self._controller
+        alive = race.alive
+        everyone = [entrant.name for entrant in race.entrants] + race.waiting
+        if isinstance(scores, np.ndarray | list | tuple):
+            array = np.atleast_2d(as_array(scores, "scores"))
+            names = alive if array.shape[1] == len(alive) else everyone
+            if array.ndim != 2 or array.shape[1] != len(names):
+                raise ValueError(
+                    f"An array of scores needs a column for each of the {len(alive)} live "
+                    f"candidates, or for all {len(everyone)}; got shape {array.shape}."
+                )
+            scores = dict(zip(names, array.T, strict=True))
+        elif not isinstance(scores, Mapping) and getattr(scores, "ndim", 2) == 1:
+            scores = dict(scores.items()) if hasattr(scores, "items") else scores  # a frame's row
+        given = named_candidates(scores)
+        if missing := [name for name in alive if name not in given]:
+            raise ValueError(f"There are no scores for {missing[0]!r}, which is still in the race.")
+        if len(given) > len(alive) and (unknown := given.keys() - everyone):
+            raise ValueError(
+                f"There are scores for {min(unknown)!r}, which is not in this race. "
+                "A late entrant joins through race.add(name)."
+            )
+        return {name: given[name] for name in alive}
+
+    def rows_wanted(self, y_ahead: Any) -> int:
+        """How many of the coming rows, given their labels, end the block (all, if they do not).
+
+        Candidates leave only there, so scoring just these rows wastes nothing.
+        """
+        measure = self._controller.measure
+        targets = measure.targets(y_ahead, self._classes)[0]
+        return self._controller.rows_wanted(measure.schedule_labels(targets))
+
+    def add(self, name: str) -> None:
+        """Enter a late candidate, which voids any certificate so far.
+
+        It is in ``alive`` at once, and its scores count from the end of the open block. Those who
+        join together share one part of δ; each later group gets a smaller part.
+        """
+        race = self._controller
+        if isinstance(name, Iterable) and not isinstance(name, str):
+            raise TypeError(f"add takes one name; got {name!r}.")
+        name = str(name)
+        if name in race.waiting or any(entrant.name == name for entrant in race.entrants):
+            raise ValueError(f"The name {name!r} has already been used in this race.")
+        if not race.may_still_enter:
+            raise ValueError(
+                f"{name!r} cannot enter: this race was made with late_entrants="
+                f"{race.settings.late_entrants}, which fixed how delta is shared. Make the race "
+                "with more, or with late_entrants=None for any number."
+            )
+        if race.done:
+            raise ValueError(f"{name!r} cannot enter: the race has had all {race.rows:,} rows.")
+        race.add([name])
+
+    def result(self) -> RaceResult:
+        """The standings now. Asking changes nothing, and costs a sort of each one's scores."""
+        race = self._controller
+        advice = "Feed the race one value for each such group, or use run_race with groups=."
+        return check_dependence(race, result_of(race), partial(kept_sample, race), advice)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Through the saved format, so that a pickle does not depend on how the classes are laid out.
+        from urace.race._snapshot import snapshot
+
+        measure = self._controller.measure
+        own = None if measure.is_saved_whole else measure.metric
+        return _unpickle, (*snapshot(self), own)
+
+    def __repr__(self) -> str:
+        race = self._controller
+        return (
+            f"<Race by {race.settings.metric}, rule {race.settings.rule}: {len(race.alive)} of "
+            f"{len(race.entrants) + len(race.waiting)} alive after {race.rows:,} rows>"
+        )
+
+
+def _unpickle(facts: dict[str, Any], arrays: dict[str, np.ndarray], metric: Metric | None) -> Race:
+    """Pickles name this function: it must keep its place and its arguments."""
+    from urace.race._snapshot import measure_of, revive
+
+    return revive(facts, arrays, measure_of(facts, metric))

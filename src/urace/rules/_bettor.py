@@ -1,0 +1,112 @@
+"""Choosing rivals and stakes from earlier blocks. Speed depends on this; validity does not."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from urace._kernels import betting
+from urace.rules._games import Bets, Game
+from urace.rules._state import Arrays
+
+_SKETCH_WIDTH = 256
+_POOL = 32  # rivals come from this many leaders, which keeps a block's cost linear in K
+RIVALS = 3
+CAUTION = 0.05  # a variance, on one unit, that is assumed on top of what was seen
+
+
+class Bettor(Arrays):
+    """Running means and second moments of the candidates, and the bets that follow from them."""
+
+    PER_CANDIDATE: ClassVar = {
+        "units": 0,
+        "totals": 0.0,
+        "squares": 0.0,
+        "advantage": 0.0,
+        "sketch": np.zeros(_SKETCH_WIDTH),
+    }
+    SCALARS = ("sketch_units", "sketch_columns")
+
+    units: np.ndarray
+    totals: np.ndarray
+    squares: np.ndarray
+    advantage: np.ndarray  # total over a common yardstick, so that late entrants are comparable
+    sketch: np.ndarray
+    sketch_units: int
+    sketch_columns: int
+
+    def learn(self, ids: np.ndarray, game: Game) -> None:
+        """Take in a block, once all bets on it are settled."""
+        known = self.units[ids] > 0
+        if not known.all():  # second moments are paired, so they start again with an entrant
+            self.sketch[:] = 0.0
+            self.sketch_units = 0
+        means = np.empty(len(ids))
+        betting.absorb(
+            game.columns, game.units, self.sketch_columns, ids, self.sketch, self.squares, means
+        )
+        surprise = (means - self.strength(ids))[known]
+        self.advantage[ids] += game.units * (means - surprise.sum() / max(len(surprise), 1))
+        self.totals[ids] += game.units * means
+        self.units[ids] += game.units
+        self.sketch_units += game.units
+        self.sketch_columns += game.columns.shape[1]
+
+    def strength(self, ids: np.ndarray) -> np.ndarray:
+        """A figure whose differences are the paired gaps; 0 before a candidate's first block."""
+        return self.advantage[ids] / np.maximum(self.units[ids], 1)
+
+    def estimate(self) -> np.ndarray:
+        """Every candidate's mean over its blocks; NaN before the first."""
+        return self.totals / np.where(self.units > 0, self.units, np.nan)
+
+    def centre_and_variance(self, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each one's mean and the variance of a unit, after one imagined toss of a coin."""
+        units = self.units[ids] + 1
+        centre = (self.totals[ids] + 0.5) / units
+        return centre, np.maximum((self.squares[ids] + 0.5) / units - centre**2, 1e-12)
+
+    def against_each(self, ids: np.ndarray, limit: float, leverage: float) -> Bets:
+        """For each candidate, the bet that a mix of rivals beats it. Its own term comes last.
+
+        A mix has less noise than any one rival, and none of its members beats the best candidate.
+        ``leverage`` is how much a gap so far is expected to pay on the units to come.
+        """
+        scorers = np.zeros((len(ids), RIVALS + 1), np.int64)
+        weights = np.zeros((len(ids), RIVALS + 1))
+        known = int(np.count_nonzero(self.units[ids]))  # entrants, who have none, come last
+        if known > 1:
+            strength = self.strength(ids[:known])
+            pool = np.argsort(-strength, kind="stable")[:_POOL].copy()
+            sketch = self.sketch[ids[:known]]
+            rivals = np.zeros((known, RIVALS), np.int64)
+            stakes = np.zeros((known, RIVALS))
+            betting.choose_portfolios(
+                sketch @ sketch[pool].T / self.sketch_units,
+                np.einsum("ij,ij->i", sketch, sketch) / self.sketch_units,
+                pool,
+                strength,
+                leverage,
+                CAUTION / self.sketch_units,
+                limit,
+                rivals,
+                stakes,
+            )
+            scorers[:known, :-1] = rivals
+            weights[:known, :-1] = stakes
+        scorers[:, -1] = np.arange(len(ids))
+        weights[:, -1] = -weights.sum(axis=1)
+        return Bets(np.zeros(len(ids)), scorers, weights)
+
+    def within_tolerance(
+        self, ids: np.ndarray, pairs: np.ndarray, tolerance: float, limit: float, leverage: float
+    ) -> Bets:
+        """For each pair of positions (f, g), the bet that g beats f by less than ``tolerance``."""
+        first, second = ids[pairs[:, 0]], ids[pairs[:, 1]]
+        units = max(self.sketch_units, 1)
+        gap = self.strength(first) - self.strength(second)
+        moment = ((self.sketch[first] - self.sketch[second]) ** 2).sum(axis=1) / units
+        variance = np.maximum(moment - gap**2, 0.0) + CAUTION / units
+        margin = leverage * (gap + tolerance)
+        stake = np.clip(margin / (variance + margin**2), 0.0, limit)
+        stake[(self.units[first] == 0) | (self.units[second] == 0)] = 0.0
+        return Bets(stake * tolerance, pairs, np.column_stack([stake, -stake]))

@@ -1,0 +1,145 @@
+"""What can be bet on: the AUC of a block's rows, or the mean of its items.
+
+A bet is ``D = offset + Σ_t weights[t]·(value of scorers[t])``, a row of each array. It is fair,
+or worse, when the expectation of D is at most 0, and D must be above -1 whatever the values are.
+"""
+
+import math
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from urace._kernels import betting
+from urace.rules._protocol import OpenBlock
+from urace.stats._capacity import RankedBlock
+
+GROWTH = 0.05  # a block's size, as a share of all that came before it
+_MOST_ROWS = 65_536
+
+
+class Bets(NamedTuple):
+    """Several bets on one block. ``scorers`` are positions among the block's candidates."""
+
+    offset: np.ndarray
+    scorers: np.ndarray
+    weights: np.ndarray
+
+
+class Game(Protocol):
+    """One finished block.
+
+    Its values are ``columns``, of which the first ``units`` are the independent draws that count:
+    the items, or the rows of the rarer class. The expectations of a candidate's units add up to
+    ``exposure × (its true metric) - carry``.
+    """
+
+    units: int
+    columns: np.ndarray
+    exposure: float
+    carry: np.ndarray | float
+
+    def log_growth(self, bets: Bets) -> np.ndarray:
+        """ln of a factor whose expectation is at most ``exp(Σ over units of E D)``."""
+
+    def settle(self, bets: Bets) -> tuple[np.ndarray, np.ndarray]:
+        """ln of an e-value against each bet being fair, and the most it reached on the way."""
+
+
+class AUCGame:
+    """A block of both classes, judged by its capacity."""
+
+    LIMIT = 0.98  # a row's loss is averaged over the other class, so ruin on one row is remote
+
+    def __init__(self, y: np.ndarray, scores: np.ndarray) -> None:
+        self._block = RankedBlock(y, scores)
+        self.units = self._block.rare
+        self.columns = self._block.placements()
+        self.exposure = float(self.units)
+        self.carry: np.ndarray | float = 0.0
+
+    @staticmethod
+    def block_end(units_seen: int, held: OpenBlock, ahead: np.ndarray) -> int | None:
+        """Close once both classes have enough rows, or at a cap that keeps memory bounded."""
+        enough = min(max(math.ceil(GROWTH * units_seen), 8), 2048)
+        positives, negatives = enough - held.positives, enough - (held.rows - held.positives)
+        room = _MOST_ROWS - held.rows
+        if len(ahead) < min(max(positives, 0) + max(negatives, 0), room):
+            return None
+        window = 8 * enough  # look no further ahead than needed: `ahead` may be millions of rows
+        while True:
+            labels = ahead[: min(window, room)]
+            end = max(_rows_until(labels, positives), _rows_until(~labels, negatives))
+            if end <= len(labels):
+                return end
+            if len(labels) == room:
+                return room
+            if len(labels) == len(ahead):
+                return None
+            window *= 8
+
+    def log_growth(self, bets: Bets) -> np.ndarray:
+        # The lower bound on ln cap is certified at any precision. An interval divides it by
+        # thousands of rows, and can afford a loose one.
+        return self._block.log_capacity(1 + bets.offset, bets.scorers, bets.weights, 0.02)
+
+    def settle(self, bets: Bets) -> tuple[np.ndarray, np.ndarray]:
+        # Capacity is no supermartingale inside a block, so only its end counts.
+        final = self._block.log_capacity(1 + bets.offset, bets.scorers, bets.weights, 1e-3)
+        return final, final
+
+
+def _rows_until(matches: np.ndarray, count: int) -> int:
+    """How many rows hold ``count`` matches; one more than there are, if they do not."""
+    if count <= 0:
+        return 0
+    found = matches.nonzero()[0]
+    return int(found[count - 1]) + 1 if count <= len(found) else len(matches) + 1
+
+
+class FiniteSet(NamedTuple):
+    """Where a race over a finite set stands: its size, the items read, and each one's total."""
+
+    size: int
+    read: int
+    totals: np.ndarray
+
+
+class MeanGame:
+    """A block of items with values in [0, 1], drawn from a population or from a finite set."""
+
+    LIMIT = 0.9
+
+    def __init__(self, values: np.ndarray, finite: FiniteSet | None = None) -> None:
+        self.units = values.shape[1]
+        self.columns = np.ascontiguousarray(values)
+        self._finite = finite
+        self.exposure = float(self.units)
+        self.carry: np.ndarray | float = 0.0
+        if finite is not None:  # the next item's expectation is the mean of those not yet read
+            share = 1 / (finite.size - finite.read - np.arange(self.units))
+            before = finite.totals[:, None] + np.cumsum(values, axis=1) - values
+            self.exposure = finite.size * float(share.sum())
+            self.carry = (before * share).sum(axis=1)
+
+    @staticmethod
+    def block_end(units_seen: int, held: OpenBlock, ahead: np.ndarray) -> int | None:
+        """Close by the count of items alone."""
+        wanted = min(max(math.ceil(GROWTH * units_seen), 2), 4096) - held.rows
+        return wanted if wanted <= len(ahead) else None
+
+    def log_growth(self, bets: Bets) -> np.ndarray:
+        return self._products(bets, np.zeros(len(bets.offset)), math.inf, 1.0)[0]
+
+    def settle(self, bets: Bets) -> tuple[np.ndarray, np.ndarray]:
+        if self._finite is None:
+            return self._products(bets, np.zeros(len(bets.offset)), math.inf, self.LIMIT)
+        size, read, totals = self._finite
+        owed = -(bets.offset * read + (bets.weights * totals[bets.scorers]).sum(axis=1))
+        return self._products(bets, owed, float(size - read), self.LIMIT)
+
+    def _products(
+        self, bets: Bets, owed: np.ndarray, remaining: float, limit: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        final, peak = np.empty((2, len(owed)))
+        betting.log_products(self.columns, *bets, owed, remaining, limit, final, peak)
+        return final, peak
