@@ -1,6 +1,6 @@
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from urace.online import KernelPairwiseLeastSquares, PairwiseLeastSquares
+from urace.online import KernelPairwiseLeastSquares, PairwiseLeastSquares, Pegasos
 
 
 @parametrize_with_checks(
@@ -8,6 +8,7 @@ from urace.online import KernelPairwiseLeastSquares, PairwiseLeastSquares
         PairwiseLeastSquares(),
         PairwiseLeastSquares(pairs="arriving"),
         KernelPairwiseLeastSquares(),
+        Pegasos(max_steps=5000),
     ]
 )
 def test_scikit_learn_accepts(estimator, check):
