@@ -15,7 +15,7 @@ FIGURES = ROOT / "docs" / "figures"
 
 
 def parser(description: str | None, *, data: bool = False) -> argparse.ArgumentParser:
-    """The script's parser; with ``data``, it requires the folder that docs/benchmarks.md lays out."""
+    """The script's parser; with ``data``, it needs the folder laid out in docs/benchmarks.md."""
     options = argparse.ArgumentParser(
         description=description, formatter_class=argparse.RawDescriptionHelpFormatter
     )

@@ -17,6 +17,11 @@ class Classes(NamedTuple):
 NO_CLASSES = Classes()
 
 
+def declared(pos_label: Any) -> Classes:
+    """The classes before any row, with a numpy scalar as the plain value that can be saved."""
+    return Classes(_plain(pos_label))
+
+
 def as_targets(y: Any, what: str = "labels", rows: np.ndarray | None = None) -> np.ndarray:
     """A 1-D array of labels, targets or group keys of any kind, with none missing."""
     array = as_column(y, what)

@@ -20,9 +20,8 @@ def as_numbers(values: Any, what: str = "scores", rows: np.ndarray | None = None
     if array.dtype.kind not in "biuf":
         for index, value in enumerate(array.tolist() if array.dtype.kind in "US" else array):
             if not isinstance(value, Real | Decimal | np.bool_):
-                raise ValueError(
-                    f"The {what} must be numbers, but row {row_number(index, rows)} holds {value!r}."
-                )
+                row = row_number(index, rows)
+                raise ValueError(f"The {what} must be numbers, but row {row} holds {value!r}.")
     return array
 
 

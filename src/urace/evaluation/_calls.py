@@ -55,7 +55,7 @@ class Calls:
 
     def __enter__(self) -> Self:
         self._exit = ExitStack()
-        self._exit.callback(lambda: self._loop and self._loop.close())
+        self._exit.callback(self._close_loop)
         self._pool = self._exit.enter_context(ThreadPoolExecutor(self._threads))
         return self
 
@@ -63,6 +63,10 @@ class Calls:
         """Wait for the calls in flight: they are paid for, so they belong in the journal."""
         self._halted = True
         self._exit.close()
+
+    def _close_loop(self) -> None:
+        if self._loop is not None:
+            self._loop.close()
 
     def values(self, ids: np.ndarray, items: np.ndarray) -> np.ndarray:
         """A line for each scorer of ``ids``, on the items with those numbers."""

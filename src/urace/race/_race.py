@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from urace._validation import Classes, check_aligned, check_names, named_candidates
+from urace._validation import check_aligned, check_names, named_candidates
 from urace._validation.arrays import as_array
+from urace._validation.labels import declared
 from urace.race._controller import Controller
 from urace.race._dependence import check_dependence, kept_sample
 from urace.race._settings import make_settings
@@ -55,7 +56,8 @@ class Race:
     >>> race = urace.Race(["weak", "strong"])
     >>> while not race.done:
     ...     y = rng.random(100) < 0.3
-    ...     _ = race.update(y, {name: skill[name] * y + rng.normal(size=100) for name in race.alive})
+    ...     scores = {name: skill[name] * y + rng.normal(size=100) for name in race.alive}
+    ...     _ = race.update(y, scores)
     >>> race.result().winner
     'strong'
     """
@@ -85,7 +87,7 @@ class Race:
             pos_label=pos_label,
         )
         self._controller = Controller.started(check_names(names), settings, measure)
-        self._classes = Classes(pos_label)
+        self._classes = declared(pos_label)
 
     @property
     def alive(self) -> list[str]:
@@ -195,7 +197,7 @@ class Race:
         return check_dependence(race, result_of(race), partial(kept_sample, race), advice)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # Through the saved format, so that a pickle does not depend on how the classes are laid out.
+        # Through the saved format, so that a pickle does not depend on the classes' layout.
         from urace.race._snapshot import snapshot
 
         measure = self._controller.measure

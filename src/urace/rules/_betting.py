@@ -65,7 +65,7 @@ class _BettingRule:
         return self._kind.block_end(self._book.units, held, ahead)
 
     def _play(self, ids: np.ndarray, game: Game, leverage: float = 1.0) -> dict[int, int]:
-        """Settle a block, and return those whose wealth reached the threshold, with their rivals."""
+        """Settle a block. Return those whose wealth reached the threshold, with their rivals."""
         book, bettor, limit = self._book, self._bettor, self._kind.LIMIT
         # Every bet is chosen and settled before the bettor learns anything of the block.
         bets = bettor.against_each(ids, limit, leverage)
@@ -162,7 +162,7 @@ class SetBetting(_BettingRule):
 
     def certified(self, ids: np.ndarray) -> np.ndarray:
         totals = self._bettor.totals[ids]
-        second, first = np.sort(totals)[-2:]
+        second, first = np.sort(totals)[-2:].tolist()
         reach = np.where(totals == first, second, first) + self._unread()
         safe = reach <= totals + self._terms.tolerance * self._size + self._rounding
         return np.union1d(super().certified(ids), ids[safe])

@@ -31,7 +31,7 @@ class Certificates:
         limit: float,
         leverage: float,
     ) -> None:
-        """Bet on a block that ``bettor`` has not seen. A pair's threshold is its later entrant's."""
+        """Bet on a block that ``bettor`` has not seen. A pair has its later entrant's threshold."""
         leaders = self._leaders(ids, bettor)
         if not leaders:
             return

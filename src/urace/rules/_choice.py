@@ -13,7 +13,7 @@ def certifies(rule: str) -> bool:
 
 
 def make_rule(settings: Settings, starters: int, pairwise: bool) -> Rule:
-    """A rule that nobody has entered. Each is imported only when chosen, as is its compiled code."""
+    """A rule that nobody has entered. Each is imported, and so compiled, only when chosen."""
     name = check_choice("rule", settings.rule, RULES)
     low, high = settings.bounds
     terms = Terms(

@@ -69,7 +69,7 @@ class Rule(Protocol):
         """Take a finished block: the live ``ids``, ascending, and a row of ``values`` for each."""
 
     def certified(self, ids: np.ndarray) -> np.ndarray:
-        """Those of the live ``ids`` (two or more) that no other beats by more than the tolerance."""
+        """Those of the live ``ids`` (two or more) that none beats by more than the tolerance."""
 
     def estimates(self) -> Estimates:
         """New arrays, which the caller may keep."""

@@ -1,4 +1,4 @@
-"""Rule ``rejects``: successive rejects on shared items, for a fixed budget. It certifies nothing."""
+"""Rule ``rejects``: successive rejects on shared items, for a fixed budget. It proves nothing."""
 
 from bisect import bisect_right
 
@@ -12,7 +12,7 @@ from urace.rules._state import nest, part_of
 
 
 def phase_ends(candidates: int, budget: int, items: int) -> np.ndarray:
-    """Items read by the end of phase j = 1 … K − 1: ⌈c/(K + 1 − j)⌉, for the largest c in budget."""
+    """Items read by the end of phase j = 1 … K − 1: ⌈c/(K + 1 − j)⌉, the largest c in budget."""
     live = np.arange(candidates, 1, -1)
 
     def ends(c: int) -> np.ndarray:

@@ -1,0 +1,101 @@
+"""The share of scores that each rule computes, on real scores of 32 models.
+
+Each race is on 30,000 rows drawn with replacement from a table, so the table is the population
+and its best model is known. The oracle plays the same blocks as `betting`, but is told each
+candidate's best single rival and stake from the whole table.
+"""
+
+import math
+
+import numpy as np
+from _common import best_time, labelled, parser, print_table
+from sklearn.metrics import roc_auc_score
+
+import urace
+from urace.rules._games import AUCGame, Bets
+from urace.rules._protocol import OpenBlock
+from urace.stats._capacity import RankedBlock
+from urace.stats._influence import influences
+
+TABLES = ["magic", "adult", "bank_marketing", "credit_default", "mammography"]
+ROWS = 30_000
+DELTA = 0.05
+
+
+def oracle_bets(y, scores):
+    """Each candidate's growth rate and stake against each rival, from the whole table."""
+    block = RankedBlock(y, scores.T)
+    auc = block.placements()[:, : block.rare].mean(axis=1)
+    covariance = np.cov(influences(y, scores.T, pairwise=True)) * block.rare / len(y)
+    own = np.diag(covariance)
+    gap = auc[None, :] - auc[:, None]
+    moment = own[None, :] + own[:, None] - 2 * covariance + gap**2 + 1e-300
+    stake = np.clip(gap / moment, 0, 0.9)
+    return stake * gap - stake**2 * moment / 2, stake
+
+
+def oracle_work(y, scores, growth, stake):
+    live = np.arange(scores.shape[1])
+    wealth = np.zeros(len(live))
+    start = units = calls = 0
+    while start < len(y) and len(live) > 1:
+        stop = start + (AUCGame.block_end(units, OpenBlock(0, 0), y[start:]) or len(y) - start)
+        calls += len(live) * (stop - start)
+        if stop < len(y):
+            game = AUCGame(y[start:stop], scores[start:stop, live].T)
+            rivals = growth[np.ix_(live, live)].argmax(axis=1)
+            bet = stake[live, live[rivals]]
+            pairs = np.column_stack([rivals, np.arange(len(live))])
+            wealth[live] += game.settle(Bets(0 * bet, pairs, np.column_stack([bet, -bet])))[0]
+            live = live[wealth[live] < -math.log(DELTA)]
+            units += game.units
+        start = stop
+    return calls / scores.size
+
+
+def draws(y, scores, seeds):
+    for seed in range(seeds):
+        rows = np.random.default_rng(seed).integers(len(y), size=ROWS)
+        yield y[rows], scores[rows]
+
+
+def measure(y, scores, seeds, paper_seeds):
+    """Mean work by rule, the races in which `betting` dropped the best, and two times."""
+    best = str(np.argmax([roc_auc_score(y, column) for column in scores.T]))
+    work = {}
+    for rule in ("hoeffding", "bernstein", "betting"):
+        samples = draws(y, scores, seeds if rule == "betting" else paper_seeds)
+        results = [urace.run_race(*sample, rule=rule, shuffle=False) for sample in samples]
+        work[rule] = np.mean([result.work for result in results])
+    bets = oracle_bets(y, scores)
+    work["oracle"] = np.mean([oracle_work(*sample, *bets) for sample in draws(y, scores, seeds)])
+    labels, table = next(draws(y, scores, 1))
+    table = np.asfortranarray(table)
+    race = best_time(lambda: urace.run_race(labels, table))
+    peer = best_time(lambda: [roc_auc_score(labels, column) for column in table.T])
+    return work, sum(best not in result.survivors for result in results), race, peer
+
+
+def main():
+    options = parser(__doc__, data=True)
+    options.add_argument("--seeds", type=int, default=20)
+    options.add_argument("--paper-seeds", type=int, default=20, help="for the paper's two rules")
+    args = options.parse_args()
+    found = []
+    for name in TABLES:
+        scores, y = labelled(args.data, "scores", name)
+        found.append(measure(y == 1, scores, args.seeds, args.paper_seeds))
+    work, lost, race, peer = zip(*found, strict=True)
+
+    def row(title, values, spec):
+        return [title, *(format(value, spec) for value in [*values, np.mean(values)])]
+
+    rows = [row(rule, [table[rule] for table in work], ".3f") for rule in work[0]]
+    rows.append(row("races in which betting dropped the best", np.divide(lost, args.seeds), ".0%"))
+    rows.append(row("a betting race, ms", np.multiply(race, 1000), ".0f"))
+    rows.append(row("roc_auc_score on every column, ms", np.multiply(peer, 1000), ".0f"))
+    print_table(["", *TABLES, "mean"], rows)
+
+
+if __name__ == "__main__":
+    main()
