@@ -67,9 +67,9 @@ def margin(ax: Any, cells: Sequence[str]) -> None:
         )
 
 
-def whole_numbers(ax: Any) -> None:
+def whole_numbers(ax: Any, marks: int = 7) -> None:
     """Mark the horizontal axis with counts."""
-    ax.locator_params(axis="x", integer=True, nbins=7)
+    ax.locator_params(axis="x", integer=True, nbins=marks + 1)
     ax.xaxis.set_major_formatter("{x:,.0f}")
 
 

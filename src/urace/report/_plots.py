@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 from urace.report import _canvas as canvas
 from urace.report import _words as say
 from urace.report._race import measure, unit
+from urace.report._search import by_fold
 from urace.results._race import RaceResult
 from urace.results._sample import AUCResult, Comparison, Ranking
+from urace.results._search import SearchResult
 
 
 class Span(NamedTuple):
@@ -37,6 +39,9 @@ def draw(result: Any, ax: Any = None) -> Any:
         for entry in entries
     ]
     return _intervals(ax, spans, "estimate")
+
+
+draw.register(SearchResult, by_fold)
 
 
 def _look(entry: Any, result: Any) -> str:
@@ -122,8 +127,11 @@ def _gaps(result: Ranking, ax: Any = None) -> Any:
 
 
 @draw.register
-def difference(result: Comparison, ax: Any = None, name: str = "first less second") -> Any:
+def difference(
+    result: Comparison, ax: Any = None, names: tuple[str, str] = ("first", "second")
+) -> Any:
     """The paired difference of two scorers, against zero."""
+    name = " less ".join(canvas.shorten(name, 19) for name in names)
     span = Span(name, result.difference, result.low, result.high)
     label = f"difference in {say.metric_name(result.metric)}, with {_level(result)}"
     return _intervals(ax, [span], label, 0)

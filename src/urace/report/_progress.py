@@ -75,7 +75,7 @@ class ProgressBar:
 
 
 def progress_bar(progress: bool | str, total: int | None, unit: str) -> ProgressBar:
-    """A bar to use in a ``with`` block: always, never, or ("auto") for long work that is watched."""
+    """A bar to use in a ``with`` block: always, never, or ("auto") for long, watched work."""
     if not (isinstance(progress, bool) or (isinstance(progress, str) and progress == "auto")):
         raise ValueError(f"progress must be True, False or 'auto'; got {progress!r}.")
     if progress == "auto":

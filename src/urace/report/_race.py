@@ -78,7 +78,7 @@ def _verdict(result: RaceResult) -> str:
     if result.winner is not None:
         margin = f" by more than {settings.tolerance:g}" if settings.tolerance else ""
         return (
-            f"{say.quoted(result.winner)} wins: with {say.confidence(settings.delta)} confidence, "
+            f"{say.quoted(result.winner)} wins: {say.level(settings.delta)}, "
             f"no other candidate beats its {measure(result)}{margin}{_assumed(result)}."
         )
     others = [name for name in result.survivors if name != result.leader]

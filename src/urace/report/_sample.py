@@ -24,8 +24,7 @@ def _heading(result: Answer, what: str = "interval") -> str:
 
 
 def _level(result: Answer) -> str:
-    about = "" if result.guaranteed else "approximately "
-    return f"with {about}{say.confidence(result.delta)} confidence"
+    return say.level(result.delta, result.guaranteed)
 
 
 def _small_print(result: Answer, beside: object) -> list[str]:

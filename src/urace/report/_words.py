@@ -52,6 +52,11 @@ def confidence(delta: float) -> str:
     return f"{100 * (1 - delta):.12g}%" if delta >= 1e-11 else f"1 - {delta:g}"
 
 
+def level(delta: float, guaranteed: bool = True) -> str:
+    """``with 95% confidence``, and "approximately" where that is not proved."""
+    return f"with {'' if guaranteed else 'approximately '}{confidence(delta)} confidence"
+
+
 def share(fraction: float) -> str:
     """A percentage that shows 0 and 100 only when it is so."""
     if 0 < fraction < 0.01:
