@@ -1,0 +1,49 @@
+"""The ``urace`` command: its arguments and its exit codes."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from urace.cli._arguments import parse
+
+_BAD_INPUT = 2
+_INTERRUPTED = 130  # 128 and the signal's number, as shells report it
+_PIPE_CLOSED = 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit code."""
+    try:
+        try:
+            return _run(argv)
+        finally:
+            sys.stdout.flush()  # a closed pipe should be met here, not as Python exits
+    except KeyboardInterrupt:
+        print("urace: interrupted", file=sys.stderr)
+        return _INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _PIPE_CLOSED
+
+
+def _run(argv: Sequence[str] | None) -> int:
+    options = parse(argv)
+    from urace.cli import _commands, _output  # late, so that --help is quick
+
+    try:
+        _output.prepare(options)
+        with _output.warnings_shown():
+            answer = _commands.COMMANDS[options.command](options)
+            _output.show(answer, options)
+    except (ValueError, _output.OutputError) as error:
+        file = (
+            "standard input"
+            if getattr(options, "file", "") == "-"
+            else getattr(options, "file", "")
+        )
+        about = f"{file}: " if file and isinstance(error, ValueError) else ""
+        _output.tell(f"urace: error: {about}{error}")
+        return _BAD_INPUT
+    if answer.interrupted:
+        return _INTERRUPTED
+    return int(getattr(options, "require_winner", False) and answer.winner is None)

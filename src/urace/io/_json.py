@@ -1,0 +1,120 @@
+"""JSON Lines, and whole JSON documents that hold a table."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from urace.io import _limits as limits
+from urace.io._source import Source, line_blocks
+from urace.io._table import FileError, Table
+
+BATCH_RECORDS = 20_000
+_NOT_DATA = ("//", "#", "```")
+
+
+def is_json(source: Source, encoding: str) -> bool:
+    """Whether the text opens as JSON does, rather than with a heading such as "[id]"."""
+    head = source.head.decode(encoding, "ignore").lstrip("\ufeff").splitlines()
+    text = "".join("".join(line.split()) for line in head if _is_data(line))
+    return text.startswith(('{"', "[{", "[[", "{'", "[]", "{}"))
+
+
+def _is_data(line: str) -> bool:
+    return bool(line.strip()) and not line.lstrip().startswith(_NOT_DATA)
+
+
+def read_json(source: Source, encoding: str) -> Table:
+    """One row for each object. The keys of nested objects are joined by dots."""
+    if not _is_by_line(source, encoding):
+        return _gather(enumerate(_document(source.whole().decode(encoding)), 1))
+    with source.text(encoding) as text:
+        numbered = enumerate(chain.from_iterable(line_blocks(text)), 1)
+        return _gather((row, _parse(line, row)) for row, line in numbered if _is_data(line))
+
+
+def _is_by_line(source: Source, encoding: str) -> bool:
+    """Whether there is an object to a line, rather than one document over all the lines."""
+    with source.text(encoding) as text:
+        lines = iter(lambda: text.readline(limits.LINE_CHARACTERS), "")
+        opening = list(islice(filter(_is_data, (line.lstrip("\ufeff ") for line in lines)), 2))
+    if len(opening) < 2 or not opening[0].startswith("{"):
+        return False
+    return opening[0].rstrip().endswith("}") or all(line.startswith('{"') for line in opening)
+
+
+def _parse(text: str, line: int = 1) -> Any:
+    try:
+        return json.loads(text.rstrip().removesuffix(","), strict=False)
+    except json.JSONDecodeError as error:
+        where = f"line {line + error.lineno - 1}, character {error.colno}"
+        raise FileError(f"{where} is not valid JSON: {error.msg}.") from None
+    except (RecursionError, ValueError):
+        raise FileError(f"line {line} is nested too deeply, or has too long a number.") from None
+
+
+def _document(text: str) -> Iterable[Any]:
+    """The records of a list, of a list under a key, or of a mapping from names to columns."""
+    document = _parse(text.lstrip("\ufeff"))
+    if isinstance(document, list):
+        return document
+    if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
+        return (dict(zip(document["columns"], row, strict=False)) for row in document["data"])
+    lists = [value for value in document.values() if isinstance(value, list) and value]
+    if len(lists) == 1 and isinstance(lists[0][0], dict):
+        return lists[0]
+    if not all(isinstance(value, list | dict) for value in document.values()):
+        return [document]
+    columns = {
+        name: cells if isinstance(cells, dict) else dict(enumerate(cells))
+        for name, cells in document.items()
+    }
+    keys = dict.fromkeys(chain.from_iterable(columns.values()))
+    return ({name: cells.get(key) for name, cells in columns.items()} for key in keys)
+
+
+def _gather(records: Iterator[tuple[int, Any]]) -> Table:
+    rows: list[int] = []
+    positions: dict[str, str] = {}
+    frames = []
+    while batch := list(islice(records, BATCH_RECORDS)):
+        rows += [row for row, _ in batch]
+        flat = [_flat(record, row) for row, record in batch]
+        names = dict.fromkeys(chain.from_iterable(flat))
+        for name in names:
+            positions.setdefault(name, str(len(positions)))
+        limits.check_shape(len(rows), len(positions))
+        columns = {positions[name]: _column([row.get(name) for row in flat]) for name in names}
+        frames.append(pl.DataFrame(columns))
+    if not positions:
+        raise FileError("it is empty.")
+    frame = pl.concat(frames, how="diagonal_relaxed")
+    return Table.of(list(positions), [frame[at] for at in positions.values()], np.array(rows))
+
+
+def _flat(record: Any, row: int, prefix: str = "") -> dict[str, Any]:
+    if not isinstance(record, Mapping):
+        raise FileError(f'row {row} is not an object, such as {{"label": 1, "model": 0.8}}.')
+    if not prefix and dict not in map(type, record.values()):
+        return dict(record)
+    flat: dict[str, Any] = {}
+    for key, value in record.items():
+        if isinstance(value, dict):
+            flat |= _flat(value, row, f"{prefix}{key}.")
+        else:
+            flat[f"{prefix}{key}"] = value
+    return flat
+
+
+def _column(cells: list[Any]) -> pl.Series:
+    """Numbers where all are numbers. Otherwise text, so that an odd cell can be pointed at."""
+    kinds = set(map(type, cells)) - {type(None)}
+    if float in kinds and kinds <= {int, float}:
+        return pl.Series(cells, dtype=pl.Float64, strict=False)
+    texts = (cell if cell is None or type(cell) is str else json.dumps(cell) for cell in cells)
+    # JSON can spell half of a surrogate pair, which is no character.
+    whole = [text and text.encode(errors="replace").decode() for text in texts]
+    return pl.Series(whole, dtype=pl.String)

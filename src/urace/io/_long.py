@@ -1,0 +1,108 @@
+"""Long form: a row for each case and model, made into a row for each case."""
+
+from collections.abc import Callable, Collection, Sequence
+from itertools import permutations
+
+import numpy as np
+import polars as pl
+
+from urace.io import _limits as limits
+from urace.io._labels import GAP, as_classes, as_keys, key_codes, refuse_gap
+from urace.io._numbers import kind
+from urace.io._table import FileError, Table, folded, sample, tidy
+from urace.report._words import counted, quoted
+
+
+def widen(
+    table: Table, case: str, model: str, value: str, carried: Sequence[str], drop_missing: bool
+) -> Table:
+    """A column of ``value`` for each ``model``, and the ``carried`` ones, such as the label.
+
+    An absent pair of case and model is a gap, which only ``drop_missing`` lets through.
+    """
+    cases, (models, names) = key_codes(as_keys(table.columns[case])), _models(table.columns[model])
+    for name, codes in [(case, cases), (model, models)]:
+        if (codes == GAP).any():
+            raise table.error(int(np.argmin(codes)), name, "the cell is empty, in long form.")
+    if not drop_missing:
+        refuse_gap(table, value, table.columns[value].is_null().to_numpy())
+    firsts = np.unique(cases, return_index=True)[1]
+    limits.check_shape(len(firsts), len(names))
+    order = np.arange(len(cases))
+    source = np.full((len(names), len(firsts)), GAP)
+    source[models[::-1], cases[::-1]] = order[::-1]
+
+    def about(index: int) -> str:
+        return f"{quoted(case)} {quoted(table.columns[case][int(index)])}"
+
+    if (again := source[models, cases] != order).any():
+        index = int(again.argmax())
+        problem = f"{about(index)} already has a value for {quoted(names[models[index]])}, "
+        earlier = table.rows[source[models[index], cases[index]]]
+        raise table.error(index, value, f"{problem}in row {earlier}.")
+    if not drop_missing and (source == GAP).any():
+        absent, at = np.argwhere(source == GAP)[0]
+        problem = f"{about(firsts[at])} has no row for {quoted(names[absent])}. "
+        raise table.error(firsts[at], model, f"{problem}Give --drop-missing to drop such cases.")
+    columns = {name: _one_each(table, name, cases, about) for name in carried}
+    if clash := next((name for name in names if name in columns), None):
+        raise FileError(f"a model and a column are both named {quoted(clash)}: rename one.")
+    for name, indices in zip(names, source, strict=True):
+        columns[name] = table.columns[value].gather(pl.Series(indices).replace(GAP, None))
+    note = (
+        f"Long form: {counted(len(firsts), 'case')} by {quoted(case)}, "
+        f"{counted(len(names), 'model')} by {quoted(model)}, values in {quoted(value)}."
+    )
+    return Table(columns, np.asarray(table.rows)[firsts], notes=[*table.notes, note])
+
+
+def _models(column: pl.Series) -> tuple[np.ndarray, list[str]]:
+    """Each row's model, and their names. Like headings, these ignore case and spaces."""
+    keys = as_keys(column)
+    typed = [tidy(str(name)) for name in keys.drop_nulls().unique(maintain_order=True)]
+    limits.check_shape(0, len(typed))
+    spellings: dict[str, str] = {}
+    merged = [spellings.setdefault(folded(name), name) for name in typed]
+    position = {name: at for at, name in enumerate(spellings.values())}
+    return np.array([*map(position.__getitem__, merged), GAP])[key_codes(keys)], list(position)
+
+
+def _one_each(table: Table, name: str, cases: np.ndarray, about: Callable[[int], str]) -> pl.Series:
+    """The one value that each case has in a column; rows may leave it out, but not contradict."""
+    column = table.columns[name]
+    codes = as_classes(column).codes
+    given = np.flatnonzero(codes != GAP)
+    source = np.unique(cases, return_index=True)[1]
+    source[cases[given[::-1]]] = given[::-1]
+    if (differs := codes[given] != codes[source[cases[given]]]).any():
+        index = int(given[differs.argmax()])
+        earlier = int(source[cases[index]])
+        raise table.error(
+            index,
+            name,
+            f"{about(index)} has {quoted(column[index])} here, but {quoted(column[earlier])} "
+            f"in row {table.rows[earlier]}.",
+        )
+    return column.gather(source)
+
+
+def seems_long(table: Table, label: str | None, taken: Collection[str]) -> tuple[str, str] | None:
+    """The columns of case and model, if each case comes once for each of a few named models."""
+    height, distinct = len(table.rows), {}
+    free = {name: cells for name, cells in table.columns.items() if name not in taken}
+    words = [name for name, cells in free.items() if kind(cells) == "text"]
+    if not any(sample(free[name]).n_unique() <= 200 for name in words):
+        return None
+    for name, cells in free.items():
+        if cells.dtype == pl.String or cells.dtype.is_integer():
+            distinct[name] = cells.n_unique()
+    for case, model in permutations(distinct, 2):
+        grid = distinct[case] * distinct[model]
+        few_models = model in words and distinct[case] > max(distinct[model], 3)
+        if not (few_models and distinct[model] > 1 and height <= grid <= 1.1 * height):
+            continue
+        frame = pl.DataFrame({"case": free[case], "model": free[model]})
+        labelled = frame.select("case", label=table.columns[label or case])
+        if frame.n_unique() == height and labelled.n_unique() == distinct[case]:
+            return case, model
+    return None

@@ -1,0 +1,300 @@
+"""From a file to labels and candidates, saying what was taken and never guessing in silence."""
+
+import re
+import shlex
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from urace.io import _numbers as numbers
+from urace.io._labels import (
+    GAP,
+    Classes,
+    as_classes,
+    as_keys,
+    class_key,
+    find_label,
+    key_codes,
+    positive_class,
+    refuse_gap,
+)
+from urace.io._long import seems_long, widen
+from urace.io._read import read_table
+from urace.io._table import FileError, Table, first, sample
+from urace.report._words import counted, listed, quoted
+
+_BOOKKEEPING = re.compile(
+    r"(?i:(.*[\W_])?(id|idx|index|no|nr|number|key|fold)|ids|row|n°|#|patient|subject|item|case"
+    r"|question|seed|split|date|timestamp|year|unnamed: \d+|__index_level_\d+__|(\.\.\.|_c)\d)"
+    r"|.*[a-z](Id|ID)"
+)
+_LEFT_OUT_AS = {"nothing": "empty"}
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user said about a file. ``metric`` is None for items, which have no label."""
+
+    file: str
+    metric: str | None = "roc_auc"
+    label: str | None = None
+    positive: str | None = None
+    columns: Sequence[str] = ()
+    ignore: Sequence[str] = ()
+    lower_is_positive: Sequence[str] = ()
+    long: Sequence[str] = ()
+    group: str | None = None
+    bounds: tuple[float, float] | None = None
+    drop_missing: bool = False
+    sheet: str | None = None
+    encoding: str | None = None
+    decimal: str | None = None
+
+
+@dataclass(frozen=True)
+class Scores:
+    """A file made ready to race. ``y`` is boolean, or class codes where candidates name classes.
+
+    ``notes`` says what was taken, left out and assumed.
+    """
+
+    y: np.ndarray | None
+    candidates: dict[str, np.ndarray]
+    groups: np.ndarray | None
+    notes: list[str]
+
+
+def read_scores(request: Request) -> Scores:
+    """Read a file. A FileError says what is wrong, where, and which flag would settle it."""
+    keys = [*request.long[:2], *filter(None, [request.group])]
+    table = read_table(request.file, sheet=request.sheet, encoding=request.encoding, as_text=keys)
+    group = request.group and table.find(request.group)
+    label = _label(table, request, group)
+    roles = list(dict.fromkeys(filter(None, [label, group])))
+    if request.long:
+        table = _widened(table, request, roles)
+    elif not (request.columns or group):
+        _refuse_long_form(table, label, _find_all(table, request.ignore))
+    classes = as_classes(table.columns[label]) if label else None
+    predicted = classes if request.metric == "accuracy" else None
+    names = _candidates(table, request, roles, predicted)
+    flipped = _find_all(table, request.lower_is_positive)
+    guessing = {name for name in names if _predicts(table.columns[name], predicted)}
+    if stray := [name for name in flipped if name not in names or name in guessing]:
+        raise FileError(f"--lower-is-positive names {listed(stray)}, not a column of scores.")
+
+    values = {
+        name: _predictions(table.columns[name], predicted)
+        if predicted is not None and name in guessing
+        else numbers.as_numbers(table, name, request.decimal)
+        for name in names
+    }
+    if label and classes is not None:
+        values[label] = pl.Series(classes.codes).replace(GAP, None)
+    if group:
+        values[group] = values.get(group, as_keys(table.columns[group]))
+    table.columns = values
+    _settle_gaps(table, request.drop_missing)
+
+    y: np.ndarray | None = None
+    about_label: list[str] = []
+    if label and classes is not None:
+        y, about_label = _targets(table, label, classes, request, names, guessing)
+    for name in names:
+        _check_range(table, name, request, is_score=name not in guessing)
+    candidates = {name: table.columns[name].to_numpy() for name in names}
+    for name in flipped:
+        candidates[name] = _flip(candidates[name], request.metric)
+    taken = [f"{counted(len(names), 'candidate')} on {counted(len(table.rows), 'row')}: "]
+    taken[0] += f"{listed(names, 12)}."
+    if flipped:
+        taken.append(f"Turned round, so that low values point to the positive: {listed(flipped)}.")
+    groups = key_codes(table.columns[group]) if group else None
+    return Scores(y, candidates, groups, [*about_label, *taken, *table.notes])
+
+
+def _find_all(table: Table, typed: Sequence[str]) -> list[str]:
+    """The columns that flags name, as "a,b" or one by one. A name may hold a comma itself."""
+    names = []
+    for text in typed:
+        try:
+            names.append(table.find(text))
+        except FileError:
+            names += [table.find(part) for part in text.split(",") if part.strip()]
+    return list(dict.fromkeys(names))
+
+
+def _label(table: Table, request: Request, group: str | None) -> str | None:
+    if request.metric is None:
+        return None
+    if request.label is not None:
+        return table.find(request.label)
+    named = request.long or _find_all(table, [*request.columns, *request.ignore])
+    taken = {*map(table.find, named), group}
+    binary = request.metric != "accuracy" or request.positive is not None
+    return find_label(table, taken - {None}, request.positive, binary)  # type: ignore[arg-type]
+
+
+def _widened(table: Table, request: Request, roles: Sequence[str]) -> Table:
+    case, model, value = map(table.find, request.long)
+    if len({case, model, value}) < 3 or {model, value} & set(roles):
+        raise FileError("--long needs three different columns, apart from the label and group.")
+    if request.metric != "accuracy" or numbers.kind(table.columns[value]) == "numbers":
+        table.columns[value] = numbers.as_numbers(table, value, request.decimal)
+    return widen(table, case, model, value, roles, request.drop_missing)
+
+
+def _refuse_long_form(table: Table, label: str | None, ignored: Sequence[str]) -> None:
+    if found := seems_long(table, label, [*ignored, label or ""]):
+        scores = [
+            name
+            for name, cells in table.columns.items()
+            if name not in (*found, label) and numbers.kind(cells) == "numbers"
+        ]
+        flag = shlex.quote(",".join([*found, scores[0] if len(scores) == 1 else "SCORE"]))
+        choices = f", where SCORE is one of {listed(scores, 12)}" if len(scores) > 1 else ""
+        raise FileError(
+            f"it seems to be in long form, with a row for each {quoted(found[0])} and "
+            f"{quoted(found[1])}. Give --long {flag}{choices}. "
+            "To take the rows as they stand, name the candidates with --columns."
+        )
+
+
+def _candidates(
+    table: Table, request: Request, roles: Sequence[str], predicted: Classes | None
+) -> list[str]:
+    ignored = _find_all(table, request.ignore)
+    if request.columns:
+        names = [name for name in _find_all(table, request.columns) if name not in ignored]
+        if clash := [name for name in names if name in roles]:
+            raise FileError(f"{listed(clash)} cannot be a candidate and the label or group too.")
+        reasons = dict.fromkeys(table.columns, "not asked for") | dict.fromkeys(names, "")
+    else:
+        reasons = {
+            name: "" if request.long else _why_no_candidate(table, name, request, predicted)
+            for name in table.columns
+            if name not in (*roles, *ignored)
+        }
+        names = [name for name, reason in reasons.items() if not reason]
+    left_out = defaultdict(list)
+    for name, reason in (reasons | dict.fromkeys(ignored, "ignored")).items():
+        if reason and name not in roles:
+            left_out[reason].append(name)
+    summary = "; ".join(f"{listed(some, 12)} ({reason})" for reason, some in left_out.items())
+    if not names:
+        raise FileError(
+            f"it has no column of scores{f'. Left out: {summary}' if summary else ''}. "
+            "Name the candidates with --columns."
+        )
+    if summary:
+        table.notes.append(f"Left out: {summary}.")
+    return names
+
+
+def _why_no_candidate(table: Table, name: str, request: Request, predicted: Classes | None) -> str:
+    column = table.columns[name]
+    if _predicts(column, predicted) or (request.metric is None and numbers.is_yes_no(column)):
+        return ""
+    if (kind := numbers.kind(column)) != "numbers":
+        return _LEFT_OUT_AS.get(kind, kind)
+    is_index = name in table.unnamed and name == next(iter(table.columns))
+    if (is_index or _BOOKKEEPING.fullmatch(name)) and _could_identify(column):
+        return "an index or identifier"
+    return "no class labels" if predicted is not None and len(predicted.keys) > 2 else ""
+
+
+def _could_identify(column: pl.Series) -> bool:
+    """Whether it holds whole numbers, and not just 0 and 1."""
+    cells = sample(column).drop_nulls().cast(pl.String).str.strip_chars()
+    whole = cells.str.contains(r"^\d+([\s.,']\d{3})*([.,]0*)?$|^[1-9](\.\d+)?[eE]\+?\d+$")
+    if 2 * whole.sum() <= len(cells) or cells.str.contains(r"^0[.,]0*[1-9]").any():
+        return False
+    return len(cells) <= 2 or not set(map(class_key, cells.unique())) <= {"0", "1"}
+
+
+def _predicts(column: pl.Series, classes: Classes | None) -> bool:
+    """Whether a column names the label's classes, rather than scoring one of them."""
+    if classes is None or column.dtype.is_nested():
+        return False
+    keys = [key for key in map(class_key, sample(column)) if key is not None]
+    hits = sum(map(set(classes.keys).__contains__, keys))
+    if len(classes.keys) <= 2 and numbers.kind(column) == "numbers":
+        everything = hits == len(keys) and column.n_unique() < 20
+        return everything and set(as_classes(column).keys) <= set(classes.keys)
+    return 2 * hits > len(keys)
+
+
+def _predictions(column: pl.Series, classes: Classes) -> pl.Series:
+    """Predicted classes in the label's codes. One that the label never takes is simply wrong."""
+    own = as_classes(column)
+    code = {key: position for position, key in enumerate(classes.keys)}
+    recoded = np.array([*(code.get(key, len(code)) for key in own.keys), GAP], np.int32)
+    return pl.Series(recoded[own.codes]).replace(GAP, None)
+
+
+def _settle_gaps(table: Table, drop: bool) -> None:
+    gaps = np.zeros(len(table.rows), bool)
+    for name, column in table.columns.items():
+        if column.has_nulls():
+            gaps |= column.is_null().to_numpy()
+            if not drop:
+                refuse_gap(table, name, gaps)
+    if gaps.all():
+        raise FileError("every row has a gap. Leave out the sparse columns with --ignore.")
+    if gaps.any():
+        table.notes.append(
+            f"Dropped {int(gaps.sum()):,} of {counted(len(gaps), 'row')} for a gap, "
+            f"for every candidate; the first is row {table.rows[gaps.argmax()]}."
+        )
+        table.keep(~gaps)
+
+
+def _targets(
+    table: Table,
+    label: str,
+    classes: Classes,
+    request: Request,
+    names: Sequence[str],
+    guessing: set[str],
+) -> tuple[np.ndarray, list[str]]:
+    classes = classes._replace(codes=table.columns[label].to_numpy())
+    if guessing == set(names):
+        kinds = f"{len(classes.keys):,} classes"
+        return classes.codes, [f"Label {quoted(label)}, with {kinds}; the candidates predict them."]
+    positive = positive_class(table, label, classes, request.positive)
+    y = classes.codes == positive
+    for name in guessing:  # beside probabilities, a predicted class is one of 0 or 1
+        codes = table.columns[name]
+        if (unknown := codes == len(classes.keys)).any():
+            raise table.error(first(unknown), name, "the prediction is neither of the labels.")
+        table.columns[name] = (codes == positive).cast(pl.Float64)
+    note = f"{quoted(classes.spellings[positive])} is positive, in {counted(int(y.sum()), 'row')}"
+    return y, [f"Label {quoted(label)}: {note}."]
+
+
+def _check_range(table: Table, name: str, request: Request, is_score: bool) -> None:
+    if request.metric == "roc_auc" or not is_score:
+        return
+    low, high = request.bounds or (0, 1)
+    outside = ~table.columns[name].is_between(low, high)
+    if outside.any():
+        advice = (
+            "Give the range of the values with --bounds LOW,HIGH"
+            if request.metric is None
+            else f"Metric {request.metric} needs probabilities: mend it"
+        )
+        raise table.error(
+            first(outside),
+            name,
+            f"{table.columns[name][first(outside)]:g} is outside {low:g} to {high:g}. "
+            f"{advice}, or leave the column out with --ignore.",
+        )
+
+
+def _flip(scores: np.ndarray, metric: str | None) -> np.ndarray:
+    if metric != "roc_auc":
+        return 1 - scores.astype(np.float64)
+    return -scores if scores.dtype.kind == "f" else ~scores  # ~ cannot overflow

@@ -1,0 +1,107 @@
+"""A file's cells under their headings, before any is taken for a label or a score."""
+
+import difflib
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from urace.report._words import listed, quoted
+
+
+class FileError(ValueError):
+    """What is wrong with a file, in words that follow its name."""
+
+
+def tidy(name: str) -> str:
+    """A heading without the spaces, line breaks and marks that its writer cannot see."""
+    return " ".join(unicodedata.normalize("NFC", name).strip("\ufeff\u200b\0").split())
+
+
+def folded(text: str) -> str:
+    """The form in which headings and labels are compared: no case, no odd spaces."""
+    return tidy(unicodedata.normalize("NFKC", text)).casefold()
+
+
+def find_name(name: str, names: Iterable[str], what: str = "column") -> str:
+    """The one of ``names`` that the user means: the same, or the same but for case and spaces."""
+    names = list(names)
+    if name in names:
+        return name
+    matches = [known for known in names if folded(known) == folded(name)]
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        raise FileError(f"{quoted(name)} could be {listed(matches)}: type it exactly.")
+    close = difflib.get_close_matches(name, names, n=1)
+    hint = f" Did you mean {quoted(close[0])}?" if close else ""
+    raise FileError(f"there is no {what} {quoted(name)} among {listed(names, 15)}.{hint}")
+
+
+@dataclass
+class Table:
+    """Columns of one length, as text or in the types that the file gave them.
+
+    ``rows`` numbers each row as a spreadsheet would show it. ``unnamed`` holds the names made up
+    for columns with no heading, and ``notes`` says what the reader skipped or assumed.
+    """
+
+    columns: dict[str, pl.Series]
+    rows: range | np.ndarray
+    unnamed: frozenset[str] = frozenset()
+    notes: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(
+        cls,
+        headings: Sequence[str],
+        cells: Sequence[pl.Series],
+        rows: range | np.ndarray,
+        notes: Iterable[str] = (),
+    ) -> "Table":
+        """A table whose columns all have distinct names. Those with nothing in them at all go."""
+        table = cls({}, rows, notes=list(notes))
+        for position, (heading, column) in enumerate(zip(headings, cells, strict=True), 1):
+            name = tidy(heading)
+            if not name:
+                if column.null_count() == len(column):
+                    continue
+                name = f"column {position}"
+                table.unnamed |= {name}
+            if name in table.columns:
+                table.notes.append(
+                    f"Two columns are named {quoted(name)}: the later is called "
+                    f"{quoted(f'{name} (column {position})')}."
+                )
+            while name in table.columns:
+                name = f"{name} (column {position})"
+            table.columns[name] = column.alias("")  # polars reads some names as patterns
+        return table
+
+    def find(self, name: str) -> str:
+        """The column that the user means by ``name``."""
+        return find_name(name, self.columns)
+
+    def keep(self, wanted: np.ndarray) -> None:
+        """Keep only the rows that a boolean mask marks."""
+        if not wanted.all():
+            mask = pl.Series(wanted)
+            for name, column in self.columns.items():
+                self.columns[name] = column.filter(mask)
+            self.rows = np.asarray(self.rows)[wanted]
+
+    def error(self, index: int, name: str, problem: str) -> FileError:
+        """An error that points at one cell."""
+        return FileError(f"row {self.rows[index]}, column {quoted(name)}: {problem}")
+
+
+def sample(column: pl.Series, size: int = 2000) -> pl.Series:
+    """About ``size`` cells from all along a column: enough to see what kind it is."""
+    return column.gather_every(max(len(column) // size, 1))
+
+
+def first(mask: pl.Series) -> int:
+    """Where a mask is first true."""
+    return int(mask.arg_true()[0])
