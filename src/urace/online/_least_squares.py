@@ -158,7 +158,7 @@ class PairwiseLeastSquares(Ranker):
             self._sums = _pair_sums.widen(self._sums, len(names) - len(self._columns))
         self._columns = {name: column for column, name in enumerate(names)}
         self.n_features_in_ = len(names)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if names and all(isinstance(name, str) for name in names):
             self.feature_names_in_ = np.array(names, object)
 

@@ -49,7 +49,7 @@ def start(first_row: np.ndarray, alpha: float, pairs: str) -> Sums:
 
 def widen(sums: Sums, more: int) -> Sums:
     """The sums as they would be had ``more`` further features been 0 on every row."""
-    wider = sums | {
+    wider: Sums = sums | {
         "origin": np.pad(sums["origin"], (0, more)),
         "means": [np.pad(mean, (0, more)) for mean in sums["means"]],
         "scatters": [np.pad(scatter, (0, more)) for scatter in sums["scatters"]],

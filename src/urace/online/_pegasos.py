@@ -233,7 +233,7 @@ class Pegasos(BinaryEstimator):
         target = -math.inf if self.target is None else check_number("target", self.target)
         none = np.zeros(0, np.int32)
         parts = (X.data, X.indices, X.indptr) if sparse.issparse(X) else (X.ravel(), none, none)
-        values, columns, starts = (np.require(part, requirements="CW") for part in parts)
+        values, columns, starts = (np.require(part, None, ["C", "W"]) for part in parts)
         signs, settings = 2.0 * positive - 1.0, self._settings
         taken = 0
         while taken < steps and not self._stopped(target):

@@ -74,7 +74,7 @@ def kendall(sample: np.ndarray, order: int, bounds: tuple[float, float]) -> Mome
     total, untied = by_row.sum() / 2, n * (n - 1) // 2 - tied
     counts = {-1.0: untied - total, 0.0: tied, 1.0: untied + total}
     _check_extremes([value for value, count in counts.items() if count], bounds)
-    return moments_from_squares(total, [by_row @ by_row, untied], n)
+    return moments_from_squares(total, [float(by_row @ by_row), untied], n)
 
 
 def _tied_pairs(keys: np.ndarray) -> int:
