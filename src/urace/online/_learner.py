@@ -1,0 +1,144 @@
+"""One way to ask and to teach a learner, whether it is river's kind or scikit-learn's."""
+
+import copy
+import inspect
+import math
+from typing import Any
+
+import numpy as np
+
+from urace._validation import Classes, ScorerError
+from urace.evaluation._models import is_model, predictor
+from urace.online._rows import Batch, Columns
+
+# A variance estimated from a few rows can be 0, and the scores NaN until more have come.
+_SETTLED = 10
+
+
+class Learner:
+    """A named model, which is taught booleans and asked for the chance of the positive class.
+
+    What the model raises comes out as a ``ScorerError`` that names it.
+    """
+
+    def __init__(self, name: str, model: Any, pos_label: Any) -> None:
+        self.name, self.model = name, model
+        self._by_row = hasattr(model, "learn_one") and hasattr(model, "predict_proba_one")
+        self._by_table = hasattr(model, "partial_fit") and is_model(model)
+        if isinstance(model, type) or not (self._by_row or self._by_table):
+            raise TypeError(
+                f"{name!r} must be an online learner, with learn_one and predict_proba_one, or "
+                f"with partial_fit and predict_proba or decision_function; got {model!r}."
+            )
+        self._labels: tuple[Any, Any] = (False, True)
+        fitted = hasattr(model, "classes_") or hasattr(model, "n_features_in_")
+        self._seen = [_SETTLED * fitted] * 2
+        if hasattr(model, "classes_"):
+            self._labels = _own_labels(name, np.asarray(model.classes_).tolist(), pos_label)
+        self._takes_classes = self._by_table and _takes_classes(model.partial_fit)
+
+    def frozen(self, name: str) -> "Learner":
+        """A copy that later learning does not reach."""
+        try:
+            twin = copy.deepcopy(self)
+        except Exception as error:
+            raise self._failure("be copied", error) from error
+        twin.name = name
+        return twin
+
+    def chance_one(self, x: Any, columns: Columns | None) -> float:
+        """The chance that one row is positive."""
+        if not self._by_row:
+            return float(self.chances(Batch([x], columns))[0])
+        try:
+            chances = self.model.predict_proba_one(x)
+            chance = chances.get(self._labels[1]) if chances else 0.5
+            chance = self._absent(chances) if chance is None else float(chance)
+        except Exception as error:
+            raise self._failure("predict", error) from error
+        if chance != chance:
+            raise ValueError(f"{self.name!r} gave NaN as the score of a row.")
+        return float(chance)
+
+    def _absent(self, chances: dict[Any, float]) -> float:
+        if self._labels[0] not in chances:
+            raise ValueError(f"it knows the classes {list(chances)}, not False and True")
+        return 0.0
+
+    def chances(self, batch: Batch) -> np.ndarray:
+        """The chance that each row is positive: one half from a model that knows nothing yet."""
+        if self._by_row and not (self._by_table and batch.is_table):
+            return np.array([self.chance_one(x, None) for x in batch.dicts], float)
+        if not (min(self._seen) and len(batch)):
+            return np.full(len(batch), 0.5)
+        settled = min(self._seen) >= _SETTLED
+        try:
+            predict = predictor(self.name, self.model, "score", Classes(*self._labels[::-1]))
+            with np.errstate(all=None if settled else "ignore"):
+                scores = np.array(predict(batch.table_for(self.model)), float).reshape(len(batch))
+        except Exception as error:
+            raise self._failure("predict", error) from error
+        if not hasattr(self.model, "predict_proba"):
+            # Like the logistic curve near 0, but it does not round large margins into ties.
+            scores = 0.5 + np.arctan(scores * (math.pi / 4)) / math.pi
+        missing = np.isnan(scores)
+        if settled and missing.any():
+            raise ValueError(f"{self.name!r} gave NaN as the score of row {missing.argmax()}.")
+        scores[missing] = 0.5
+        return scores
+
+    def learn_one(self, x: Any, positive: bool, columns: Columns | None) -> None:
+        """Teach one row."""
+        if not self._by_row:
+            return self.learn(Batch([x], columns), np.array([positive]))
+        try:
+            self.model.learn_one(x, self._labels[positive])
+        except Exception as error:
+            raise self._failure("learn", error) from error
+        self._seen[positive] += 1
+
+    def learn(self, batch: Batch, positive: np.ndarray) -> None:
+        """Teach a batch: in one call where the model takes tables, or else row by row."""
+        if self._by_row and not (self._by_table and batch.is_table):
+            for x, label in zip(batch.dicts, positive.tolist(), strict=True):
+                self.learn_one(x, label, None)
+            return
+        labels = np.array(self._labels)
+        labels = labels.astype(int) if labels.dtype == bool else labels
+        first = self._takes_classes and not any(self._seen)
+        try:
+            table, y = batch.table_for(self.model), labels[positive.astype(int)]
+            self.model.partial_fit(table, y, **({"classes": np.sort(labels)} if first else {}))
+        except Exception as error:
+            raise self._failure("learn", error) from error
+        positives = int(np.count_nonzero(positive))
+        self._seen = [self._seen[0] + len(positive) - positives, self._seen[1] + positives]
+
+    def _failure(self, verb: str, error: Exception) -> ScorerError:
+        return ScorerError(f"{self.name!r} failed to {verb}: {type(error).__name__}: {error}")
+
+
+def untrained(model: Any) -> Any:
+    """A new model with the settings of ``model``."""
+    if hasattr(model, "clone"):
+        return model.clone()
+    from sklearn.base import clone
+
+    return clone(model, safe=False)
+
+
+def _own_labels(name: str, known: list[Any], pos_label: Any) -> tuple[Any, Any]:
+    """The negative and the positive label of a model that was fitted elsewhere."""
+    positive = pos_label if pos_label in known else 1
+    if len(known) != 2 or positive not in known:
+        raise ValueError(
+            f"{name!r} was fitted on the classes {known}. Two are needed, and unless they are "
+            "booleans, 0/1 or -1/1, pos_label must name the positive one."
+        )
+    index = known.index(positive)
+    return known[1 - index], known[index]
+
+
+def _takes_classes(partial_fit: Any) -> bool:
+    parameters = inspect.signature(partial_fit).parameters.values()
+    return any(each.name == "classes" or each.kind is each.VAR_KEYWORD for each in parameters)
