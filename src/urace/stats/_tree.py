@@ -19,6 +19,8 @@ class ScoreTree:
     score, and 16 KiB at least. A tie costs ``tie`` halves of a misranked pair.
     """
 
+    _words: np.ndarray
+
     def __init__(self, tie: int = 1) -> None:
         self._tie = tie
         self._build(np.zeros(kernels.STATISTICS, np.int64), np.empty((0, 2), np.int64))
@@ -38,7 +40,7 @@ class ScoreTree:
 
     def change_one(self, positive: bool, score: float | complex, sign: int) -> bool:
         """Add a row (``sign`` 1) or remove it (−1); False if it is not there to remove."""
-        if type(score) is complex:
+        if isinstance(score, complex):
             return self.change_many(np.array([positive]), np.array([score]), sign) is None
         while status := kernels.change_one(self._words, positive, score, 0.0, sign):
             if not self._recover(status):

@@ -1,0 +1,174 @@
+"""Rules ``bernstein`` and ``hoeffding``: the race of Peel, Anthoine and Ralaivola (2010).
+
+After each pair of rows every candidate has an interval on its misranking risk, and one whose lower
+end passes another's upper end is dropped. A union bound makes all the intervals hold at once:
+
+- with a horizon n and at most (n + 1)²/4 intervals, each has level 4δ/(n + 1)², as in (17);
+- otherwise the e-th entrant's interval after k ≥ 2 pairs has level δ/(e(e + 1)·k(k + 1)).
+
+Neither spends all of δ. (17) as printed fails with chance at most δ², the printed (5) with at most
+half its level, and the second series sums to δ/2. What is left pays for the intervals on the
+positive rate, through which a risk becomes an AUC and a tolerance is applied.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+import numpy as np
+
+from urace._kernels.dominance import first_change
+from urace.bounds._ustatistics import empirical_bernstein, hoeffding, ranking_online
+from urace.rules._protocol import Estimates, OpenBlock, Terms, Verdict
+from urace.rules._state import Arrays, nest, part_of
+from urace.stats._forest import Forest
+from urace.stats._risk import auc_ends, mixed_share
+
+_GROWTH = 0.1  # the pairs between checkpoints, as a share of all before
+_LEAST_PAIRS = 8
+_MOST_SCORES = 2**18  # of a block: what is left of it is copied at every drop
+
+
+class _Book(Arrays):
+    """Each candidate's latest interval, and the race's counts when it joined and last ran."""
+
+    PER_CANDIDATE: ClassVar = {
+        "joined": np.zeros(2, np.int64),
+        "reached": np.zeros(2, np.int64),
+        "risk": 0.0,
+        "radius": math.inf,
+        "evidence": 0.0,
+        "certified": False,
+    }
+    SCALARS = ("pairs", "positives", "checkpoint")
+
+    joined: np.ndarray  # (pairs, positives), as is `reached`
+    reached: np.ndarray
+    risk: np.ndarray
+    radius: np.ndarray
+    evidence: np.ndarray
+    certified: np.ndarray
+    pairs: int
+    positives: int
+    checkpoint: int
+
+
+class _PaperRule(ABC):
+    """The race, whatever the inequality."""
+
+    def __init__(self, terms: Terms) -> None:
+        self._terms = terms
+        self._book = _Book()
+        self._book.checkpoint = _LEAST_PAIRS
+        self._forest = Forest()
+        n, late = terms.horizon, terms.late_entrants
+        covered = n and late is not None and 2 * (terms.starters + late) * n <= (n + 1) ** 2
+        self._horizon = max(n, 4) if n and covered else None
+
+    @abstractmethod
+    def _radius(self, ids: np.ndarray, pairs: np.ndarray, variance: np.ndarray) -> np.ndarray:
+        """The radius for each candidate (a line) after each count of its own ``pairs``, from 2."""
+
+    def _level(self, ids: np.ndarray, pairs: np.ndarray) -> np.ndarray | float:
+        if self._horizon:
+            return 4 * self._terms.delta / (self._horizon + 1) ** 2
+        entry = ids[:, None] + 1.0
+        return self._terms.delta / (entry * (entry + 1)) / (pairs * (pairs + 1.0))
+
+    def _mixed_share(
+        self, pairs: np.ndarray, positives: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        left = self._terms.delta * min(0.5, 1 - self._terms.delta)
+        return mixed_share(positives, 2 * pairs, left / (pairs * (pairs + 1.0)))
+
+    def enter(self, count: int) -> None:
+        book = self._book
+        for index in range(len(book.risk), len(book.risk) + count):
+            self._forest.plant(index)
+        book.grow(count)
+        book.joined[-count:] = book.reached[-count:] = book.pairs, book.positives
+        book.certified[:] = False
+
+    def block_end(self, held: OpenBlock, ahead: np.ndarray) -> int | None:
+        pairs = min(
+            (held.rows + len(ahead)) // 2,
+            self._book.checkpoint - self._book.pairs,
+            max(_MOST_SCORES // (2 * len(self._forest)), _LEAST_PAIRS),
+        )
+        return 2 * pairs - held.rows if pairs else None
+
+    def observe(self, ids: np.ndarray, y: np.ndarray, values: np.ndarray) -> Verdict:
+        if len(y) == 1:  # the odd row at the horizon
+            return Verdict(1, {})
+        book = self._book
+        risk, variance = self._forest.preview(ids, y, values)
+        pairs = book.pairs + np.arange(1, risk.shape[1] + 1)
+        positives = book.positives + np.cumsum(y[: 2 * len(pairs)])[1::2]
+        radius = self._radii(ids, pairs, variance)
+        allowance = np.full(len(pairs), math.nan)
+        if self._terms.tolerance:
+            allowance = self._terms.tolerance * self._mixed_share(pairs, positives)[0]
+        dropped, certified = np.zeros(len(ids), bool), book.certified[ids]
+        last, leader = first_change(risk.copy(), radius, allowance, dropped, certified)
+        self._forest.accept(last + 1, ~dropped)
+
+        changed = dropped.any() or (certified != book.certified[ids]).any()
+        risk, radius = risk[:, last], radius[:, last]
+        book.reached[ids] = book.pairs, book.positives = int(pairs[last]), int(positives[last])
+        book.risk[ids], book.radius[ids], book.certified[ids] = risk, radius, certified
+        book.evidence[ids] = np.clip((risk - risk[leader]) / (radius + radius[leader]), 0, 1)
+        due = book.pairs == book.checkpoint
+        if due:
+            book.checkpoint += max(int(_GROWTH * book.pairs), _LEAST_PAIRS)
+        return Verdict(
+            2 * (last + 1),
+            dict.fromkeys(ids[dropped].tolist(), int(ids[leader])),
+            bool(changed or due or 2 * book.pairs == self._terms.horizon),
+        )
+
+    def _radii(self, ids: np.ndarray, pairs: np.ndarray, variance: np.ndarray) -> np.ndarray:
+        """A radius for each candidate and pair; infinite at its first pair, which has no Σ̂²."""
+        joined = self._book.joined[ids, :1]
+        own = pairs - (joined if joined[0] != joined[-1] else joined[:1])  # one line serves equals
+        radius = np.empty(variance.shape)
+        radius[:] = self._radius(ids, np.maximum(own, 2), np.fmax(variance, 0.0))
+        radius[:, 0] = np.where(own[:, 0] < 2, math.inf, radius[:, 0])
+        return radius
+
+    def certified(self, ids: np.ndarray) -> np.ndarray:
+        return ids[self._book.certified[ids]]
+
+    def estimates(self) -> Estimates:
+        book = self._book
+        pairs, positives = (book.reached - book.joined).T.astype(np.float64)
+        mixed = positives * (2 * pairs - positives)
+        misranked = book.risk * pairs * (2 * pairs - 1)
+        estimate = np.clip(1 - misranked / np.where(mixed > 0, mixed, math.nan), 0, 1)
+        share = self._mixed_share(np.maximum(book.reached[:, 0], 1), book.reached[:, 1])
+        return Estimates(estimate, *auc_ends(book.risk, book.radius, share), book.evidence.copy())
+
+    def state(self) -> dict[str, np.ndarray]:
+        trees = self._forest.states()
+        saved = nest(book=self._book.state(), **{f"tree{k}": tree for k, tree in trees.items()})
+        return {"live": np.array(list(trees), np.int64), **saved}
+
+    def restore(self, state: dict[str, np.ndarray]) -> None:
+        self._book.restore(part_of(state, "book"))
+        for index in state["live"].tolist():
+            self._forest.plant(index, part_of(state, f"tree{index}"))
+
+
+class BernsteinRule(_PaperRule):
+    """The race on the empirical Bernstein bound: (17), or (12) where (17) does not cover it."""
+
+    def _radius(self, ids: np.ndarray, pairs: np.ndarray, variance: np.ndarray) -> np.ndarray:
+        if self._horizon:
+            return ranking_online(variance, pairs, self._horizon, delta=self._terms.delta)
+        return empirical_bernstein(variance, 2 * pairs, delta=self._level(ids, pairs))
+
+
+class HoeffdingRule(_PaperRule):
+    """The same race on Hoeffding's bound (5), which ignores the variance."""
+
+    def _radius(self, ids: np.ndarray, pairs: np.ndarray, variance: np.ndarray) -> np.ndarray:
+        return hoeffding(2 * pairs, delta=self._level(ids, pairs))

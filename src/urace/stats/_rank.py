@@ -1,0 +1,104 @@
+"""``rank``: which of several scorers could be the best, from every row of a fixed sample."""
+
+from typing import Any
+
+import numpy as np
+
+from urace._validation import check_choice, check_delta, named_candidates
+from urace.results._sample import Place, Ranking
+from urace.stats._methods import measured_gap, paired_method
+from urace.stats._metrics import Metric, resolve_metric
+from urace.stats._sample import checked_sample
+
+
+def rank(
+    y: Any,
+    scores: Any,
+    baseline: str | None = None,
+    *,
+    metric: str | Metric = "roc_auc",
+    method: str = "betting",
+    delta: float = 0.05,
+    pos_label: Any = None,
+) -> Ranking:
+    """Rank candidates on every row, with no seed, and rule out those that cannot be the best.
+
+    The best candidate is ruled out with probability at most ``delta``, however many there are, so
+    a lone survivor is a certified winner. The rows must be independent, and unseen in training.
+
+    Each interval has level 1 - ``delta`` by itself, for a candidate or a pair named beforehand. The
+    leader is picked by these same rows, which flatters its interval and the gaps to it: judge by
+    ``status``, or name a ``baseline``.
+
+    Parameters
+    ----------
+    y : array-like
+        The labels, or for a ``Metric`` the targets.
+    scores : mapping, DataFrame or 2-D array
+        A column of scores or predictions for each candidate.
+    baseline : str, optional
+        The candidate to measure gaps from. The default is the leader.
+    metric : {"roc_auc", "accuracy", "brier", "log_loss"} or Metric
+    method : {"betting", "delong"}
+        "betting" holds at any sample size. "delong" is the usual normal approximation, for the AUC
+        only, with Bonferroni's correction for ruling out.
+    delta : float
+        The chance of a wrong winner.
+    pos_label : optional
+        The positive label. It is inferred only for booleans, 0/1 and -1/1.
+
+    Returns
+    -------
+    Ranking
+        With ``winner`` (or None), ``leader``, ``survivors`` and ``standings``: for each candidate,
+        ``name, status, estimate, low, high, gap, gap_low, gap_high, p_value``.
+
+    Examples
+    --------
+    >>> import numpy as np, urace
+    >>> rng = np.random.default_rng(0)
+    >>> y = rng.random(2000) < 0.3
+    >>> scores = {f"skill {s}": s * y + rng.normal(size=2000) for s in (0.5, 1.48, 1.5)}
+    >>> result = urace.rank(y, scores)
+    >>> result.winner, sorted(result.survivors)
+    (None, ['skill 1.48', 'skill 1.5'])
+    """
+    measure = resolve_metric(metric)
+    chosen, delta = paired_method(method, measure), check_delta(delta)
+    columns = named_candidates(scores)
+    names = list(columns)
+    if baseline is not None:
+        baseline = check_choice("baseline", str(baseline), names)
+    sample = checked_sample(y, columns, measure, pos_label)
+
+    variances = sample.gap_variances()
+    beaten = [
+        len(names) > 1 and chosen.is_beaten(sample, index, variances[index], delta)
+        for index in range(len(names))
+    ]
+    strength = sample.means.round(14).tolist()  # so that rounding does not break a tie
+    order = sorted(range(len(names)), key=lambda index: (beaten[index], -strength[index]))
+    leader, survivors = order[0], order[: beaten.count(False)]
+    reference = leader if baseline is None else names.index(baseline)
+
+    def place(index: int) -> Place:
+        status = "dropped" if beaten[index] else "winner" if len(survivors) == 1 else "alive"
+        figures = sample.means[index], *chosen.interval(sample, {index: 1.0}, delta)
+        estimate, *ends = measure.from_unit(np.array(figures)).tolist()
+        gap = measured_gap(chosen, sample, (index, reference), measure, delta)
+        return Place(names[index], status, estimate, min(ends), max(ends), *gap)
+
+    return Ranking(
+        winner=names[leader] if len(survivors) == 1 else None,
+        leader=names[leader],
+        survivors=tuple(names[index] for index in survivors),
+        tied=tuple(names[index] for index in survivors[1:] if strength[index] == strength[leader]),
+        standings=tuple(map(place, order)),
+        reference=names[reference],
+        metric=measure.name,
+        greater_is_better=measure.greater_is_better,
+        method=method,
+        guaranteed=chosen.guaranteed,
+        delta=delta,
+        rows=sample.rows,
+    )
