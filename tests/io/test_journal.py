@@ -1,0 +1,184 @@
+"""A journal pays for no call twice, whatever happens to the process or the file."""
+
+import dataclasses
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from samples import Paid
+
+import urace
+from urace import race_items
+from urace.io._fingerprint import fingerprint
+
+SAVED = Path(__file__).parent / "saved"
+
+
+@pytest.fixture
+def journal(tmp_path):
+    return tmp_path / "calls.jsonl"
+
+
+def run(journal, **options):
+    paid = Paid()
+    return race_items(paid.items, paid.scorers, journal=journal, **options), paid.calls
+
+
+def test_a_rerun_is_free_and_a_larger_budget_pays_only_for_more(journal):
+    first, paid_first = run(journal, budget=101)
+    assert run(journal, budget=101) == (first, [])
+    whole, paid_later = run(journal)
+    assert (whole, paid_first + paid_later) == run(None)
+
+
+def test_a_file_cut_at_any_byte_costs_only_the_calls_cut_off(journal):
+    expected, calls = run(journal, budget=12)
+    content = journal.read_bytes()
+    for size in range(0, len(content), 7):
+        journal.write_bytes(content[:size])
+        whole_lines = max(content[: size + 1].count(b"\n") - 1, 0)
+        assert run(journal, budget=12) == (expected, calls[whole_lines:])
+        assert journal.read_bytes() == content
+
+
+CHILD = """
+import os, signal, sys
+from samples import Paid
+import urace
+
+paid, (journal, log, die_at) = Paid(), sys.argv[1:]
+
+def logged(name):
+    def score(item):
+        with open(log, "a") as file:
+            file.write(f"{name} {item}\\n")
+        value = paid.scorers[name](item)
+        if len(paid.calls) >= int(die_at):
+            os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
+        return value
+    return score
+
+print(urace.race_items(paid.items, {n: logged(n) for n in paid.table}, journal=journal, n_jobs=3))
+"""
+
+
+def test_a_killed_process_pays_again_only_for_calls_in_flight(journal, tmp_path):
+    expected, calls = run(None)
+    log = tmp_path / "log"
+    env = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[1])}
+    for die_at in np.random.default_rng(0).integers(5, len(calls) // 2, size=2):
+        command = [sys.executable, "-c", CHILD, journal, log, str(die_at)]
+        assert subprocess.run(command, env=env, check=False).returncode != 0
+    result, paid_now = run(journal)
+    assert result == expected
+    assert len(calls) < len(log.read_text().splitlines()) + len(paid_now) <= len(calls) + 2 * 3
+
+
+@pytest.mark.parametrize("n_jobs", [1, 3])
+@pytest.mark.parametrize("fault", [ConnectionError, KeyboardInterrupt, None])
+def test_every_paid_call_outlives_an_error(journal, fault, n_jobs):
+    paid = Paid()
+
+    def faulty(item):
+        if len(paid.calls) < 50:
+            return paid.scorers["d"](item)
+        if fault:
+            raise fault
+        return 7
+
+    try:
+        scorers = {**paid.scorers, "d": faulty}
+        stopped = race_items(paid.items, scorers, journal=journal, n_jobs=n_jobs).stopped
+    except (urace.ScorerError, ValueError):
+        stopped = "error"
+    assert stopped == ("interrupted" if fault is KeyboardInterrupt else "error")
+    result, paid_later = run(journal)
+    expected, calls = run(None)
+    assert result.standings == expected.standings
+    assert sorted(paid.calls + paid_later) == sorted(calls)
+
+
+def test_failures_given_the_worst_value_are_replayed(journal):
+    results = []
+    for _ in range(2):
+        paid = Paid()
+        scorers = {"a": paid.scorers["a"], "d": paid.failing("d", times=2)}
+        results.append(
+            race_items(paid.items, scorers, retries=1, on_error="worst", journal=journal)
+        )
+    assert (results[1], paid.calls) == (results[0], [])
+
+
+@pytest.mark.parametrize("items", [range(599), range(599, -1, -1), range(1, 601)])
+def test_other_items_are_refused(journal, items):
+    run(journal, budget=8)
+    before = journal.read_bytes()
+    with pytest.raises(ValueError, match="other items"):
+        race_items(items, Paid().scorers, journal=journal)
+    assert journal.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda text: b"name,score\na,1\n", "not a urace journal"),
+        (lambda text: text.replace(b'journal": 1', b'journal": 2'), "newer urace"),
+        (lambda text: text.replace(b'"item"', b'"it', 1), "Line 2 .* damaged"),
+    ],
+)
+def test_a_file_that_is_refused_is_left_alone(journal, change, message):
+    run(journal, budget=8)
+    journal.write_bytes(content := change(journal.read_bytes()))
+    with pytest.raises(ValueError, match=message):
+        run(journal)
+    assert journal.read_bytes() == content
+
+
+@pytest.mark.parametrize(
+    "resave",
+    [
+        lambda text: text.replace(b"\n", b"\r\n"),
+        lambda text: b"\xef\xbb\xbf" + text,
+        lambda text: text.replace(b"\n", b"\n\n"),
+        bytes.rstrip,
+    ],
+)
+def test_a_journal_saved_again_by_an_editor_still_serves(journal, resave):
+    _, first = run(journal, budget=8)
+    journal.write_bytes(resave(journal.read_bytes()))
+    assert first + run(journal, budget=16)[1] == run(None, budget=16)[1]
+    assert run(journal, budget=16)[1] == []
+
+
+@dataclasses.dataclass
+class Question:
+    text: str
+    tags: set
+
+
+ITEMS = [
+    "é",
+    1.5,
+    {"q": [1, None]},
+    Question("why", {"x", "y"}),
+    np.arange(3.0),
+    b"\0",
+    Path("a/b"),
+]
+
+
+def test_format_1_still_opens(journal):
+    journal.write_bytes((SAVED / "journal-1.jsonl").read_bytes())
+    scorers = dict.fromkeys("ab", lambda item: pytest.fail("paid twice"))
+    result = race_items(ITEMS, scorers, journal=journal, retries=1)
+    assert [(e.name, e.rows, e.estimate) for e in result.standings] == [("a", 7, 1), ("b", 7, 0.5)]
+
+
+def test_items_are_known_by_their_contents():
+    assert fingerprint([{"a": 1, "b": 2}]) == fingerprint([{"b": np.int8(2), "a": 1}])
+    assert len({fingerprint([item]) for item in [*ITEMS, "1", 1, Question("why", set())]}) == 10
+    with pytest.raises(TypeError, match="item 0"):
+        fingerprint([object()])
