@@ -35,14 +35,13 @@ def _run(argv: Sequence[str] | None) -> int:
         with _output.warnings_shown():
             answer = _commands.COMMANDS[options.command](options)
             _output.show(answer, options)
-    except (ValueError, _output.OutputError) as error:
-        file = (
-            "standard input"
-            if getattr(options, "file", "") == "-"
-            else getattr(options, "file", "")
-        )
-        about = f"{file}: " if file and isinstance(error, ValueError) else ""
-        _output.tell(f"urace: error: {about}{error}")
+    except _output.OutputError as error:
+        _output.tell(f"urace: error: {error}")
+        return _BAD_INPUT
+    except (ValueError, MemoryError) as error:
+        file = getattr(options, "file", options.command)
+        problem = error if isinstance(error, ValueError) else "it does not fit in memory."
+        _output.tell(f"urace: error: {'standard input' if file == '-' else file}: {problem}")
         return _BAD_INPUT
     if answer.interrupted:
         return _INTERRUPTED

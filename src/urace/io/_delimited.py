@@ -100,7 +100,7 @@ class _Splitter:
         header = find_header(rows)
         names = header.names
         if header.start and not header.names[-1]:
-            names = _fit(names, len(rows[header.start - 1]), rows[header.start :])
+            names = _fit(names, len(rows[header.start - 1]), rows[header.start :], self._separator)
         for _ in range(header.start):
             self._record(strict=False)
         return header._replace(names=names)
@@ -162,7 +162,7 @@ class _Splitter:
         def lines() -> Iterator[str]:
             while self._lines or self._refill():
                 taken.append(self._lines.popleft())
-                yield taken[-1].strip(" ") + "\n"
+                yield (taken[-1].strip(" ") if self._separator == " " else taken[-1]) + "\n"
 
         try:
             return next(_reader(lines(), self._separator, strict))
@@ -200,11 +200,13 @@ def _sniff(lines: Sequence[str]) -> str:
     return max(merits, key=merits.__getitem__) if any(merits.values()) else ","
 
 
-def _fit(names: list[str], count: int, rows: Sequence[Sequence[str]]) -> list[str]:
+def _fit(names: list[str], count: int, rows: Sequence[Sequence[str]], separator: str) -> list[str]:
     """The headings, where rows are longer than the ``count`` cells of the heading's own line."""
     rows = [row for row in rows if any(row)]
     is_longer = all(len(row) == count + 1 and row[-1] for row in rows)
-    if is_longer and len({row[0] for row in rows}) == len(rows) > 2:
+    # With no point anywhere, the extra cell may be the far side of a decimal comma.
+    may_be_split = separator == "," and not any("." in cell for row in rows for cell in row)
+    if is_longer and not may_be_split and len({row[0] for row in rows}) == len(rows) > 2:
         return ["", *names[:count]]  # R writes no heading over its row names
     return names[: max(count, *(at + 1 for at, name in enumerate(names) if name), 1)]
 

@@ -1,6 +1,7 @@
 """JSON Lines, and whole JSON documents that hold a table."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
 from typing import Any
@@ -13,7 +14,7 @@ from urace.io._source import Source, line_blocks
 from urace.io._table import FileError, Table
 
 BATCH_RECORDS = 20_000
-_NOT_DATA = ("//", "#", "```")
+_REMARK = re.compile(r"^[ \t]*(//|#|```).*", re.MULTILINE)  # a comment, or a Markdown fence
 
 
 def is_json(source: Source, encoding: str) -> bool:
@@ -24,7 +25,7 @@ def is_json(source: Source, encoding: str) -> bool:
 
 
 def _is_data(line: str) -> bool:
-    return bool(line.strip()) and not line.lstrip().startswith(_NOT_DATA)
+    return bool(line.strip()) and not _REMARK.match(line)
 
 
 def read_json(source: Source, encoding: str) -> Table:
@@ -58,7 +59,7 @@ def _parse(text: str, line: int = 1) -> Any:
 
 def _document(text: str) -> Iterable[Any]:
     """The records of a list, of a list under a key, or of a mapping from names to columns."""
-    document = _parse(text.lstrip("\ufeff"))
+    document = _parse(_REMARK.sub("", text.lstrip("\ufeff")))
     if isinstance(document, list):
         return document
     if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):

@@ -13,6 +13,16 @@ from urace.io._table import FileError, Table, folded, sample, tidy
 from urace.report._words import counted, quoted
 
 
+def keep_models(
+    table: Table, model: str, choose: Callable[[list[str]], Collection[str]]
+) -> list[str]:
+    """Keep the rows of the models that ``choose`` picks from all, and name the others."""
+    models, names = _models(table.columns[model])
+    chosen = choose(names)
+    table.keep(np.array([*(name in chosen for name in names), True])[models])
+    return [name for name in names if name not in chosen]
+
+
 def widen(
     table: Table, case: str, model: str, value: str, carried: Sequence[str], drop_missing: bool
 ) -> Table:
@@ -30,7 +40,8 @@ def widen(
     limits.check_shape(len(firsts), len(names))
     order = np.arange(len(cases))
     source = np.full((len(names), len(firsts)), GAP)
-    source[models[::-1], cases[::-1]] = order[::-1]
+    pairs, earliest = np.unique(models * len(firsts) + cases, return_index=True)
+    source.flat[pairs] = earliest
 
     def about(index: int) -> str:
         return f"{quoted(case)} {quoted(table.columns[case][int(index)])}"
@@ -40,6 +51,15 @@ def widen(
         problem = f"{about(index)} already has a value for {quoted(names[models[index]])}, "
         earlier = table.rows[source[models[index], cases[index]]]
         raise table.error(index, value, f"{problem}in row {earlier}.")
+    counts = np.bincount(models)
+    rarest = int(counts.argmin())
+    if counts[rarest] <= 2 and 10 * counts[rarest] <= len(firsts):  # a slip, rather than gaps
+        raise table.error(
+            int(np.argmax(models == rarest)),
+            model,
+            f"{quoted(names[rarest])} has a value for only {counts[rarest]:,} of the "
+            f"{len(firsts):,} cases. Mend it if it is misspelt, or leave it out with --ignore.",
+        )
     if not drop_missing and (source == GAP).any():
         absent, at = np.argwhere(source == GAP)[0]
         problem = f"{about(firsts[at])} has no row for {quoted(names[absent])}. "
@@ -73,7 +93,8 @@ def _one_each(table: Table, name: str, cases: np.ndarray, about: Callable[[int],
     codes = as_classes(column).codes
     given = np.flatnonzero(codes != GAP)
     source = np.unique(cases, return_index=True)[1]
-    source[cases[given[::-1]]] = given[::-1]
+    told, earliest = np.unique(cases[given], return_index=True)
+    source[told] = given[earliest]
     if (differs := codes[given] != codes[source[cases[given]]]).any():
         index = int(given[differs.argmax()])
         earlier = int(source[cases[index]])

@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,14 +21,15 @@ from urace.io._labels import (
     positive_class,
     refuse_gap,
 )
-from urace.io._long import seems_long, widen
+from urace.io._long import keep_models, seems_long, widen
 from urace.io._read import read_table
-from urace.io._table import FileError, Table, first, sample
+from urace.io._table import FileError, Table, find_name, first, sample
 from urace.report._words import counted, listed, quoted
 
 _BOOKKEEPING = re.compile(
-    r"(?i:(.*[\W_])?(id|idx|index|no|nr|number|key|fold)|ids|row|n°|#|patient|subject|item|case"
-    r"|question|seed|split|date|timestamp|year|unnamed: \d+|__index_level_\d+__|(\.\.\.|_c)\d)"
+    r"(?i:(.*[\W_])?(id|idx|no|nr|number|key|fold|date|timestamp)|index|ids|row|n°|#|patient|case"
+    r"|subject|item|question|seed|split|year|(row|item|sample)[\W_]index"
+    r"|unnamed: \d+|__index_level_\d+__|(\.\.\.|_c)\d)"
     r"|.*[a-z](Id|ID)"
 )
 _LEFT_OUT_AS = {"nothing": "empty"}
@@ -77,11 +78,11 @@ def read_scores(request: Request) -> Scores:
     if request.long:
         table = _widened(table, request, roles)
     elif not (request.columns or group):
-        _refuse_long_form(table, label, _find_all(table, request.ignore))
+        _refuse_long_form(table, label, _find_all(table.columns, request.ignore))
     classes = as_classes(table.columns[label]) if label else None
     predicted = classes if request.metric == "accuracy" else None
     names = _candidates(table, request, roles, predicted)
-    flipped = _find_all(table, request.lower_is_positive)
+    flipped = _find_all(table.columns, request.lower_is_positive)
     guessing = {name for name in names if _predicts(table.columns[name], predicted)}
     if stray := [name for name in flipped if name not in names or name in guessing]:
         raise FileError(f"--lower-is-positive names {listed(stray)}, not a column of scores.")
@@ -108,22 +109,22 @@ def read_scores(request: Request) -> Scores:
     candidates = {name: table.columns[name].to_numpy() for name in names}
     for name in flipped:
         candidates[name] = _flip(candidates[name], request.metric)
-    taken = [f"{counted(len(names), 'candidate')} on {counted(len(table.rows), 'row')}: "]
-    taken[0] += f"{listed(names, 12)}."
+    size = f"{counted(len(names), 'candidate')} on {counted(len(table.rows), 'row')}"
+    taken = [f"{size}: {listed(names, 12 if len(names) <= 12 else 4)}."]
     if flipped:
         taken.append(f"Turned round, so that low values point to the positive: {listed(flipped)}.")
     groups = key_codes(table.columns[group]) if group else None
     return Scores(y, candidates, groups, [*about_label, *taken, *table.notes])
 
 
-def _find_all(table: Table, typed: Sequence[str]) -> list[str]:
+def _find_all(known: Collection[str], typed: Sequence[str]) -> list[str]:
     """The columns that flags name, as "a,b" or one by one. A name may hold a comma itself."""
     names = []
     for text in typed:
         try:
-            names.append(table.find(text))
+            names.append(find_name(text, known))
         except FileError:
-            names += [table.find(part) for part in text.split(",") if part.strip()]
+            names += [find_name(part, known) for part in text.split(",") if part.strip()]
     return list(dict.fromkeys(names))
 
 
@@ -132,19 +133,32 @@ def _label(table: Table, request: Request, group: str | None) -> str | None:
         return None
     if request.label is not None:
         return table.find(request.label)
-    named = request.long or _find_all(table, [*request.columns, *request.ignore])
-    taken = {*map(table.find, named), group}
+    named = request.long or _find_all(table.columns, [*request.columns, *request.ignore])
+    taken = {*map(table.find, named), *filter(None, [group])}
     binary = request.metric != "accuracy" or request.positive is not None
-    return find_label(table, taken - {None}, request.positive, binary)  # type: ignore[arg-type]
+    return find_label(table, taken, request.positive, binary)
 
 
 def _widened(table: Table, request: Request, roles: Sequence[str]) -> Table:
     case, model, value = map(table.find, request.long)
     if len({case, model, value}) < 3 or {model, value} & set(roles):
         raise FileError("--long needs three different columns, apart from the label and group.")
+
+    def choose(models: list[str]) -> set[str]:
+        chosen = set(_find_all(models, request.columns) or models)
+        if not (chosen := chosen - set(_find_all(models, request.ignore))):
+            raise FileError("--ignore leaves out every model.")
+        return chosen
+
+    others = keep_models(table, model, choose)
     if request.metric != "accuracy" or numbers.kind(table.columns[value]) == "numbers":
         table.columns[value] = numbers.as_numbers(table, value, request.decimal)
-    return widen(table, case, model, value, roles, request.drop_missing)
+        # Here, while each value still has its own row to be pointed at.
+        _check_range(table, value, request, is_score=request.metric != "accuracy")
+    wide = widen(table, case, model, value, roles, request.drop_missing)
+    unread = pl.Series(dtype=pl.Null).extend_constant(None, len(wide.rows))
+    wide.columns = dict.fromkeys(others, unread) | wide.columns
+    return wide
 
 
 def _refuse_long_form(table: Table, label: str | None, ignored: Sequence[str]) -> None:
@@ -166,9 +180,9 @@ def _refuse_long_form(table: Table, label: str | None, ignored: Sequence[str]) -
 def _candidates(
     table: Table, request: Request, roles: Sequence[str], predicted: Classes | None
 ) -> list[str]:
-    ignored = _find_all(table, request.ignore)
+    ignored = _find_all(table.columns, request.ignore)
     if request.columns:
-        names = [name for name in _find_all(table, request.columns) if name not in ignored]
+        names = [name for name in _find_all(table.columns, request.columns) if name not in ignored]
         if clash := [name for name in names if name in roles]:
             raise FileError(f"{listed(clash)} cannot be a candidate and the label or group too.")
         reasons = dict.fromkeys(table.columns, "not asked for") | dict.fromkeys(names, "")
@@ -279,7 +293,7 @@ def _check_range(table: Table, name: str, request: Request, is_score: bool) -> N
     if request.metric == "roc_auc" or not is_score:
         return
     low, high = request.bounds or (0, 1)
-    outside = ~table.columns[name].is_between(low, high)
+    outside = ~table.columns[name].is_between(low, high).fill_null(True)
     if outside.any():
         advice = (
             "Give the range of the values with --bounds LOW,HIGH"

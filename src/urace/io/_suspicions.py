@@ -11,6 +11,8 @@ from urace.report._words import listed
 from urace.stats._auc import exact_auc
 
 SAMPLE_ROWS = 10_000  # of each class: looking must cost little beside the race
+# About 2000 to 2040, as a spreadsheet's days, as 20240131, and as Unix seconds and milliseconds.
+_ERAS = [(36_526, 51_136), (20_000_000, 20_400_000), (0.94e9, 2.2e9), (0.94e12, 2.2e12)]
 
 
 def suspicions(scores: Scores, metric: str | None, keep_order: bool = False) -> list[str]:
@@ -36,7 +38,10 @@ def _copies(candidates: Mapping[str, np.ndarray]) -> Iterator[str]:
         glance = (column[:: len(column) // 1000 + 1] + 0.0).astype(float).tobytes()
         sets = alike.setdefault(glance, [])
         same = next((names for names in sets if np.array_equal(candidates[names[0]], column)), None)
-        sets.append([name]) if same is None else same.append(name)
+        if same is None:
+            sets.append([name])
+        else:
+            same.append(name)
     for sets in alike.values():
         for names in sets:
             if len(names) > 1:
@@ -51,13 +56,15 @@ def _about_scores(
     rarer = min(int(y[rows].sum()), int((~y[rows]).sum()))
     # Below chance by three standard errors at most; on few rows, by enough to catch the eye.
     too_low = 0.5 - min(3 * math.sqrt(1 / (6 * rarer)), 0.15)
-    perfect, counters, backward, hard = [], [], [], []
+    perfect, counters, dates, backward, hard = [], [], [], [], []
     for name, column in candidates.items():
         auc = exact_auc(y[rows], column[rows])
         if auc in (0, 1) and exact_auc(y, column) == auc:
             perfect.append(name)
         if _counts_rows(column):
             counters.append(name)
+        elif _could_be_dates(column[rows]):
+            dates.append(name)
         elif auc < too_low:
             backward.append(name)
         elif metric == "roc_auc" and _has_two_values(column[rows]) and _has_two_values(column):
@@ -68,6 +75,11 @@ def _about_scores(
         yield (
             f"{listed(counters)} only {_verb(counters, 'count')} the rows, as an identifier does. "
             f"To leave that out, give --ignore {_flag(counters)}."
+        )
+    if dates:
+        yield (
+            f"{listed(dates)} could be dates, saved as numbers. "
+            f"If so, give --ignore {_flag(dates)}."
         )
     if backward:
         check = "Check --positive, or" if len(backward) == len(candidates) > 1 else "If so,"
@@ -100,6 +112,12 @@ def _flag(names: list[str]) -> str:
 def _has_two_values(column: np.ndarray) -> bool:
     low, high = column.min(), column.max()
     return bool(low != high and ((column == low) | (column == high)).all())
+
+
+def _could_be_dates(column: np.ndarray) -> bool:
+    return len(column) >= 10 and any(
+        low < column.min() <= column.max() < high for low, high in _ERAS
+    )
 
 
 def _counts_rows(column: np.ndarray) -> bool:

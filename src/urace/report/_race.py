@@ -21,13 +21,13 @@ _MORE = {
 
 def unit(result: RaceResult) -> str:
     """What the race counts: the items of ``race_items``, or rows."""
-    return "item" if result.settings.metric == "mean" else "row"
+    return "item" if result.settings.metric == "value" else "row"
 
 
 def measure(result: RaceResult) -> str:
     """What the race compares."""
     name = say.metric_name(result.settings.metric)
-    return name if result.groups is None or name == "mean" else f"mean {name}"
+    return name if result.groups is None and name != "value" else f"mean {name}"
 
 
 @view.register
