@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from urace.bounds._domain import Floats, count, level, require, within
 
-# The best bet is near sqrt(2·ln(1/δ)/V). Odds that halve from 8 come within 6% of its radius for
-# every V up to about 10⁸.
+# The best bet is near sqrt(2·ln(1/δ)/V). Odds that halve from 8 come within 7% of its radius for
+# every V from 1 to 10⁸.
 _ODDS = 8.0 * 0.5 ** np.arange(16)
 _BETS = _ODDS / (1 + _ODDS)
 _PENALTIES = -np.log1p(-_BETS) - _BETS

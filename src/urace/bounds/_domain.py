@@ -1,5 +1,8 @@
 """The domains of the inequalities, checked element by element."""
 
+import reprlib
+from decimal import Decimal
+from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,12 +17,13 @@ _ROUNDING = 1e-12
 def floats(name: str, value: Any) -> Floats:
     """Numbers as float64, never read from text."""
     array = np.asarray(value)
-    if array.dtype.kind not in "biufO" or np.ma.is_masked(value):
-        raise ValueError(f"{name} must be a number or an array of numbers; got {value!r}.")
-    try:
-        return array.astype(np.float64, copy=False)
-    except (TypeError, ValueError):
-        raise ValueError(f"{name} must hold numbers only; got {value!r}.") from None
+    numeric = array.dtype.kind in "biuf" or (
+        array.dtype.kind == "O" and all(isinstance(item, Real | Decimal) for item in array.flat)
+    )
+    if not numeric or np.ma.is_masked(value):
+        shown = reprlib.repr(value)
+        raise ValueError(f"{name} must be a number or an array of numbers; got {shown}.")
+    return array.astype(np.float64, copy=False)
 
 
 def require(holds: Any, array: Floats, name: str, expected: str) -> None:

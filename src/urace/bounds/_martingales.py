@@ -97,9 +97,13 @@ def instantaneous_variance(first: ArrayLike, second: ArrayLike) -> Floats:
     >>> print(instantaneous_variance([0, 1, 1, 0], [1, 1, 0, 0]))
     0.25
     """
-    gaps = np.atleast_1d(within("first", first, 1) - within("second", second, 1))
-    count("The number of losses", gaps.shape[-1])
-    return np.mean(gaps**2, axis=-1) / 2
+    early, late = np.atleast_1d(within("first", first, 1), within("second", second, 1))
+    if early.shape[-1] != late.shape[-1]:
+        raise ValueError(
+            f"first and second must be of one length; got {early.shape[-1]} and {late.shape[-1]}."
+        )
+    count("The number of losses", early.shape[-1])
+    return np.mean((early - late) ** 2, axis=-1) / 2
 
 
 def variance_sum_bound(variance: ArrayLike, n: ArrayLike, *, delta: ArrayLike = 0.05) -> Floats:
@@ -141,7 +145,7 @@ def _theorem(variance: ArrayLike, n: Floats, terms: Floats, form: str, delta: Fl
 def martingale_bernstein(
     variance: ArrayLike, n: ArrayLike, *, form: str, delta: ArrayLike = 0.05
 ) -> Floats:
-    """Theorem 2 and (11) of 2013. **Neither form is proved**: to certify, use `anytime_bernstein`.
+    """Theorem 2 and (11) of 2013. **Neither form holds**: to certify, use `anytime_bernstein`.
 
     For n functions into [0, 1], each chosen before the two independent rows that test it, the
     paper claims that with probability at least 1 − δ
@@ -156,7 +160,8 @@ def martingale_bernstein(
         The number of losses, fixed beforehand.
     form : {"printed", "corrected"}
         "printed" is the above, and fails more often than δ. "corrected" has sqrt(2·β·L), which
-        mends the algebra but still puts a random β where `freedman` needs a constant.
+        mends the algebra but still puts a random β where `freedman` needs a constant: on a long
+        stream, a learner can make it fail more often than δ too.
     delta : array_like
         δ.
 
@@ -172,7 +177,7 @@ def martingale_bernstein(
 def online_bernstein(
     variance: ArrayLike, n: ArrayLike, *, form: str, delta: ArrayLike = 0.05
 ) -> Floats:
-    """Theorem 3 and (24) of 2013. **Neither form is proved**: to certify, use `anytime_bernstein`.
+    """Theorem 3 and (24) of 2013. **Neither form holds**: to certify, use `anytime_bernstein`.
 
     It is `martingale_bernstein` for the n hypotheses of an online learner on n independent rows,
     where V̂ has n − 1 terms:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from urace._validation import check_bounds
-from urace.bounds._domain import Floats, level, positive, require, within
+from urace.bounds._domain import Floats, floats, level, positive, require, within
 
 
 class Interval(NamedTuple):
@@ -67,9 +67,9 @@ def interval(
     [ True False]
     """
     least, most = check_bounds(bounds)
-    centre = np.asarray(estimate, dtype=np.float64)
+    centre = floats("estimate", estimate)
     require((centre >= least) & (centre <= most), centre, "estimate", f"within {bounds}")
-    half = np.asarray(radius, dtype=np.float64)
+    half = floats("radius", radius)
     require(half >= 0, half, "radius", "at least 0")
     low = np.maximum(centre - half * (most - least), least)
     high = np.minimum(centre + half * (most - least), most)

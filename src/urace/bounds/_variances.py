@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from urace._validation import (
     check_aligned,
     check_choice,
     check_count,
+    named_candidates,
 )
 from urace.bounds._domain import Floats, floats, require
 
@@ -52,6 +54,14 @@ def require_rows(n: int, needed: int, order: int) -> None:
         )
 
 
+def _repeats(n: int, order: int) -> np.ndarray:
+    """Which tuples hold a row twice."""
+    repeats = np.zeros((n,) * order, bool)
+    for first, second in combinations(np.indices(repeats.shape, sparse=True), 2):
+        repeats |= first == second
+    return repeats
+
+
 def _from_table(values: ArrayLike, order: int, shared: int) -> Variances:
     m = check_count("order", order)
     table = floats("values", values)
@@ -59,14 +69,14 @@ def _from_table(values: ArrayLike, order: int, shared: int) -> Variances:
         raise ValueError(f"values must end in {m} axes of one length; got shape {table.shape}.")
     n = table.shape[-1]
     require_rows(n, 2 * m - shared, m)
-    rows = np.indices((n,) * m, sparse=True)
-    for i in range(m):
-        for j in range(i):
-            table = np.where(rows[i] == rows[j], 0.0, table)
+    repeats = _repeats(n, m)
+    table = np.where(repeats, 0.0, table)
     require(np.isfinite(table), table, "values", "finite")
     for axis in range(2, m + 1):
         if not np.allclose(table, table.swapaxes(-1, -axis), rtol=1e-9, atol=1e-12):
             raise ValueError("values must be symmetric: the kernel may not depend on row order.")
+    if not shared:  # Σ̂² ignores a shift, which would only cost it digits
+        table -= ~repeats * table.mean(axis=tuple(range(-m, 0)), keepdims=True, where=~repeats)
     squares = []
     for j in range(m + 1):
         sums = table.sum(axis=tuple(range(j - m, 0))) / math.factorial(m - j)
@@ -130,7 +140,7 @@ def ranking_variance(
     y : array_like of shape (n,)
         Labels of two classes, on at least 4 rows.
     scores : array_like of shape (..., n)
-        One or more scorers' scores.
+        One or more scorers' scores. A DataFrame has a scorer in each column.
     ties : {"half", "strict"}
         A tie costs one half, or nothing as in the paper's loss (1).
     pos_label : optional
@@ -144,6 +154,8 @@ def ranking_variance(
     from urace.stats._auc import TIE_COSTS, summarise
 
     check_choice("ties", ties, TIE_COSTS)
+    if hasattr(scores, "columns"):
+        scores = list(named_candidates(scores).values())
     if np.ndim(scores) > 1:
         table = scores if isinstance(scores, list | tuple) else np.asanyarray(scores)
         return np.array([ranking_variance(y, s, ties=ties, pos_label=pos_label) for s in table])

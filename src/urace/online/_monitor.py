@@ -33,7 +33,7 @@ class RiskMonitor:
     method : {"proved", "cesa_bianchi_gentile", "corrected", "printed"}
         "proved" is `urace.bounds.anytime_bernstein`. "cesa_bianchi_gentile" is (21), for one n
         fixed beforehand. "printed" and "corrected" are the forms of (24), which are **not
-        proved**: the printed one fails more often than δ.
+        proved**: both can fail more often than δ.
     bounds : (float, float)
         The range of the loss, known beforehand.
 
