@@ -4,6 +4,7 @@ import math
 from statistics import NormalDist
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from urace._validation import check_choice
 from urace.stats._metrics import Measure
@@ -32,12 +33,13 @@ def _stakes(units: int, spreads: np.ndarray, exposure: float) -> np.ndarray:
     return np.minimum(stakes, _MOST_LOST / exposure) if exposure > 0 else stakes
 
 
-def _ceiling(exposures: np.ndarray, lead: np.ndarray | float, variance: object) -> np.ndarray:
-    """More than the logarithm of a bet's e-value is likely to be: it pays half its variance.
+def _ceiling(units: int, stakes: np.ndarray, lead: ArrayLike, variance: ArrayLike) -> np.ndarray:
+    """More than a bet's ln e-value is likely to be, from ln(1 + x) ≤ x − x²/(2 + 2·max x).
 
     This only picks the bets worth computing. Leaving one out lowers the average, which is safe.
     """
-    return exposures * lead - exposures**2 * np.nan_to_num(np.asarray(variance)) / 4
+    exposures = units * stakes
+    return exposures * lead - exposures**2 * variance / (3 + 6 * stakes)
 
 
 class _Wager:
@@ -55,7 +57,7 @@ class _Wager:
         stakes, counts = np.unique(
             _stakes(units, self._spreads, null - self._least), return_counts=True
         )
-        ceilings = _ceiling(units * stakes, lead, self._variance)
+        ceilings = _ceiling(units, stakes, lead, self._variance)
         worthy = ceilings >= min(_NEGLIGIBLE, ceilings.max())
         stakes = stakes[worthy]
         logs = self._sample.log_growth(self._contrast, null, stakes)
@@ -121,8 +123,8 @@ class Betting:
     def is_beaten(sample: Sample, index: int, variances: np.ndarray, delta: float) -> bool:
         """Whether the mean of the others' e-values against a candidate reaches 1/``delta``."""
         leads = sample.means - sample.means[index]
-        exposures = sample.units * _stakes(sample.units, _GAP_SPREADS, 1.0)
-        ceilings = _ceiling(exposures, leads[:, None], variances[:, None]).max(axis=1)
+        stakes, variances = _stakes(sample.units, _GAP_SPREADS, 1.0), np.nan_to_num(variances)
+        ceilings = _ceiling(sample.units, stakes, leads[:, None], variances[:, None]).max(axis=1)
         rivals = np.argsort(-ceilings, kind="stable")
         rivals = rivals[rivals != index]
         hopes = np.logaddexp.accumulate(ceilings[rivals][::-1])[::-1]
