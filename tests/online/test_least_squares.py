@@ -1,9 +1,9 @@
 import pickle
-from fractions import Fraction
 
 import numpy as np
 import pandas as pd
 import pytest
+from learners import exact_weights, timestamps
 from scipy import sparse
 from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.metrics.pairwise import rbf_kernel
@@ -70,25 +70,11 @@ def test_late_and_missing_features_are_zero(pairs):
 @FORMS
 def test_a_million_unscaled_rows_stay_accurate(pairs):
     """Two timestamps whose small difference is the signal, against exact rational arithmetic."""
-    rng = np.random.default_rng(0)
-    y = rng.random(10**6) < 0.3
-    start = 10**12 + rng.integers(0, 10**8, len(y))
-    X = np.c_[start, start + rng.integers(0, 10, len(y)) + 3 * y]
+    X, y = timestamps(10**6)
     ranker = PairwiseLeastSquares(pairs=pairs)
     for rows in np.split(np.arange(len(y)), 200):
         ranker.partial_fit(X[rows], y[rows])
-
-    if pairs == "all":
-        high, low = X[y].astype(object), X[~y].astype(object)
-        cross = np.outer(high.sum(axis=0), low.sum(axis=0))
-        outer = len(low) * (high.T @ high) + len(high) * (low.T @ low) - cross - cross.T
-        total = len(low) * high.sum(axis=0) - len(high) * low.sum(axis=0)
-    else:
-        d = ((X[::2] - X[1::2]) * (1 * y[::2] - 1 * y[1::2])[:, None]).astype(object)
-        outer, total = d.T @ d, d.sum(axis=0)
-    (a, b), (_, c) = 8 * outer + np.eye(2, dtype=int)
-    exact = [Fraction(4 * v, a * c - b * b) for v in np.array([[c, -b], [-b, a]]) @ total]
-    assert ranker.coef_[0] == pytest.approx(np.array(exact, float), rel=1e-6)
+    assert ranker.coef_[0] == pytest.approx(exact_weights(X, y, pairs), rel=1e-6)
 
 
 @FORMS

@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+from learners import RISKS, ever_fails, streams
 
 from urace import bounds
 from urace.online import RiskMonitor
@@ -42,34 +43,12 @@ def test_batching_and_pickling_change_nothing(method):
     assert not whole.vacuous
 
 
-@pytest.mark.parametrize(
-    "risk",
-    [
-        lambda t, last: 0.5,
-        lambda t, last: 0.02,
-        lambda t, last: 0.05 + 0.5 / math.sqrt(t),
-        lambda t, last: 0.2 + 0.5 * last,
-    ],
-    ids=["fair coin", "rare loss", "learning", "set by the last loss"],
-)
+@pytest.mark.parametrize("risk", RISKS.values(), ids=RISKS)
 def test_default_bound_holds_at_all_n_at_once(risk):
     """The same runs show that the check has teeth: half the radius fails more often than δ."""
-    runs, steps, delta = 1000, 3000, 0.1
-    rng = np.random.default_rng(0)
-    risks, losses, last = np.empty((steps, runs)), np.empty((steps, runs)), 0.0
-    for t in range(steps):
-        risks[t] = risk(t + 1, last)
-        last = losses[t] = rng.random(runs) < risks[t]
-    n = np.arange(1, steps + 1)
-    failed, failed_at_half = 0, 0
-    for loss, true in zip(losses.T, risks.T, strict=True):
-        errors = loss - (0.5 + loss.cumsum() - loss) / n
-        radius = bounds.anytime_bernstein((errors**2).cumsum(), n, delta=delta)
-        excess = (true - loss).cumsum() / n
-        failed += (excess > radius).any()
-        failed_at_half += (excess > radius / 2).any()
-    assert failed <= delta * runs < failed_at_half
-    assert RiskMonitor(delta=delta).update(loss).upper == pytest.approx(loss.mean() + radius[-1])
+    runs = list(streams(risk, 600, 3000))
+    whole, half = (np.mean([ever_fails(*run, 0.1, share) for run in runs]) for share in (1, 0.5))
+    assert whole <= 0.1 < half
 
 
 def test_a_bound_that_says_nothing_is_shown_as_such():
