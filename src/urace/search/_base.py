@@ -14,6 +14,7 @@ from sklearn.utils import indexable
 
 from urace._validation import check_number
 from urace.report._progress import progress_bar
+from urace.search._arguments import check_and_route
 from urace.search._contest import Contest
 from urace.search._curtail import Curtail
 from urace.search._fitting import Job, Split, indexable_params
@@ -48,10 +49,6 @@ class RacingMixin:
     caution: float
     max_seconds: float | None
     progress: bool | str
-    # Inherited as they are, so that arguments are refused and metadata is routed exactly as the
-    # installed scikit-learn does it.
-    _validate_params: Any
-    _get_routed_params_for_fit: Any
 
     def _settings(self) -> Iterable[dict[str, Any]]:
         raise NotImplementedError
@@ -68,15 +65,13 @@ class RacingMixin:
             passes them: ``groups`` and ``sample_weight``, for instance.
         """
         deadline = self._deadline()
-        self._validate_params()
         caution = check_caution(self.caution)
-        if getattr(self, "_skl_callbacks", None):
-            warnings.warn("A race calls no scikit-learn callbacks; see progress=.", stacklevel=2)
+        X, y = indexable(X, y)
+        sklearn_fit = super().fit.__func__  # type: ignore[misc]
+        routes = check_and_route(self, sklearn_fit, indexable_params(params, X))
         scorer, parts = self._scorers()
         metric = None if parts is None else self._metric_among(list(parts))
-        X, y = indexable(X, y)
-        routed = self._get_routed_params_for_fit(indexable_params(params, X))
-        splits = self._splits(X, y, routed.splitter.split)
+        splits = self._splits(X, y, routes.split)
         settings = list(self._settings())
         if not (splits and settings):
             raise ValueError("No fits were performed: there are no folds, or no candidates.")
@@ -91,8 +86,8 @@ class RacingMixin:
             estimator=self.estimator,
             X=X,
             y=y,
-            fit_params=dict(routed.estimator.fit),
-            score_params=dict(routed.scorer.score),
+            fit_params=routes.fit,
+            score_params=routes.score,
             scorer=scorer,
             parts=parts,
             metric=metric,
@@ -135,6 +130,12 @@ class RacingMixin:
         self.n_splits_ = len(splits)
         self.cv_results_ = results
         self.race_ = race
+        return self
+
+    def set_callbacks(self, *callbacks: Any) -> Self:
+        """Warn that a race calls none of scikit-learn's callbacks."""
+        if callbacks:
+            warnings.warn("A race calls no scikit-learn callbacks; see progress=.", stacklevel=2)
         return self
 
     def _deadline(self) -> float:

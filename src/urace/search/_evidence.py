@@ -7,12 +7,12 @@ fold then has no rows, and is raced on its score.
 
 import functools
 import math
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
-from sklearn import metrics
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.pipeline import Pipeline
 
@@ -79,16 +79,16 @@ def _average(parts: list[Influence]) -> Influence:
 
 _PREDICT, _PROBA = ("predict",), ("predict_proba",)
 # Each metric's per-row form, and the methods whose response it may have been given.
-_FORMS: dict[Any, tuple[Form, tuple[str, ...]]] = {
-    metrics.roc_auc_score: (_auc, ("decision_function", *_PROBA)),
-    metrics.accuracy_score: (_accuracy, _PREDICT),
-    metrics.balanced_accuracy_score: (_balanced, _PREDICT),
-    metrics.log_loss: (_log_loss, _PROBA),
-    metrics.brier_score_loss: (_brier, _PROBA),
-    metrics.mean_squared_error: (_squared, _PREDICT),
-    metrics.root_mean_squared_error: (_root, _PREDICT),
-    metrics.mean_absolute_error: (_absolute, _PREDICT),
-    metrics.r2_score: (_r_squared, _PREDICT),
+_FORMS: dict[str, tuple[Form, tuple[str, ...]]] = {
+    "roc_auc_score": (_auc, ("decision_function", *_PROBA)),
+    "accuracy_score": (_accuracy, _PREDICT),
+    "balanced_accuracy_score": (_balanced, _PREDICT),
+    "log_loss": (_log_loss, _PROBA),
+    "brier_score_loss": (_brier, _PROBA),
+    "mean_squared_error": (_squared, _PREDICT),
+    "root_mean_squared_error": (_root, _PREDICT),
+    "mean_absolute_error": (_absolute, _PREDICT),
+    "r2_score": (_r_squared, _PREDICT),
 }
 
 
@@ -106,7 +106,7 @@ def score_with_evidence(
     """
     raced = scorer if parts is None or metric is None else parts[metric]
     function, predictor = _recognise(raced, model)
-    if len(data) < 2 or not any(function is known for known in _FORMS):
+    if len(data) < 2 or function not in _FORMS:
         return scorer(model, *data, **params), None
     form, methods = _FORMS[function]
     if all(map(_is_sklearns, (parts or {}).values())):
@@ -140,16 +140,19 @@ def _is_sklearns(scorer: Any) -> bool:
     return type(scorer).__module__.startswith("sklearn.")
 
 
-def _recognise(scorer: Any, model: Any) -> tuple[Any, Any]:
+def _recognise(scorer: Any, model: Any) -> tuple[str, Any]:
     """The metric that the scorer probably computes, and the estimator that it will ask."""
     if not _is_sklearns(scorer):
-        return None, model
-    # A scorer has no public word for its metric. Without this one, searches race on fold scores.
-    if hasattr(scorer, "_score_func"):
-        return scorer._score_func, model
+        return "", model
+    try:
+        made = re.match(r"make_scorer\((\w*)", repr(scorer))  # its only public word on its metric
+    except AttributeError:  # a metric without a name, in scikit-learn 1.6
+        return "", model
+    if made:
+        return made[1], model
     while isinstance(model, Pipeline) or hasattr(model, "best_estimator_"):  # they pass `score` on
         model = model[-1] if isinstance(model, Pipeline) else model.best_estimator_
-    return (metrics.accuracy_score if is_classifier(model) else metrics.r2_score), model
+    return ("accuracy_score" if is_classifier(model) else "r2_score"), model
 
 
 @contextmanager

@@ -1,0 +1,107 @@
+from functools import partial
+
+import numpy as np
+import pytest
+from sklearn import metrics
+from sklearn.datasets import make_classification, make_regression
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics import check_scoring, make_scorer
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from urace import RaceSearchCV
+from urace.search._evidence import score_with_evidence
+
+X, y = make_classification(120, 6, random_state=0)
+WORDS = X, np.array(["no", "yes"])[y]
+THREE = make_classification(120, 6, n_informative=4, n_classes=3, random_state=0)
+REAL = make_regression(120, 6, noise=30, random_state=0)
+TWO_OUTPUTS = make_regression(120, 6, n_targets=2, noise=30, random_state=0)
+LABEL_METRICS = [None, "accuracy", "balanced_accuracy", "neg_log_loss"]
+ERRORS = [f"neg_{name}_error" for name in ("mean_squared", "mean_absolute")]
+
+
+def evidence(model, scoring, data, **params):
+    model.fit(*data)
+    scorer = check_scoring(model, scoring)
+    before = list(vars(model))
+    score, rows = score_with_evidence(scorer, None, None, model, data, params)
+    assert list(vars(model)) == before
+    assert score == scorer(model, *data, **params)
+    return rows
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(
+    ("model", "scoring", "data"),
+    [
+        *((GaussianNB(), name, data) for name in LABEL_METRICS for data in (WORDS, THREE)),
+        *((Ridge(), name, data) for name in (None, "r2", *ERRORS) for data in (REAL, TWO_OUTPUTS)),
+        (Ridge(), "neg_root_mean_squared_error", REAL),
+        (Ridge(), None, (REAL[0], REAL[1][:, None])),
+        (GaussianNB(), "roc_auc", WORDS),
+        (LogisticRegression(), "roc_auc", WORDS),
+        (GaussianNB(), "roc_auc_ovr", THREE),
+        (GaussianNB(), "neg_brier_score", (X, y)),
+        (GaussianNB(), make_scorer(metrics.accuracy_score), WORDS),
+        (KNeighborsClassifier(), None, (X, np.c_[y, X[:, 0] > 0])),
+        (make_pipeline(StandardScaler(), make_pipeline(GaussianNB())), None, WORDS),
+    ],
+)
+def test_these_scorers_have_rows(model, scoring, data, weighted):
+    params = {"sample_weight": np.arange(120) % 4} if weighted else {}
+    rows = evidence(model, scoring, data, **params)
+    assert rows.shape == (120,)
+    assert rows.any()
+
+
+@pytest.mark.parametrize(
+    "scoring",
+    [
+        "f1",
+        make_scorer(metrics.roc_auc_score, response_method="predict_proba", max_fpr=0.1),
+        make_scorer(metrics.accuracy_score, normalize=False),
+        make_scorer(partial(metrics.fbeta_score, beta=2)),
+        lambda model, X, y: model.score(X, y),
+    ],
+)
+def test_other_scorers_have_none(scoring):
+    assert evidence(GaussianNB(), scoring, (X, y)) is None
+
+
+def test_an_estimators_own_score_is_not_taken_for_accuracy():
+    class ByF1(GaussianNB):
+        def score(self, X, y):
+            return metrics.f1_score(y, self.predict(X))
+
+    model = ByF1().fit(X, y)
+    assert score_with_evidence(check_scoring(model), None, None, model, (X, y), {})[1] is None
+
+
+def test_a_frozen_estimator_is_never_touched():
+    assert evidence(FrozenEstimator(GaussianNB().fit(X, y)), "accuracy", (X, y)) is None
+
+
+@pytest.mark.parametrize("scoring", [None, "accuracy", ["accuracy", "f1"]])
+def test_one_prediction_a_fold(scoring):
+    calls = []
+
+    class Counted(KNeighborsClassifier):
+        def predict(self, X):
+            calls.append(len(X))
+            return super().predict(X)
+
+    grid = {"n_neighbors": [1, 5, 90]}
+    race = RaceSearchCV(Counted(), grid, scoring=scoring, refit="accuracy").fit(X, y).race_
+    assert race.evidence == "rows"
+    assert len(calls) == race.fits
+
+
+def test_a_users_scorer_beside_the_raced_one_finds_the_model_untouched():
+    scoring = {"auc": "roc_auc", "extras": lambda model, X, y: "predict_proba" in vars(model)}
+    search = RaceSearchCV(GaussianNB(), {}, scoring=scoring, refit="auc").fit(X, y)
+    assert search.race_.evidence == "rows"
+    assert search.cv_results_["mean_test_extras"] == 0
