@@ -1,0 +1,253 @@
+"""A pruner for Optuna studies whose trials are cross-validated. Needs the ``optuna`` extra."""
+
+import base64
+import math
+import warnings
+import weakref
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from urace import _validation as check
+from urace.search import _influence
+from urace.search._gaps import CAUTION, Gaps, check_caution
+
+if TYPE_CHECKING:
+    import optuna
+    from optuna.trial import FrozenTrial
+else:
+    optuna = check.require("optuna", "optuna")
+
+__all__ = ["RacePruner"]
+
+# What a trial keeps in its user attributes. Saved studies hold these, so they must stay readable.
+# _STANDING: the fields of Gaps against the leader, None for NaN; or None before there was a leader
+# _ROWS + fold: {"rows": the fold's size; "sketch": little-endian float32s in base64, or None}
+_STANDING = "urace:standing"
+_ROWS = "urace:rows:"
+
+# The value, size and sketch of each fold of each running trial, until its objective lets go of it.
+_Folds = dict[int, tuple[float, int, np.ndarray | None]]
+_running: weakref.WeakKeyDictionary[Any, _Folds] = weakref.WeakKeyDictionary()
+
+
+class RacePruner(optuna.pruners.BasePruner):
+    """Prune a trial once it trails the best by more than its remaining folds are likely to undo.
+
+    After k of F folds, with d the best finished trial's mean advantage on them and v the variance
+    of one fold's difference, a trial is pruned if ``d ≥ caution · sqrt((v/k)·(1 − k/F))``. The rows
+    of a fold give v, so one fold may be enough. This is an approximation, and certifies nothing.
+
+    Every trial must use the same folds, and return the mean of what it reported. For a score with
+    no per-row form, use Optuna's ``trial.report(score, fold)``: pruning then starts at three folds.
+
+    Parameters
+    ----------
+    n_folds : int
+        Folds in a whole trial.
+    caution : float, default=2.0
+        Standard errors by which a trial must trail. ``float("inf")`` prunes nothing.
+    n_startup_trials : int, default=4
+        Trials that run every fold first, and so show how far folds disagree.
+
+    Examples
+    --------
+    >>> import optuna
+    >>> from sklearn.datasets import make_classification
+    >>> from sklearn.model_selection import StratifiedKFold
+    >>> from sklearn.svm import SVC
+    >>> from urace.integrations.optuna import RacePruner
+    >>> X, y = make_classification(300, random_state=0)
+    >>> pruner = RacePruner(n_folds=5)
+    >>> def objective(trial):
+    ...     model = SVC(gamma=trial.suggest_float("gamma", 1e-3, 100, log=True))
+    ...     aucs = []
+    ...     for fold, (train, test) in enumerate(StratifiedKFold(5).split(X, y)):
+    ...         scores = model.fit(X[train], y[train]).decision_function(X[test])
+    ...         aucs.append(pruner.report(trial, fold, y[test], scores))
+    ...         if trial.should_prune():
+    ...             raise optuna.TrialPruned
+    ...     return sum(aucs) / 5
+    >>> sampler = optuna.samplers.RandomSampler(seed=0)
+    >>> study = optuna.create_study(direction="maximize", pruner=pruner, sampler=sampler)
+    >>> study.optimize(objective, n_trials=12)
+    >>> any(trial.state.name == "PRUNED" for trial in study.trials)
+    True
+    """
+
+    def __init__(
+        self, n_folds: int, *, caution: float = CAUTION, n_startup_trials: int = 4
+    ) -> None:
+        self.n_folds = check.check_count("n_folds", n_folds)
+        self.caution = check_caution(caution)
+        self.n_startup_trials = check.check_count("n_startup_trials", n_startup_trials, least=0)
+
+    def report(
+        self,
+        trial: "optuna.Trial",
+        fold: int,
+        y_true: ArrayLike,
+        y_score: ArrayLike,
+        *,
+        sample_weight: ArrayLike | None = None,
+        pos_label: Any = None,
+    ) -> float:
+        """Report one fold's labels and scores, and return its AUC. Folds count from 0.
+
+        A higher AUC is better whatever the study's direction. ``pos_label`` is needed unless the
+        labels are booleans, 0/1 or -1/1. A fold of one class has the AUC NaN, and prunes nothing.
+        """
+        check.check_aligned({"labels": y_true, "scores": y_score, "weights": sample_weight})
+        positive, _ = check.as_labels(y_true, check.Classes(pos_label))
+        scores = check.as_scores(y_score)
+        weights = _as_weights(sample_weight, len(scores))
+        return self._report(trial, fold, 1, *_influence.auc(positive, scores, weights))
+
+    def report_losses(
+        self,
+        trial: "optuna.Trial",
+        fold: int,
+        losses: ArrayLike,
+        *,
+        sample_weight: ArrayLike | None = None,
+    ) -> float:
+        """Report each row's loss on one fold, and return their mean. Folds count from 0.
+
+        A lower loss is better whatever the study's direction.
+        """
+        check.check_aligned({"losses": losses, "weights": sample_weight})
+        values = check.as_reals(losses, "losses")
+        weights = _as_weights(sample_weight, len(values))
+        return self._report(trial, fold, -1, *_influence.mean(values, weights))
+
+    def prune(self, study: "optuna.Study", trial: "FrozenTrial") -> bool:
+        """Whether the trial should stop: this is what ``trial.should_prune()`` asks."""
+        if math.isinf(self.caution) or not 0 < len(trial.intermediate_values) < self.n_folds:
+            return False
+        finished = self._finished(study)
+        leader = _leader(study, finished)
+        if leader is None or len(finished) < self.n_startup_trials:
+            return False
+        if _STANDING in trial.user_attrs:
+            gaps = _stored_gaps([trial])
+        else:
+            gaps = _measure(leader, trial.intermediate_values, _direction(study), {})
+        inflation = _stored_gaps(study.get_trials(deepcopy=False)).inflation()
+        return bool(gaps.may_rest(self.n_folds, self.caution, inflation).any())
+
+    def _report(
+        self, trial: "optuna.Trial", fold: int, sign: int, value: float, influence: np.ndarray
+    ) -> float:
+        fold = check.check_count("fold", fold, least=0)
+        if fold >= self.n_folds:
+            raise ValueError(f"Folds count from 0 to {self.n_folds - 1}; got {fold}.")
+        if not isinstance(trial, optuna.Trial):  # a frozen or fixed trial, replayed outside a study
+            return value
+        if isinstance(trial.study.pruner, optuna.pruners.MedianPruner):
+            warnings.warn(
+                "This study prunes with Optuna's default, not with the RacePruner: give pruner= to "
+                "create_study, and to load_study too.",
+                stacklevel=3,
+            )
+        folds = dict(_running.get(trial, {}))
+        if fold in folds:
+            raise ValueError(f"Trial {trial.number} has already reported fold {fold}.")
+        folds[fold] = value, len(influence), _influence.sketch(influence)
+        values = {index: value for index, (value, _, _) in folds.items()}
+
+        finished = self._finished(trial.study)
+        leader = _leader(trial.study, finished)
+        fields = None
+        if leader is not None:
+            variances = {
+                index: _influence.paired_variance(_stored_sketch(leader, index, rows), sketch)
+                for index, (_, rows, sketch) in folds.items()
+            }
+            gaps = _measure(leader, values, sign, variances)
+            fields = [field.item() if np.isfinite(field).all() else None for field in gaps]
+
+        trial.report(value, fold)
+        _running[trial] = folds
+        trial.set_user_attr(_STANDING, fields)
+        rivals = [sign * _mean(t.intermediate_values) for t in ([leader] if leader else finished)]
+        if len(folds) == self.n_folds and sign * _mean(values) > max(rivals, default=-math.inf):
+            for index, (_, rows, sketch) in folds.items():
+                trial.set_user_attr(f"{_ROWS}{index}", {"rows": rows, "sketch": _encode(sketch)})
+        return value
+
+    def _finished(self, study: "optuna.Study") -> list["FrozenTrial"]:
+        """The complete trials that have a finite value for every fold."""
+        complete = study.get_trials(deepcopy=False, states=[optuna.trial.TrialState.COMPLETE])
+        return [
+            trial
+            for trial in complete
+            if len(trial.intermediate_values) == self.n_folds
+            and math.isfinite(_mean(trial.intermediate_values))
+        ]
+
+
+def _mean(values: dict[int, float]) -> float:
+    return sum(sorted(values.values())) / len(values)  # sorted: the same in any order of folds
+
+
+def _direction(study: "optuna.Study") -> int:
+    return 1 if study.direction == optuna.study.StudyDirection.MAXIMIZE else -1
+
+
+def _leader(study: "optuna.Study", finished: list["FrozenTrial"]) -> "FrozenTrial | None":
+    """The trial to beat, if it can be compared with."""
+    try:
+        best = study.best_trial
+    except ValueError:  # no trial is complete, or none meets the study's constraints
+        return None
+    if not (finished and best.intermediate_values):
+        return None
+    # An objective that returns early, where it might have raised, can lead on a lucky partial mean.
+    return max(
+        finished, key=lambda t: (t.number == best.number, _direction(study) * (t.value or 0))
+    )
+
+
+def _measure(
+    leader: "FrozenTrial", values: dict[int, float], sign: int, variances: dict[int, float]
+) -> Gaps:
+    return Gaps.measure(
+        sign * np.array([leader.intermediate_values.get(fold, np.nan) for fold in values]),
+        sign * np.array([list(values.values())]),
+        np.array([[variances.get(fold, np.nan) for fold in values]]),
+        np.ones((1, len(values)), bool),
+    )
+
+
+def _stored_gaps(trials: list["FrozenTrial"]) -> Gaps:
+    """How the trials stood against the leader of the time when they last reported."""
+    stored = [fields for trial in trials if (fields := trial.user_attrs.get(_STANDING))]
+    return Gaps(*np.array(stored, np.float64).reshape(-1, len(Gaps._fields)).T)
+
+
+def _encode(sketch: np.ndarray | None) -> str | None:
+    return None if sketch is None else base64.b64encode(sketch.astype("<f4").tobytes()).decode()
+
+
+def _stored_sketch(leader: "FrozenTrial", fold: int, rows: int) -> np.ndarray | None:
+    stored = leader.user_attrs.get(f"{_ROWS}{fold}")
+    if stored is not None and stored["rows"] != rows:
+        raise ValueError(
+            f"Fold {fold} has {rows:,} rows, but had {stored['rows']:,} in trial {leader.number}. "
+            "Every trial must use the same folds: give the splitter a fixed random_state."
+        )
+    if stored is None or stored["sketch"] is None:
+        return None
+    return np.frombuffer(base64.b64decode(stored["sketch"]), "<f4")
+
+
+def _as_weights(weights: ArrayLike | None, rows: int) -> np.ndarray | None:
+    if rows == 0:
+        raise ValueError("The fold has no rows.")
+    if weights is None:
+        return None
+    array = check.as_reals(weights, "weights")
+    if not (np.isfinite(array).all() and (array >= 0).all() and array.any()):
+        raise ValueError("sample_weight must be finite, at least 0, and not all 0.")
+    return array
