@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from urace.rules import _bettor
 from urace.rules._betting import AUCBetting
 from urace.rules._bettor import Bettor
-from urace.rules._games import AUCGame, Bets, FiniteSet, MeanGame
+from urace.rules._games import AUCGame, Bets, MeanGame, SetGame
 from urace.rules._protocol import OpenBlock, Terms
 from urace.rules._rejects import phase_ends
 
@@ -29,27 +28,26 @@ def test_product_over_a_finite_set():
     for read in range(20, 60):
         owed = -gains[:read].sum() / (100 - read)
         expected += math.log(1 + 0.4 * (gains[read] - owed))
-    game = MeanGame(values[:, 20:60], FiniteSet(100, 20, values[:, :20].sum(axis=1)))
+    game = SetGame(values[:, 20:60], 100, 20, values[:, :20].sum(axis=1))
     assert game.settle(BET)[0][0] == pytest.approx(expected)
 
 
 def test_a_finite_set_is_a_fair_game_even_where_the_stake_is_cut():
-    # After three losses, the three items left must make up for them: the mean owed is high.
+    # After three losses, the five items left must make up for them: the mean owed is high.
     bold = BET._replace(weights=np.array([[0.9, -0.9]]))
     left = [(1, 0), (1, 0), (1, 0), (1, 0), (0, 1)]
-    state = FiniteSet(8, 3, np.array([0.0, 3.0]))
-    growth = [MeanGame(np.array([item], float).T, state).settle(bold)[0][0] for item in left]
+    state = (8, 3, np.array([0.0, 3.0]))
+    growth = [SetGame(np.array([item], float).T, *state).settle(bold)[0][0] for item in left]
     assert np.exp(growth).mean() == pytest.approx(1)
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_stakes_are_near_the_best_that_a_general_optimiser_finds(seed, monkeypatch):
+def test_stakes_are_near_the_best_that_a_general_optimiser_finds(seed):
     rng = np.random.default_rng(seed)
     values = np.clip(rng.normal([[0.5], [0.53], [0.54], [0.52]], 0.25, (4, 250)), 0, 1)
-    bettor, ids = Bettor(), np.arange(4)
+    bettor, ids = Bettor(caution=1e-9, patience=0), np.arange(4)
     bettor.grow(4)
     bettor.learn(ids, MeanGame(values))  # fewer items than buckets, so the sketch is exact
-    monkeypatch.setattr(_bettor, "CAUTION", 1e-9)
     worst = values.mean(axis=1).argmin()
     bets = bettor.against_each(ids, 0.9, 1.0)
 

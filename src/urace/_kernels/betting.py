@@ -62,12 +62,14 @@ def choose_portfolios(
     limit: float,
     rivals: np.ndarray,
     stakes: np.ndarray,
+    signals: np.ndarray,
 ) -> None:
     """For each candidate g, write a few rivals and the stakes λ on them that grow wealth fastest.
 
     That maximises ``λ·d − λ·Qλ/2`` over λ ≥ 0 with Σλ ≤ ``limit``, where d holds the rivals'
     gaps over g and Q their second moments. ``products[k, p]`` is the mean product of candidates k
     and ``pool[p]``. Each step moves stake from the worst holding, or from cash, to the best.
+    ``signals`` gets (λ·d)² / λ·Qλ, the squared z-score that one unit gives the chosen mix.
     """
     size = len(pool)
     most = rivals.shape[1]
@@ -114,11 +116,15 @@ def choose_portfolios(
             for p in range(size):
                 held += stake[p] > 0.0
         held = 0
+        mean = moment = 0.0
         for p in range(size):
             if stake[p] > 0.0:
                 rivals[g, held] = pool[p]
                 stakes[g, held] = stake[p]
                 held += 1
+                mean += stake[p] * leverage * gap[p]
+                moment += stake[p] * (leverage * gap[p] - slope[p])  # the slope is d − Qλ
+        signals[g] = mean * mean / moment if moment > 0.0 else 0.0
 
 
 @kernel

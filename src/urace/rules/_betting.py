@@ -11,7 +11,7 @@ import numpy as np
 
 from urace.rules._bettor import Bettor
 from urace.rules._certificates import Certificates
-from urace.rules._games import AUCGame, FiniteSet, Game, MeanGame
+from urace.rules._games import AUCGame, Game, MeanGame, SetGame
 from urace.rules._intervals import RunningIntervals
 from urace.rules._protocol import Estimates, OpenBlock, Terms, Verdict
 from urace.rules._state import Arrays, nest, part_of
@@ -36,11 +36,12 @@ class _BettingRule:
     """The wealths, whatever the game."""
 
     _kind: type[AUCGame] | type[MeanGame]
+    _temper: tuple[float, ...] = ()  # the bettor's caution and patience
 
     def __init__(self, terms: Terms) -> None:
         self._terms = terms
         self._book = _Wealths()
-        self._bettor = Bettor()
+        self._bettor = Bettor(*self._temper)
         self._intervals = RunningIntervals()
         self._certificates = Certificates(terms.tolerance)
 
@@ -128,6 +129,7 @@ class MeanBetting(_BettingRule):
     """Betting on the mean of a population."""
 
     _kind = MeanGame
+    _temper = (1.0, 100.0)
 
     def observe(self, ids: np.ndarray, y: np.ndarray, values: np.ndarray) -> Verdict:
         return self._verdict(ids, len(y), self._play(ids, MeanGame(values)))
@@ -139,7 +141,8 @@ class SetBetting(_BettingRule):
     What is unread is bounded, so some drops and certificates need no luck at all.
     """
 
-    _kind = MeanGame
+    _kind = SetGame
+    _temper = (4.0, 0.0)
 
     def __init__(self, terms: Terms) -> None:
         super().__init__(terms)
@@ -149,7 +152,7 @@ class SetBetting(_BettingRule):
 
     def observe(self, ids: np.ndarray, y: np.ndarray, values: np.ndarray) -> Verdict:
         read = self._book.units
-        game = MeanGame(values, FiniteSet(self._size, read, self._bettor.totals[ids]))
+        game = SetGame(values, self._size, read, self._bettor.totals[ids])
         beaten = self._play(ids, game, leverage=self._size / (self._size - read))
         totals = self._bettor.totals[ids]
         for hopeless in ids[totals + self._unread() < totals.max() - self._rounding].tolist():

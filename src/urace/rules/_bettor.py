@@ -11,11 +11,16 @@ from urace.rules._state import Arrays
 _SKETCH_WIDTH = 256
 _POOL = 32  # rivals come from this many leaders, which keeps a block's cost linear in K
 RIVALS = 3
-CAUTION = 0.05  # a variance, on one unit, that is assumed on top of what was seen
+_CONVINCING = 10.0  # the squared z-score at which a gap is half trusted, however early
 
 
 class Bettor(Arrays):
-    """Running means and second moments of the candidates, and the bets that follow from them."""
+    """Running means and second moments of the candidates, and the bets that follow from them.
+
+    Early gaps are mostly noise, and wealth lost on them is slowest to win back for the closest
+    candidates, who cost most. So bets start timid. ``caution`` is a variance, on one unit, assumed
+    on top of what was seen; after ``patience`` units a doubtful gap gets half of its stake.
+    """
 
     PER_CANDIDATE: ClassVar = {
         "units": 0,
@@ -33,6 +38,11 @@ class Bettor(Arrays):
     sketch: np.ndarray
     sketch_units: int
     sketch_columns: int
+
+    def __init__(self, caution: float = 0.05, patience: float = 300.0) -> None:
+        super().__init__()
+        self._caution = caution
+        self._patience = patience
 
     def learn(self, ids: np.ndarray, game: Game) -> None:
         """Take in a block, once all bets on it are settled."""
@@ -80,17 +90,21 @@ class Bettor(Arrays):
             sketch = self.sketch[ids[:known]]
             rivals = np.zeros((known, RIVALS), np.int64)
             stakes = np.zeros((known, RIVALS))
+            signals = np.zeros(known)
             betting.choose_portfolios(
                 sketch @ sketch[pool].T / self.sketch_units,
                 np.einsum("ij,ij->i", sketch, sketch) / self.sketch_units,
                 pool,
                 strength,
                 leverage,
-                CAUTION / self.sketch_units,
+                self._caution / self.sketch_units,
                 limit,
                 rivals,
                 stakes,
+                signals,
             )
+            doubt = _CONVINCING / (_CONVINCING + self.sketch_units * signals)
+            stakes *= 1 - doubt[:, None] * self._patience / (self._patience + self.sketch_units)
             scorers[:known, :-1] = rivals
             weights[:known, :-1] = stakes
         scorers[:, -1] = np.arange(len(ids))
@@ -105,7 +119,7 @@ class Bettor(Arrays):
         units = max(self.sketch_units, 1)
         gap = self.strength(first) - self.strength(second)
         moment = ((self.sketch[first] - self.sketch[second]) ** 2).sum(axis=1) / units
-        variance = np.maximum(moment - gap**2, 0.0) + CAUTION / units
+        variance = np.maximum(moment - gap**2, 0.0) + self._caution / units
         margin = leverage * (gap + tolerance)
         stake = np.clip(margin / (variance + margin**2), 0.0, limit)
         stake[(self.units[first] == 0) | (self.units[second] == 0)] = 0.0

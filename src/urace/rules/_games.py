@@ -13,7 +13,6 @@ from urace._kernels import betting
 from urace.rules._protocol import OpenBlock
 from urace.stats._capacity import RankedBlock
 
-GROWTH = 0.05  # a block's size, as a share of all that came before it
 _MOST_ROWS = 65_536
 
 
@@ -49,6 +48,8 @@ class AUCGame:
     """A block of both classes, judged by its capacity."""
 
     LIMIT = 0.98  # a row's loss is averaged over the other class, so ruin on one row is remote
+    GROWTH = 0.05  # a block's size, as a share of all that came before it
+    SMALLEST = 16
 
     def __init__(self, y: np.ndarray, scores: np.ndarray) -> None:
         self._block = RankedBlock(y, scores)
@@ -57,10 +58,10 @@ class AUCGame:
         self.exposure = float(self.units)
         self.carry: np.ndarray | float = 0.0
 
-    @staticmethod
-    def block_end(units_seen: int, held: OpenBlock, ahead: np.ndarray) -> int | None:
+    @classmethod
+    def block_end(cls, units_seen: int, held: OpenBlock, ahead: np.ndarray) -> int | None:
         """Close once both classes have enough rows, or at a cap that keeps memory bounded."""
-        enough = min(max(math.ceil(GROWTH * units_seen), 8), 2048)
+        enough = min(max(math.ceil(cls.GROWTH * units_seen), cls.SMALLEST), 2048)
         positives, negatives = enough - held.positives, enough - (held.rows - held.positives)
         room = _MOST_ROWS - held.rows
         if len(ahead) < min(max(positives, 0) + max(negatives, 0), room):
@@ -96,46 +97,30 @@ def _rows_until(matches: np.ndarray, count: int) -> int:
     return int(found[count - 1]) + 1 if count <= len(found) else len(matches) + 1
 
 
-class FiniteSet(NamedTuple):
-    """Where a race over a finite set stands: its size, the items read, and each one's total."""
-
-    size: int
-    read: int
-    totals: np.ndarray
-
-
 class MeanGame:
-    """A block of items with values in [0, 1], drawn from a population or from a finite set."""
+    """A block of items with values in [0, 1], drawn from a population."""
 
     LIMIT = 0.9
+    GROWTH = 0.05
+    SMALLEST = 2
 
-    def __init__(self, values: np.ndarray, finite: FiniteSet | None = None) -> None:
+    def __init__(self, values: np.ndarray) -> None:
         self.units = values.shape[1]
         self.columns = np.ascontiguousarray(values)
-        self._finite = finite
         self.exposure = float(self.units)
         self.carry: np.ndarray | float = 0.0
-        if finite is not None:  # the next item's expectation is the mean of those not yet read
-            share = 1 / (finite.size - finite.read - np.arange(self.units))
-            before = finite.totals[:, None] + np.cumsum(values, axis=1) - values
-            self.exposure = finite.size * float(share.sum())
-            self.carry = (before * share).sum(axis=1)
 
-    @staticmethod
-    def block_end(units_seen: int, held: OpenBlock, ahead: np.ndarray) -> int | None:
+    @classmethod
+    def block_end(cls, units_seen: int, held: OpenBlock, ahead: np.ndarray) -> int | None:
         """Close by the count of items alone."""
-        wanted = min(max(math.ceil(GROWTH * units_seen), 2), 4096) - held.rows
+        wanted = min(max(math.ceil(cls.GROWTH * units_seen), cls.SMALLEST), 4096) - held.rows
         return wanted if wanted <= len(ahead) else None
 
     def log_growth(self, bets: Bets) -> np.ndarray:
         return self._products(bets, np.zeros(len(bets.offset)), math.inf, 1.0)[0]
 
     def settle(self, bets: Bets) -> tuple[np.ndarray, np.ndarray]:
-        if self._finite is None:
-            return self._products(bets, np.zeros(len(bets.offset)), math.inf, self.LIMIT)
-        size, read, totals = self._finite
-        owed = -(bets.offset * read + (bets.weights * totals[bets.scorers]).sum(axis=1))
-        return self._products(bets, owed, float(size - read), self.LIMIT)
+        return self._products(bets, np.zeros(len(bets.offset)), math.inf, self.LIMIT)
 
     def _products(
         self, bets: Bets, owed: np.ndarray, remaining: float, limit: float
@@ -143,3 +128,27 @@ class MeanGame:
         final, peak = np.empty((2, len(owed)))
         betting.log_products(self.columns, *bets, owed, remaining, limit, final, peak)
         return final, peak
+
+
+class SetGame(MeanGame):
+    """A block from a set of ``size`` items in random order, after ``read`` with these ``totals``.
+
+    The next item's expectation is the mean of those not yet read. Blocks are short, because such
+    sets are small and their items dear.
+    """
+
+    LIMIT = 0.8
+    GROWTH = 0.02
+    SMALLEST = 1
+
+    def __init__(self, values: np.ndarray, size: int, read: int, totals: np.ndarray) -> None:
+        super().__init__(values)
+        self._size, self._read, self._totals = size, read, totals
+        share = 1 / (size - read - np.arange(self.units))
+        before = totals[:, None] + np.cumsum(values, axis=1) - values
+        self.exposure = size * float(share.sum())
+        self.carry = (before * share).sum(axis=1)
+
+    def settle(self, bets: Bets) -> tuple[np.ndarray, np.ndarray]:
+        won = bets.offset * self._read + (bets.weights * self._totals[bets.scorers]).sum(axis=1)
+        return self._products(bets, -won, float(self._size - self._read), self.LIMIT)
