@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from learners import exact_weights, timestamps
 from scipy import sparse
-from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.metrics import log_loss
 from sklearn.metrics.pairwise import rbf_kernel
 
 from urace.online import KernelPairwiseLeastSquares, PairwiseLeastSquares
@@ -134,15 +134,25 @@ def test_named_classes_and_changed_settings():
 
 
 def test_it_ends_a_river_pipeline():
-    from river import preprocessing
+    from river import evaluate, metrics, preprocessing
 
     X, y = table(300)
-    model = preprocessing.StandardScaler() | PairwiseLeastSquares()
-    served = []
-    for x, label in zip(X.tolist(), y.tolist(), strict=True):
-        served.append(model.predict_proba_one(dict(enumerate(x)))[True])
-        model.learn_one(dict(enumerate(x)), label)
-    assert roc_auc_score(y, served) > 0.8
+    stream = [(dict(enumerate(x)), label) for x, label in zip(X.tolist(), y.tolist(), strict=True)]
+    model = preprocessing.StandardScaler() | PairwiseLeastSquares(alpha=3)
+    assert evaluate.progressive_val_score(stream, model, metrics.LogLoss()).get() < 0.5
+    x = stream[0][0]
+    assert model.clone(include_attributes=True).predict_proba_one(x) == model.predict_proba_one(x)
+    assert model.clone().predict_proba_one(x) == {False: 0.5, True: 0.5}
+    assert model.clone()[-1].alpha == 3
+
+
+def test_a_first_row_that_is_bad_is_named():
+    with pytest.raises(TypeError, match="dict of features; got list"):
+        PairwiseLeastSquares().learn_one([1, 2], True)
+    with pytest.raises(ValueError, match="missing"):
+        PairwiseLeastSquares().learn_one({"a": 1}, None)
+    with pytest.raises(ValueError, match="gamma"):
+        KernelPairwiseLeastSquares(gamma=-1).fit(*table())
 
 
 def test_kernel_ranker_is_the_linear_one_in_feature_space():

@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
+from figure_2013_1 import true_risks
 from scipy import sparse, stats
 from sklearn.exceptions import ConvergenceWarning
 
@@ -69,6 +70,13 @@ def test_certificate_covers_the_average_and_gibbs_risks_at_every_check():
         assert hinge(y * svm.decision_function(X)).mean() <= risks.mean() + 1e-12
         assert svm.risk_bound_ < risks.mean() + 0.06
     assert failed <= 4
+
+
+def test_the_figures_true_risk_is_the_mean_loss_on_many_rows():
+    X, normal = np.random.default_rng(0).uniform(-1, 1, (400_000, 2)), np.array([0.3, -0.8])
+    path = np.array([[0, 0], [1, -3], [-4, 2], [10, 0]])
+    sampled = hinge(np.sign(X @ normal) * (path @ X.T)).mean(axis=1)
+    assert true_risks(path, normal) == pytest.approx(sampled, rel=0.01)
 
 
 def test_gibbs_draws_are_uniform_over_the_hypotheses():
@@ -140,3 +148,5 @@ def test_settings_that_would_void_the_bound_are_refused():
         Pegasos(max_norm=1).partial_fit(X, y).set_params(max_norm=2).partial_fit(X, y)
     with pytest.raises(ValueError, match="alpha"):
         Pegasos(alpha=0).fit(X, y)
+    with pytest.raises(ValueError, match="overflow"):
+        Pegasos(alpha=1e-300).fit(X, y)

@@ -123,10 +123,17 @@ def test_rows_may_be_any_objects_or_frames():
     words = [["a"], ["a", "b"], ["c"], ["b", "c", "d"]]
     assert u_statistic(lambda a, b: bool({*a} & {*b}), words).estimate == 0.5
     assert u_statistic(lambda a, b: a == b, iter("aabb")).estimate == pytest.approx(1 / 3)
-    assert u_statistic(gap, np.array([0, 1, 0, 1], np.uint8)).estimate == pytest.approx(2 / 3)
+    assert u_statistic(gap, {0, 0.25, 0.75, 1}).estimate == pytest.approx(3.5 / 6)
     columns = {"x": [1, 2, 3, 4], "y": [1.0, 3.0, 2.0, np.inf]}
     for frame in (pd.DataFrame(columns), pl.DataFrame(columns)):
         assert u_statistic("kendall", frame).estimate == pytest.approx(2 / 3)
+
+
+@pytest.mark.parametrize("vectorized", [False, True])
+def test_small_integers_do_not_wrap(vectorized):
+    pixels = np.array([200, 100, 50, 250], np.uint8)
+    result = u_statistic(np.multiply, pixels, bounds=(0, 255**2), vectorized=vectorized)
+    assert result.estimate == pytest.approx(122_500 / 6)
 
 
 Z = [0.1, 0.2, 0.4, 0.9]

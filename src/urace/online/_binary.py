@@ -10,6 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from urace._validation import check_aligned
+from urace._validation.arrays import refuse_missing
 
 
 class BinaryEstimator(ClassifierMixin, BaseEstimator):
@@ -85,6 +86,7 @@ class BinaryEstimator(ClassifierMixin, BaseEstimator):
         return positive
 
     def _name_classes(self, labels: np.ndarray) -> None:
+        refuse_missing(labels, "labels")
         self._negative_known = bool((labels != labels[0]).any())
         if self._negative_known:
             self.classes_ = _two_classes(labels)

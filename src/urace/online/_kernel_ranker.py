@@ -115,6 +115,6 @@ class KernelPairwiseLeastSquares(Ranker):
         if not callable(self.kernel):
             settings = {"degree": self.degree, "coef0": self.coef0}
             if self.gamma is not None:
-                settings["gamma"] = self.gamma
+                settings["gamma"] = check_number("gamma", self.gamma)
         gram = pairwise_kernels(rows, self.X_fit_, self.kernel, filter_params=True, **settings)
         return np.asarray(gram.toarray() if hasattr(gram, "toarray") else gram)

@@ -1,12 +1,15 @@
 """The linear pairwise least-squares ranker."""
 
+import copy
 import math
 from collections.abc import Hashable, Mapping
+from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 from scipy.special import expit
+from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from urace._validation import check_choice, check_number
@@ -88,6 +91,7 @@ class PairwiseLeastSquares(Ranker):
 
     def learn_one(self, x: Mapping[Hashable, Any], y: Any) -> None:
         """Learn from one row, given as river does: a feature is 0 wherever it is absent."""
+        _require_dict(x)
         with self._all_or_nothing():
             positive = self._positives(np.array([y]))
             if not hasattr(self, "_sums"):
@@ -101,6 +105,7 @@ class PairwiseLeastSquares(Ranker):
 
     def predict_proba_one(self, x: Mapping[Hashable, Any]) -> dict[Any, float]:
         """Each class's chance for one row, even before any learning. New features are ignored."""
+        _require_dict(x)
         if not hasattr(self, "_sums"):
             return {False: 0.5, True: 0.5}
         weights, intercept, slope = self._solved()
@@ -112,6 +117,11 @@ class PairwiseLeastSquares(Ranker):
         """The likelier label for one row."""
         chances = self.predict_proba_one(x)
         return max(chances, key=chances.__getitem__)
+
+    def clone(self, new_params: Any = None, include_attributes: bool = False) -> Self:
+        """A ranker with the same settings, untrained unless asked, as river clones its models."""
+        twin = copy.deepcopy(self) if include_attributes else clone(self)
+        return twin.set_params(**(new_params or {}))
 
     @property
     def coef_(self) -> np.ndarray:
@@ -180,6 +190,20 @@ class PairwiseLeastSquares(Ranker):
         if not found:
             self._refuse_lost_names(x)
         return row
+
+
+with suppress(ImportError):  # river's metrics take probabilities only from its own Classifier
+    from river.base import Classifier
+
+    Classifier.register(PairwiseLeastSquares)
+
+
+def _require_dict(x: Any) -> None:
+    if not isinstance(x, Mapping):
+        raise TypeError(
+            f"One row must be a dict of features; got {type(x).__name__}. "
+            "For arrays and DataFrames, use partial_fit and predict_proba."
+        )
 
 
 def _number(name: Hashable, value: Any) -> Any:

@@ -195,9 +195,12 @@ class Pegasos(BinaryEstimator):
             X = X.copy()
             X.sum_duplicates()
         norms = row_norms(X)
-        row, limit = int(np.argmax(norms)), self._checked_settings()["max_norm"]
-        if not norms[row] < 1e100:
-            raise ValueError(f"Row {row} is too large to square in 64-bit floats: rescale it.")
+        settings = self._checked_settings()
+        row, limit = int(np.argmax(norms)), settings["max_norm"]
+        if not norms[row] + settings["fit_intercept"] < 1e100 * min(settings["alpha"], 1.0):
+            raise ValueError(
+                f"A step on row {row} would overflow 64-bit floats: rescale it, or raise alpha."
+            )
         if limit is not None and norms[row] > limit * _NORM_SLACK:
             raise ValueError(
                 f"Row {row} has norm {norms[row]:.7g}, beyond max_norm={limit:.7g}, which would "

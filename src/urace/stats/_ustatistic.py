@@ -1,7 +1,7 @@
 """`u_statistic`: the mean of any bounded symmetric kernel, with an interval that holds at any n."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set, ValuesView
 from decimal import Decimal
 from typing import Any
 
@@ -138,13 +138,15 @@ def u_statistic(
 
 
 def _as_rows(sample: Any) -> np.ndarray:
-    if isinstance(sample, Iterator):
+    if isinstance(sample, Iterator | Set | ValuesView):
         sample = list(sample)
     try:
         rows = as_array(sample, "sample's values")
     except ValueError:  # rows of different lengths, such as lists of words
         rows = np.fromiter(sample, object, len(sample))
     refuse_missing(rows, "sample's values")
+    if rows.dtype.kind in "iu" and rows.max(initial=0) < 2**63:  # a - b would wrap in a uint8
+        return rows.astype(np.int64, copy=False)
     return rows
 
 
