@@ -5,6 +5,7 @@ import pytest
 from figure_2013_1 import true_risks
 from scipy import sparse, stats
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.svm import LinearSVC
 
 from urace.online import Pegasos, RiskMonitor
 
@@ -45,6 +46,16 @@ def test_steps_average_and_bound_match_the_algorithm(alpha, form, intercept):
     losses = hinge(y * (path * full).sum(axis=1))
     monitor = RiskMonitor(bounds=(0, 1 + np.sqrt((1 + intercept) / alpha))).update(losses)
     assert (svm.mean_loss_, svm.risk_bound_) == pytest.approx((monitor.mean, monitor.upper), 1e-5)
+
+
+def test_the_average_nears_the_least_svm_objective():
+    X, y = table(200)
+    exact = LinearSVC(C=1 / (0.01 * len(y)), loss="hinge", fit_intercept=False, random_state=0)
+    least, reached = (
+        0.01 / 2 * (w @ w) + hinge(y * (X @ w)).mean()
+        for w in (exact.fit(X, y).coef_[0], Pegasos(alpha=0.01).fit(X, y).coef_[0])
+    )
+    assert reached == pytest.approx(least, rel=0.001)
 
 
 def test_batching_and_pickling_change_nothing():

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from figure_2010_1 import VARIANCES
 from scipy import stats
 from slow_ustatistics import slow_moments
 
@@ -69,6 +70,14 @@ def test_fast_paths_agree_with_numpy_and_scipy_on_many_rows():
     assert tau.estimate == pytest.approx(stats.kendalltau(*rows.T).statistic)
     assert tau.high - tau.low < 0.03
     assert u_statistic("variance", rows[:, 0]).estimate == pytest.approx(rows[:, 0].var(ddof=1))
+
+
+@pytest.mark.parametrize("order", [2, 3])
+def test_the_product_kernel_has_the_variances_of_example_1(order):
+    z = np.random.default_rng(0).random(10**6)
+    for name, sample in [("Uniform", z), ("Bernoulli(0.15)", z < 0.15)]:
+        result = u_statistic("product", sample, order=order)
+        assert result.kernel_variance / 2 == pytest.approx(VARIANCES[name](order), rel=0.03)
 
 
 def test_each_method_is_its_inequality_on_the_rescaled_kernel():
