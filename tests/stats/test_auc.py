@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from pair_counts import by_definition
 
 from urace._validation import as_scores
-from urace.stats._auc import exact_auc, summarise
+from urace.stats._auc import exact_auc, sorted_classes, summarise
 
 SCORES = st.sampled_from([-math.inf, -1.5, -0.0, 0.0, 1.0, 2.0, math.inf])
 ROWS = st.lists(st.tuples(st.booleans(), SCORES), max_size=10)
@@ -55,3 +55,24 @@ def test_a_tiny_variance_does_not_cancel():
     s = np.arange(float(len(y)))
     s[[249_999, 250_000]] = s[[250_000, 249_999]]  # all pairs are misranked but one
     assert summarise(y, s).variance == pytest.approx(2 / (250_000 * 350_001) ** 2, rel=1e-9, abs=0)
+
+
+LONG_SCORES = {
+    "normal": lambda z: z,
+    "saturated": lambda z: 1 / (1 + np.exp(-20 * z)),
+    "every exponent": lambda z: np.sign(z) * 2.0 ** (z * 1e6 % 2097 - 1074),
+    "neighbours": lambda z: np.r_[1e9 + z[2:] * 1e-5, math.inf, -math.inf],
+    "tied, with both zeros": lambda z: z.round(1),
+    "constant": np.ones_like,
+    "rising": np.sort,
+    "falling": lambda z: -np.sort(z),
+}
+
+
+@pytest.mark.parametrize("kind", LONG_SCORES)
+def test_long_classes_are_sorted_as_numpy_sorts_them(kind):
+    rng = np.random.default_rng(0)
+    y, s = rng.random(100_000) < 0.2, LONG_SCORES[kind](rng.normal(size=100_000))
+    parted, positives = sorted_classes(y, s)
+    assert positives == y.sum()
+    np.testing.assert_array_equal(parted, np.r_[np.sort(s[y]), np.sort(s[~y])])

@@ -8,6 +8,8 @@ import numpy as np
 # What a tied pair costs, in halves of a misranked one. The 2010 paper's loss (1) is "strict".
 TIE_COSTS = {"half": 1, "strict": 0}
 
+_LONG = 10_000  # a shorter array does not repay compiling a sort
+
 
 class Summary(NamedTuple):
     """What a sample says about one scorer. A figure that needs more rows is NaN.
@@ -54,20 +56,37 @@ def summarise(y: np.ndarray, scores: np.ndarray, *, ties: str = "half") -> Summa
 
     ``ties="strict"`` charges nothing for a tie, as the 2010 paper's loss (1) does.
     """
+    return summarise_sorted(*sorted_classes(y, as_floats(scores)), ties=ties)
+
+
+def summarise_sorted(parted: np.ndarray, positives: int, *, ties: str = "half") -> Summary:
+    """``summarise``, from what ``sorted_classes`` gives."""
     from urace._kernels import merge, tree
 
-    parted = np.empty(len(y))
-    count = merge.split_classes(np.require(y, bool, "CW"), as_floats(scores), parted)
-    positives, negatives = parted[:count], parted[count:]
-    positives.sort()
-    negatives.sort()
     sums = np.empty(8, np.int64)
-    merge.fill_sums(positives, negatives, TIE_COSTS[ties], sums)
-    return Summary(*tree.statistics(sums), len(positives), len(negatives))
+    merge.fill_sums(parted[:positives], parted[positives:], TIE_COSTS[ties], sums)
+    return Summary(*tree.statistics(sums), positives, len(parted) - positives)
+
+
+def sorted_classes(y: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, int]:
+    """The positives' scores in order and then the negatives', and how many are the positives'.
+
+    The scores are writable, contiguous float64.
+    """
+    from urace._kernels import merge, sort
+
+    parted = np.empty(len(y))
+    positives = merge.split_classes(np.require(y, bool, ["C", "W"]), scores, parted)
+    for side in (parted[:positives], parted[positives:]):
+        if len(side) < _LONG:
+            side.sort()
+        else:
+            sort.sort_floats(side.view(np.int64))
+    return parted, positives
 
 
 def as_floats(scores: np.ndarray) -> np.ndarray:
     """Writable, contiguous float64 in the order of ``scores``: ranks, if floats might round."""
     if scores.dtype != np.float64 and (scores.dtype.itemsize >= 8 or scores.dtype.kind == "O"):
         scores = np.unique(scores, return_inverse=True)[1]
-    return np.require(scores, np.float64, "CW")
+    return np.require(scores, np.float64, ["C", "W"])

@@ -16,7 +16,7 @@ from urace._validation import (
 )
 from urace.bounds._ustatistics import hoeffding, ranking_test_set
 from urace.results._sample import AUCResult, Comparison
-from urace.stats._auc import Summary, summarise
+from urace.stats._auc import Summary, as_floats, sorted_classes, summarise_sorted
 from urace.stats._methods import Betting, measured_gap, normal_interval, paired_method
 from urace.stats._metrics import Metric, resolve_metric
 from urace.stats._risk import auc_ends, mixed_share
@@ -75,11 +75,11 @@ def auc(
         }
     )
     require_both_classes(labels, classes)
-    summary = summarise(labels, scores)
+    parted, positives = sorted_classes(labels, as_floats(scores))
+    summary = summarise_sorted(parted, positives)
     if method == "betting":
         # In sorted order the bets read memory in sequence, and the rows' order leaves no trace.
-        parted = np.concatenate([np.sort(scores.compress(side)) for side in (labels, ~labels)])
-        sample = AUCSample(np.arange(len(parted)) < summary.positives, parted[None])
+        sample = AUCSample(np.arange(len(parted)) < positives, parted[None])
         low, high = Betting.interval(sample, {0: 1.0}, delta)
     elif method == "delong":
         low, high = normal_interval(summary.auc, summary.variance, delta, (0.0, 1.0))

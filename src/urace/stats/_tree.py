@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from urace._kernels import tree as kernels
+from urace.stats._auc import as_floats, sorted_classes
 from urace.stats._sorted import count_sums
 
 _NOTHING = np.empty(0)
@@ -50,10 +51,10 @@ class ScoreTree:
 
     def change_many(self, y: np.ndarray, scores: np.ndarray, sign: int) -> int | None:
         """Add or remove rows; or, changing nothing, give the first that is not there to remove."""
-        if sign > 0 and len(y) > 256:
+        if sign > 0 and len(y) > 256 and scores.dtype == np.float64:
             # The sums do not depend on the order, and neighbours share a path through the cache.
-            scores = np.concatenate([np.sort(scores.compress(y)), np.sort(scores.compress(~y))])
-            y = np.arange(len(y)) < np.count_nonzero(y)
+            scores, positives = sorted_classes(y, as_floats(scores))
+            y = np.arange(len(y)) < positives
         reached = self._run(y, scores, sign, _NOTHING)
         if reached == len(y):
             return None
