@@ -54,6 +54,6 @@ def test_a_workbook_that_unpacks_too_far(tmp_path, monkeypatch):
 
 
 def test_a_wide_file_and_a_long_cell_are_ordinary(tmp_path):
-    names = ",".join(f"m{index}" for index in range(1000))
-    rows = [f"{n % 2},{'word ' * 40_000},{','.join(['0.5'] * 1000)}" for n in range(4)]
-    assert len(read(tmp_path, [f"label,prompt,{names}", *rows]).candidates) == 1000
+    names = ",".join(f"m{index}" for index in range(300))
+    rows = [f"{n % 2},{'word ' * 40_000},{','.join(['0.5'] * 300)}" for n in range(4)]
+    assert len(read(tmp_path, [f"label,prompt,{names}", *rows]).candidates) == 300

@@ -69,6 +69,11 @@ def test_a_fault_is_shown_in_its_own_row(tmp_path, row, line, message):
         read(tmp_path, changed(row, line), long=LONG, metric="brier")
 
 
+def test_an_empty_column_of_models(tmp_path):
+    with pytest.raises(FileError, match=r"row 2, column 'model'.*empty"):
+        read(tmp_path, ["case,model,label,p", "a,,0,0.1", "b,,1,0.2"], long=LONG)
+
+
 def test_an_absent_pair_can_be_dropped_for_all(tmp_path):
     scores = read(tmp_path, changed(15, None), long=LONG, drop_missing=True)
     assert scores.candidates["forest"].tolist() == SCORES["forest"][:1] + SCORES["forest"][2:]

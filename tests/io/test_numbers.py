@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pytest
 from score_files import read, said
 
@@ -36,6 +37,15 @@ def column(tmp_path, cells, beside=None, **request):
 )
 def test_spellings(tmp_path, cells, numbers):
     assert column(tmp_path, cells) == numbers
+
+
+@pytest.mark.parametrize("mark", ".,")
+def test_the_short_cuts_for_plain_columns_agree_with_the_full_reading(tmp_path, mark):
+    rng = np.random.default_rng(0)
+    numbers = (rng.normal(size=200) * 10.0 ** rng.integers(-8, 8, 200)).tolist()
+    cells = [repr(number).replace(".", mark) for number in numbers]
+    assert column(tmp_path, cells) == numbers
+    assert column(tmp_path, [*cells, "(1)"]) == [*numbers, -1]
 
 
 def test_a_mark_that_could_be_either_is_not_guessed(tmp_path):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import urace
 from urace.cli._output import Answer, tell
 from urace.report import _sample as views
+from urace.report._progress import progress_bar, stopwatch
 from urace.report._view import records
 
 if TYPE_CHECKING:
@@ -79,7 +80,8 @@ def _rank(options: Namespace) -> Answer:
 
     def ranked(method: str) -> Any:
         settings = {"metric": options.metric, "method": method, "delta": options.delta}
-        return urace.rank(scores.y, scores.candidates, baseline=baseline, **settings)
+        with stopwatch("ranking"):
+            return urace.rank(scores.y, scores.candidates, baseline=baseline, **settings)
 
     result = ranked(options.method)
     return replace(
@@ -96,10 +98,12 @@ def _auc(options: Namespace) -> Answer:
     scores = _read(options)
 
     def measured(method: str) -> dict[str, Any]:
-        return {
-            name: urace.auc(scores.y, column, method=method, delta=options.delta)
-            for name, column in scores.candidates.items()
-        }
+        results = {}
+        with progress_bar("auto", len(scores.candidates), "columns") as bar:
+            for name, column in scores.candidates.items():
+                results[name] = urace.auc(scores.y, column, method=method, delta=options.delta)
+                bar.update(len(results))
+        return results
 
     results = measured(options.method)
     return Answer(
@@ -123,7 +127,8 @@ def _compare(options: Namespace) -> Answer:
 
     def compared(method: str) -> Any:
         settings = {"metric": options.metric, "method": method, "delta": options.delta}
-        return urace.compare(scores.y, one, other, **settings)
+        with stopwatch("comparing"):
+            return urace.compare(scores.y, one, other, **settings)
 
     result = compared(options.method)
     return replace(

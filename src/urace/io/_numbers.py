@@ -134,6 +134,10 @@ def as_numbers(table: Table, name: str, decimal: str | None = None) -> pl.Series
 
 def _from_text(table: Table, name: str, decimal: str | None) -> pl.Series:
     cells = table.columns[name]
+    if decimal != "." and not cells.str.contains(".", literal=True).any():
+        pointed = cells.str.replace(",", ".", literal=True)
+        if plain := plain_type(pointed):  # plain but for a decimal comma, which is common
+            return pointed.cast(plain)
     words = _words(cells)
     if plain := (plain_type(words) if decimal != "," else None):
         return words.cast(plain)

@@ -146,7 +146,8 @@ def _widened(table: Table, request: Request, roles: Sequence[str]) -> Table:
 
     def choose(models: list[str]) -> set[str]:
         chosen = set(_find_all(models, request.columns) or models)
-        if not (chosen := chosen - set(_find_all(models, request.ignore))):
+        chosen -= set(_find_all(models, request.ignore))
+        if models and not chosen:
             raise FileError("--ignore leaves out every model.")
         return chosen
 

@@ -1,6 +1,8 @@
 """What all the pictures share: axes, colours and safe labels."""
 
+import re
 import textwrap
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,10 +11,13 @@ from urace.report._words import visible
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. A shape backs up each.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000")
+DASHES = ("-", "--", "-.", (0, (1, 1)), (0, (5, 1)), (0, (3, 1, 1, 1, 1, 1)), (0, (2, 2)))
+FAINT = "#C8C8C8"
 GREY = "#8C8C8C"
-LOOKS = {"best": (COLOURS[0], "*", 13), "alive": (COLOURS[1], "o", 6), "dropped": (GREY, "X", 6)}
+LOOKS = {"best": (COLOURS[0], "*", 13), "alive": (COLOURS[1], "o", 6), "dropped": (GREY, "X", 7)}
 LONGEST_NAME = 44
 MOST_LANES = 120
+_PART = re.compile(r"[^\s,;()/|]+[\s,;()/|]*|.", re.DOTALL)  # such as "max_depth=3, "
 
 
 def new_axes(ax: Any, width: float, height: float) -> Any:
@@ -27,7 +32,7 @@ def new_axes(ax: Any, width: float, height: float) -> Any:
 def lanes(ax: Any, names: Sequence[str]) -> Any:
     """Axes with one horizontal lane for each name, the first on top."""
     ax = new_axes(ax, 9, 1.9 + len(names) * (0.26 if len(names) <= 30 else 0.17))
-    labels = [literal(shorten(name)) for name in names]
+    labels = [literal(name) for name in short_names(names)]
     ax.set_yticks(range(len(names)), labels, fontsize=lane_font(names))
     ax.set_ylim(len(names) - 0.4, -0.6)
     ax.tick_params(axis="y", length=0)
@@ -46,8 +51,26 @@ def literal(text: str) -> str:
     return visible(text).replace("$", r"\$")
 
 
+def short_names(names: Sequence[str], longest: int = LONGEST_NAME) -> list[str]:
+    """Names that fit a margin and can still be told apart.
+
+    Long ones lose the parts that all the long ones share, and then their middles. Any that then
+    look alike are numbered, as they stand in the table.
+    """
+    parts = {name: _PART.findall(name) for name in names if len(name) > longest}
+    shared = set.intersection(*map(set, parts.values())) if len(parts) > 1 else set()
+    short = []
+    for name in names:
+        kept = "".join("…" if part in shared else part for part in parts.get(name, [name]))
+        short.append(
+            shorten(re.sub(r"[\s,;]*…[…\s,;]*", "…", kept) if name in parts else name, longest)
+        )
+    counts = Counter(short)
+    return [f"{name} #{at}" if counts[name] > 1 else name for at, name in enumerate(short, 1)]
+
+
 def shorten(name: str, longest: int = LONGEST_NAME) -> str:
-    """A name that fits a margin. Its middle goes, since names mostly differ at their ends."""
+    """One name, without its middle if it is too long."""
     if len(name) <= longest:
         return name
     return f"{name[: longest // 2 - 1]}…{name[-(longest // 2) :]}"
@@ -76,6 +99,12 @@ def whole_numbers(ax: Any, marks: int = 7) -> None:
 def headline(ax: Any, text: str, width: int = 72) -> None:
     """Put the picture's message above it."""
     ax.set_title(textwrap.fill(literal(text), width), loc="left", fontsize=10.5)
+
+
+def side_legend(ax: Any, lines: Sequence[Any], labels: Sequence[str], title: str) -> None:
+    """Name some lines, to the right of the axes."""
+    place = {"loc": "upper left", "bbox_to_anchor": (1.02, 1), "alignment": "left"}
+    ax.legend(lines, map(literal, labels), title=title, frameon=False, fontsize=9, **place)
 
 
 def key(ax: Any, labels: dict[str, str]) -> None:

@@ -72,7 +72,8 @@ def as_html(view: View) -> str:
     """A fragment for a notebook, which takes its colours from the page, light or dark."""
 
     def row(tag: str, cells: Sequence[str], style: str = "") -> str:
-        sides = ("left" if heading in view.words else "right" for heading in view.columns)
+        figure = "right;white-space:nowrap"
+        sides = ("left" if heading in view.words else figure for heading in view.columns)
         inner = "".join(
             f'<{tag} style="text-align:{side};padding:.2em .7em">{_html(cell)}</{tag}>'
             for side, cell in zip(sides, cells, strict=True)
@@ -88,7 +89,7 @@ def as_html(view: View) -> str:
         '<div class="urace tex2jax_ignore mathjax_ignore">\n'
         f'<p style="max-width:55em"><strong>{_html(view.verdict)}</strong></p>\n'
         f"<p>{_html(view.title)}</p>\n"
-        '<table style="border-collapse:collapse;font-variant-numeric:tabular-nums">\n'
+        '<table style="border-collapse:collapse;color:inherit;font-variant-numeric:tabular-nums">\n'
         f"<thead>{row('th', list(view.columns), 'border-bottom:1px solid')}</thead>\n"
         f"<tbody>\n{body}\n</tbody></table>\n"
         f'<p style="max-width:60em;font-size:.9em">{details}</p>\n</div>'

@@ -50,10 +50,15 @@ def _look(entry: Any, result: Any) -> str:
     return "dropped" if entry.status == "dropped" else "alive"
 
 
-def _outcome(result: RaceResult | Ranking) -> str:
-    best = f"'{canvas.shorten(result.leader)}'"
+def _short(name: str, result: RaceResult | Ranking) -> str:
+    names = [entry.name for entry in result.standings]
+    return f"'{canvas.short_names(names)[names.index(name)]}'"
+
+
+def _outcome(result: RaceResult | Ranking, tolerance: float = 0.0) -> str:
+    best = _short(result.leader, result)
     if result.winner is not None:
-        return f"{best} wins"
+        return f"{best} wins{f' (to within {tolerance:g})' if tolerance else ''}"
     return f"No winner: {best} leads, with {len(result.survivors):,} still in"
 
 
@@ -86,10 +91,14 @@ def _race(result: RaceResult, ax: Any = None) -> Any:
         ax.plot(end, lane, color=colour, marker=marker, markersize=size, clip_on=False, zorder=3)
     places = say.decimals(entry.estimate for entry in standings)
     canvas.margin(ax, [say.number(entry.estimate, places) for entry in standings])
-    ax.set_xlim(0, max(result.rows_available, result.rows, 1) * 1.02)
+    # Rows that nobody needed are shown too, unless they would squash the race.
+    span = result.rows_available if 2 * result.rows >= result.rows_available else result.rows
+    ax.set_xlim(0, max(span, result.rows, 1) * 1.02)
     canvas.whole_numbers(ax)
-    ax.set_xlabel(canvas.literal(f"{unit(result)}s seen; at right, {measure(result)} on them"))
-    canvas.headline(ax, f"{_outcome(result)}, on {say.share(result.work)} of the work{remark}")
+    axis = f"{unit(result)}s seen, of {result.rows_available:,}"
+    ax.set_xlabel(canvas.literal(f"{axis}; at right, {measure(result)} on them"))
+    outcome = _outcome(result, result.settings.tolerance)
+    canvas.headline(ax, f"{outcome}, on {say.share(result.work)} of the work{remark}")
     _key(ax, result, "dropped")
     return ax
 
@@ -102,6 +111,7 @@ def _intervals(ax: Any, spans: Sequence[Span], label: str, null: float | None = 
         colour, marker, size = canvas.LOOKS[span.look]
         ax.plot([span.low, span.high], [lane, lane], color=colour, linewidth=2, marker="|")
         ax.plot(span.estimate, lane, color=colour, marker=marker, markersize=size, zorder=3)
+    ax.locator_params(axis="x", nbins=6)
     ax.set_xlabel(canvas.literal(label))
     return ax
 
@@ -117,8 +127,9 @@ def _gaps(result: Ranking, ax: Any = None) -> Any:
         Span(place.name, place.gap, place.gap_low, place.gap_high, _look(place, result))
         for place in standings
     ]
-    metric, reference = say.metric_name(result.metric), canvas.shorten(result.reference, 30)
-    ax = _intervals(ax, spans, f"{metric} less that of '{reference}', with {_level(result)}", 0)
+    metric, reference = say.metric_name(result.metric), _short(result.reference, result)
+    reference = "the leader" if result.reference == result.leader else reference
+    ax = _intervals(ax, spans, f"{metric} less that of {reference}, with {_level(result)}", 0)
     places = say.decimals(place.estimate for place in standings)
     canvas.margin(ax, [say.number(place.estimate, places) for place in standings])
     canvas.headline(ax, f"{_outcome(result)}, on {say.counted(result.rows, 'row')}{remark}")
@@ -131,7 +142,7 @@ def difference(
     result: Comparison, ax: Any = None, names: tuple[str, str] = ("first", "second")
 ) -> Any:
     """The paired difference of two scorers, against zero."""
-    name = " less ".join(canvas.shorten(name, 19) for name in names)
+    name = " less ".join(canvas.short_names(names, 19))
     span = Span(name, result.difference, result.low, result.high)
     label = f"difference in {say.metric_name(result.metric)}, with {_level(result)}"
     return _intervals(ax, [span], label, 0)

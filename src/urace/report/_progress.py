@@ -1,10 +1,12 @@
 """One line on standard error that says how far long work has come."""
 
 import os
-import shutil
 import sys
+import threading
 import time
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Self, TextIO
 
 QUIET_SECONDS = 1.0  # work that ends sooner shows nothing, unless progress is True
@@ -45,7 +47,7 @@ class ProgressBar:
         self._recent.append((now, done))
         line = self._line(done, survivors)
         if self._redraws:
-            line = line[: shutil.get_terminal_size().columns - 1]  # a wrapped line cannot be erased
+            line = line[: _width(self._stream) - 1]  # a wrapped line cannot be erased
             self._write("\r" + line.ljust(self._drawn))
             self._drawn = len(line)
         else:
@@ -82,6 +84,32 @@ def progress_bar(progress: bool | str, total: int | None, unit: str) -> Progress
         stream = sys.stderr if _is_watched(sys.stderr) else None
         return ProgressBar(stream, total, unit, QUIET_SECONDS)
     return ProgressBar(sys.stderr if progress else None, total, unit, 0.0)
+
+
+@contextmanager
+def stopwatch(work: str) -> Iterator[None]:
+    """Count the seconds of long, watched work that cannot say how far it has come."""
+    start, finished = time.monotonic(), threading.Event()
+
+    def tick() -> None:
+        with progress_bar("auto", None, f"s spent {work}") as bar:
+            while not finished.wait(REDRAW_SECONDS):
+                bar.update(int(time.monotonic() - start))
+
+    clock = threading.Thread(target=tick, daemon=True)
+    clock.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        clock.join()
+
+
+def _width(stream: TextIO) -> int:
+    try:
+        return os.get_terminal_size(stream.fileno()).columns or 80
+    except (OSError, ValueError):
+        return 80
 
 
 def _is_watched(stream: TextIO | None) -> bool:

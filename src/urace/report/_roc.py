@@ -9,7 +9,6 @@ from urace.report import _canvas as canvas
 from urace.report import _words as say
 from urace.results._sample import AUCResult
 
-_DASHES = ("-", "--", "-.", (0, (1, 1)), (0, (5, 1)), (0, (3, 1, 1, 1, 1, 1)), (0, (2, 2)))
 _GRID = 2000  # finer than a page can show
 
 
@@ -23,20 +22,20 @@ def roc_curves(
     named, rest = names[: len(canvas.COLOURS)], names[len(canvas.COLOURS) :]
     lines: list[Any] = []
     labels = []
-    for name, colour, dash in zip(named, canvas.COLOURS, _DASHES, strict=False):
+    styles = zip(named, canvas.short_names(names), canvas.COLOURS, canvas.DASHES, strict=False)
+    for name, short, colour, dash in styles:
         curve = roc_points(y, candidates[name])
         lines += ax.plot(*curve, color=colour, linestyle=dash, zorder=20 - len(lines))
-        labels.append(f"{say.number(results[name].estimate)}  {canvas.shorten(name, 36)}")
+        labels.append(f"{say.number(results[name].estimate)}  {short}")
     for name in rest:
-        grey = ax.plot(*roc_points(y, candidates[name]), color="#C8C8C8", linewidth=0.6)
+        grey = ax.plot(*roc_points(y, candidates[name]), color=canvas.FAINT, linewidth=0.6)
     if rest:
         lines += grey
         labels.append(f"{len(rest):,} more")
     ax.set(xlim=(-0.01, 1), ylim=(0, 1.01), aspect="equal", anchor="W")
     ax.set_xlabel("false positive rate (1 − specificity)")
     ax.set_ylabel("true positive rate (sensitivity)")
-    legend = {"loc": "upper left", "bbox_to_anchor": (1.02, 1), "frameon": False, "fontsize": 9}
-    ax.legend(lines, map(canvas.literal, labels), title="AUC", alignment="left", **legend)
+    canvas.side_legend(ax, lines, labels, "AUC")
     canvas.headline(ax, f"ROC curves on {say.counted(len(y), 'row')}")
     return ax
 

@@ -156,6 +156,8 @@ def ranking_view(result: Ranking, beside: Ranking | None = None) -> View:
         f"on {say.counted(result.rows, 'row')}"
     )
     details = [f"Gaps are to {say.quoted(result.reference)}, paired on the same rows."]
+    if result.reference == result.leader and len(standings) > 1:
+        details[0] += " These rows also picked it, which flatters it: judge by the status."
     if result.tied:
         details.append(f"Tied with {say.quoted(result.leader)}: {say.listed(result.tied)}.")
     details += _small_print(result, beside)

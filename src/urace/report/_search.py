@@ -56,15 +56,23 @@ def _verdict(result: SearchResult) -> str:
 
 def by_fold(result: SearchResult, ax: Any = None) -> Any:
     """Each setting's mean so far less the pick's, fold by fold, up to where it left."""
-    ax = canvas.new_axes(ax, 9, 5.4)
+    ax = canvas.new_axes(ax, 10.5, 5.4)
     best = np.array(result.standings[0].scores)
     gaps = [_running_gap(entry, best) for entry in result.standings]
-    looks = [_LOOKS.get(entry.status, "dropped") for entry in result.standings]
-    for gap, look in reversed(list(zip(gaps, looks, strict=True))):
-        colour, marker, size = canvas.LOOKS[look]
-        folds, width = np.arange(1, len(gap) + 1), 0.8 if look == "dropped" else 1.8
-        ax.plot(folds, gap, color=colour, linewidth=width)
-        ax.plot(folds[-1:], gap[-1:], color=colour, marker=marker, markersize=size)
+    names = canvas.short_names([entry.name for entry in result.standings])
+    lines: list[Any] = []
+    for place, (gap, entry) in enumerate(zip(gaps, result.standings, strict=True)):
+        _, marker, size = canvas.LOOKS[_LOOKS.get(entry.status, "dropped")]
+        style: dict[str, Any] = {"color": canvas.FAINT, "linewidth": 0.8}
+        if place < len(canvas.COLOURS):
+            style = {"color": canvas.COLOURS[place], "linestyle": canvas.DASHES[place]}
+            style["zorder"] = 20 - place
+        end = {"marker": marker, "markersize": size, "markevery": [-1] if len(gap) else None}
+        lines += ax.plot(np.arange(1, len(gap) + 1), gap, **style, **end)
+    named = names[: len(canvas.COLOURS)]
+    if rest := len(names) - len(named):
+        named.append(f"{rest:,} more")
+    canvas.side_legend(ax, lines[: len(named)], named, "a cross: it left early")
     sizes = np.abs(np.concatenate(gaps))
     sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
     if len(sizes) and sizes.max() > 20 * np.quantile(sizes, 0.25):
@@ -76,13 +84,8 @@ def by_fold(result: SearchResult, ax: Any = None) -> Any:
     ax.set_xlabel("folds run")
     scale = " (log scale away from 0)" if ax.get_yscale() == "symlog" else ""
     ax.set_ylabel(canvas.literal(f"mean {say.metric_name(result.metric)} less the pick's{scale}"))
-    message = (
-        f"'{canvas.shorten(result.leader, 120)}' is the pick of {len(gaps):,}, "
-        f"on {say.share(result.work)} of the fits (not certified)"
-    )
-    canvas.headline(ax, message, 95)
-    labels = {"best": "the pick", "alive": "ran every fold", "dropped": "left early"}
-    canvas.key(ax, {look: labels[look] for look in looks})
+    message = f"'{names[0]}' is the pick of {len(gaps):,}, on {say.share(result.work)} of the fits"
+    canvas.headline(ax, f"{message} (not certified)")
     return ax
 
 

@@ -1,0 +1,62 @@
+"""A verdict claims what was shown and no more, and says what to try."""
+
+import re
+
+import numpy as np
+import pytest
+
+import urace
+from urace.report import _words as say
+
+RNG = np.random.default_rng(0)
+Y = RNG.random(2000) < 0.5
+GOOD, TWIN, POOR = (skill * Y + RNG.normal(size=2000) for skill in (2, 2, 0))
+CLEAR, CLOSE = {"good": GOOD, "poor": POOR}, {"good": GOOD, "twin": TWIN}
+RIGHT = {name: (column > 1) == Y for name, column in CLEAR.items()}
+
+VERDICTS = {
+    "'good' wins: with 99% confidence.*assuming independent rows": lambda: urace.run_race(
+        Y, CLEAR, delta=0.01
+    ),
+    "by more than 0.1": lambda: urace.run_race(Y, CLOSE, tolerance=0.1),
+    "No winner yet.*more rows, or a tolerance": lambda: urace.run_race(Y, CLOSE),
+    "tied.*try a tolerance": lambda: urace.run_race(Y, {"a": GOOD, "b": GOOD}),
+    "or rule 'betting'": lambda: urace.run_race(Y, CLOSE, rule="hoeffding"),
+    "only candidate": lambda: urace.run_race(Y, {"a": GOOD}),
+    "no row has been seen": lambda: urace.Race(["a", "b"]).result(),
+    "independent groups": lambda: urace.run_race(Y, CLEAR, groups=np.arange(2000) // 20),
+    "mean value, assuming independent items": lambda: urace.race_items(None, RIGHT),
+    "on this set of items only": lambda: urace.race_items(None, RIGHT, scope="this_set"),
+    "a larger budget": lambda: urace.race_items(None, RIGHT, budget=6),
+    "certifies nothing": lambda: urace.race_items(None, RIGHT, rule="rejects", budget=100),
+    "'good' wins: with 95%": lambda: urace.rank(Y, CLEAR),
+    "wins: with approximately 95%": lambda: urace.rank(Y, CLEAR, method="delong"),
+    "No winner: .*Try more rows": lambda: urace.rank(Y, CLOSE),
+    "The second is better.*higher": lambda: urace.compare(Y, POOR, GOOD),
+    "The first is better.*lower": lambda: urace.compare(Y, Y * 1.0, Y * 0.5, metric="brier"),
+    "does not make them equal": lambda: urace.compare(Y, GOOD, TWIN),
+    "approximately 95% confidence the true AUC": lambda: urace.auc(Y, GOOD, method="delong"),
+    "too few for method 'bernstein'": lambda: urace.auc(Y[:20], GOOD[:20], method="bernstein"),
+    "the bound says nothing": lambda: urace.u_statistic(lambda a, b: a * b, [0.0, 1, 1, 0, 1]),
+}
+
+
+@pytest.mark.parametrize("pattern", VERDICTS)
+def test_verdict(pattern):
+    result = VERDICTS[pattern]()
+    assert re.search(pattern, result.verdict)
+    assert result.verdict in " ".join(repr(result).split())
+
+
+def test_rounding_never_claims_certainty():
+    assert say.confidence(1e-6) == "99.9999%"
+    assert say.confidence(1e-20) == "1 - 1e-20"
+    assert [say.share(x) for x in (0, 0.001, 0.999, 1)] == ["0%", "under 1%", "over 99%", "100%"]
+
+
+def test_lists_of_names():
+    assert [say.listed("abcde"[:n]) for n in (1, 2, 5)] == [
+        "'a'",
+        "'a' and 'b'",
+        "'a', 'b', 'c' and 2 more",
+    ]
