@@ -17,7 +17,7 @@ ORDERS = {
 
 
 def figures(tree):
-    return tuple(tree.figure(index) for index in range(5))
+    return tuple(tree.figures)
 
 
 @pytest.mark.parametrize("order", ORDERS)
@@ -79,7 +79,7 @@ def test_sums_stay_exact_up_to_the_row_limit_and_refuse_beyond():
     with pytest.raises(OverflowError, match="1,000,000,000 rows"):
         tree.change_many(np.array([True]), np.array([0.0]), 1)
     tree._check()
-    assert (tree.figure(0), tree.figure(4)) == (0, 0)
+    assert (tree.figures[0], tree.figures[4]) == (0, 0)
 
 
 @pytest.mark.parametrize("word", [kernels.A_LOW, kernels.HEADER + 1, kernels.HEADER + 2])

@@ -16,6 +16,7 @@ This is one file because numba's cache does not follow a call into another.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +26,7 @@ from urace._kernels.jit import kernel
 POSITIVES, NEGATIVES, MISRANKED, TIED, A_HIGH, A_LOW, B_HIGH, B_LOW = range(8)
 STATISTICS = 8
 TIE, WIDE, ROOT, HEIGHT, USED, DISTINCT, STATUS = range(13, 20)
-_PATH, _BEFORE, HEADER = 20, 32, 44
+_PATH, _BEFORE, _PAIRS_BEFORE, HEADER = 20, 32, 44, 56
 
 KEY, COUNTS, REMAINDER, PAIRS, CHILD, INNER = range(6)
 FANOUT = 32
@@ -38,6 +39,7 @@ MOST_WORDS_A_SCORE = 8
 _FILL = 24  # entries of a node when it is built
 _LOW = 2**32 - 1
 _TOP = 2**63 - 1
+_AFRESH: Any = np.False_  # a literal False would compile the descent a second time
 _at = np.uint64  # an unsigned index skips the test for counting from the end
 
 
@@ -83,11 +85,17 @@ def statistics(sums: np.ndarray) -> tuple[float, float, float, float, float]:
 @kernel
 def change_one(tree: np.ndarray, positive: bool, score: float, remainder: float, sign: int) -> int:
     """Add a row (``sign`` 1) or remove it (−1), and write the statistics. Returns a status."""
-    status = _change(tree, positive, score, remainder, sign)
+    status = _change(tree, positive, score, remainder, sign, _AFRESH)
+    write_statistics(tree)
+    return status
+
+
+@kernel
+def write_statistics(tree: np.ndarray) -> None:
+    """Bring the header's statistics up to date with its sums."""
     figures = statistics(tree)
     for index in range(5):
         tree[STATISTICS + index] = np.float64(figures[index]).view(np.int64)
-    return status
 
 
 @kernel
@@ -105,21 +113,29 @@ def change_many(
     ``remainders`` may be empty. Unless it is too, ``trace`` gets the risk and Σ̂² after each pair.
     """
     for row in range(start, len(y)):
-        status = _change(
-            tree, y[row], scores[row], remainders[row] if len(remainders) else 0.0, sign
-        )
+        remainder = remainders[row] if len(remainders) else 0.0
+        onward = row > start and scores[row] >= scores[row - 1] and not len(remainders)
+        status = _change(tree, y[row], scores[row], remainder, sign, onward)
         if status != DONE:
             tree[STATUS] = status
+            write_statistics(tree)
             return row
         if len(trace) and row & 1:
             figures = statistics(tree)
             trace[row - 1], trace[row] = figures[1], figures[2]
+    write_statistics(tree)
     return len(y)
 
 
 @kernel
-def _change(tree: np.ndarray, positive: bool, score: float, remainder: float, sign: int) -> int:
-    """One descent, and the change that a row makes to the nodes on its path and to the sums."""
+def _change(
+    tree: np.ndarray, positive: bool, score: float, remainder: float, sign: int, onward: bool
+) -> int:
+    """One descent, and the change that a row makes to the nodes on its path and to the sums.
+
+    ``onward`` says that the score is no lower than the last one, so that the search of each node
+    that they share may go on from where it stopped.
+    """
     if sign > 0 and tree[POSITIVES] + tree[NEGATIVES] >= MOST_ROWS:
         return TOO_MANY
     if sign < 0 and len(tree) > LEAST_WORDS and len(tree) > MOST_WORDS_A_SCORE * tree[DISTINCT]:
@@ -136,17 +152,25 @@ def _change(tree: np.ndarray, positive: bool, score: float, remainder: float, si
         below = pairs = 0  # the counts and the misranked pairs of the lower scores
         for level in range(height):
             entry = node + 1
+            if onward:
+                entry = tree[_at(_PATH + level)]
+                below, pairs = tree[_at(_BEFORE + level)], tree[_at(_PAIRS_BEFORE + level)]
             while tree[_at(entry)] < key or (
                 tree[_at(entry)] == key and tree[_at(entry + REMAINDER)] < rest
             ):
+                onward = False
                 counts = tree[_at(entry + COUNTS)]
                 pairs += tree[_at(entry + PAIRS)] + 2 * (below >> 32) * (counts & _LOW)
                 below += counts
                 entry += INNER
             tree[_at(_PATH + level)], tree[_at(_BEFORE + level)] = entry, below
+            tree[_at(_PAIRS_BEFORE + level)] = pairs
             node = tree[_at(entry + CHILD)]
         entry = node + 1
         end = entry + tree[node] * stride
+        if onward:
+            entry = tree[_at(_PATH + height)]
+            below, pairs = tree[_at(_BEFORE + height)], tree[_at(_PAIRS_BEFORE + height)]
         while entry < end and (
             tree[_at(entry)] < key
             or (tree[_at(entry)] == key and wide and tree[_at(entry + REMAINDER)] < rest)
@@ -163,6 +187,9 @@ def _change(tree: np.ndarray, positive: bool, score: float, remainder: float, si
         if tree[USED] + 2 * (1 + FANOUT * INNER) > len(tree):
             return REBUILD
         _split(tree)
+        onward = False
+    tree[_at(_PATH + height)], tree[_at(_BEFORE + height)] = entry, below
+    tree[_at(_PAIRS_BEFORE + height)] = pairs
 
     one = 1 << 32 if positive else 1
     here = tree[entry + COUNTS] if found else 0  # the other rows with this score

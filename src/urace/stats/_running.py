@@ -87,27 +87,27 @@ class RunningAUC:
     @property
     def auc(self) -> float:
         """The share of positive-negative pairs in the right order."""
-        return self._store.figure(0)
+        return self._store.figures[0]
 
     @property
     def risk(self) -> float:
         """The mean misranking loss over all pairs of rows, same-class ones too: (3) of 2010."""
-        return self._store.figure(1)
+        return self._store.figures[1]
 
     @property
     def kernel_variance(self) -> float:
         """Σ̂² of (14): the mean squared difference between the losses of two disjoint pairs."""
-        return self._store.figure(2)
+        return self._store.figures[2]
 
     @property
     def conditional_variance(self) -> float:
         """σ̂² of (11): the mean product of the losses of two pairs that share one row."""
-        return self._store.figure(3)
+        return self._store.figures[3]
 
     @property
     def variance(self) -> float:
         """DeLong's variance of the AUC. It needs two rows of each class."""
-        return self._store.figure(4)
+        return self._store.figures[4]
 
     @property
     def positives(self) -> int:

@@ -6,7 +6,7 @@ from fractions import Fraction
 from heapq import merge
 from itertools import groupby
 from operator import itemgetter
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sortedcontainers import SortedList
@@ -27,8 +27,12 @@ class SortedScores:
         """The positives and the negatives."""
         return len(self._positives), len(self._negatives)
 
-    def figure(self, index: int) -> float:
-        """One of the five figures that start a ``Summary``."""
+    @property
+    def figures(self) -> Self:
+        """The five that start a ``Summary``, by index. Each is worked out when asked for."""
+        return self
+
+    def __getitem__(self, index: int) -> float:
         p, q = self.counts
         if index == 0:
             return _ratio(2 * p * q - self._misranked, 2 * p * q)

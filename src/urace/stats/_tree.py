@@ -18,8 +18,13 @@ class ScoreTree:
 
     A row is added or removed in amortised O(log n). The tree takes at most 64 bytes a distinct
     score, and 16 KiB at least. A tie costs ``tie`` halves of a misranked pair.
+
+    Attributes
+    ----------
+    figures : the five that start a ``Summary``, always current
     """
 
+    figures: memoryview
     _words: np.ndarray
 
     def __init__(self, tie: int = 1) -> None:
@@ -35,18 +40,13 @@ class ScoreTree:
     def nbytes(self) -> int:
         return self._words.nbytes
 
-    def figure(self, index: int) -> float:
-        """One of the five figures that start a ``Summary``, in O(1)."""
-        return self._figures[index] if self._current else kernels.statistics(self._words)[index]
-
     def change_one(self, positive: bool, score: float | complex, sign: int) -> bool:
         """Add a row (``sign`` 1) or remove it (−1); False if it is not there to remove."""
-        if isinstance(score, complex):
+        if not isinstance(score, float):
             return self.change_many(np.array([positive]), np.array([score]), sign) is None
         while status := kernels.change_one(self._words, positive, score, 0.0, sign):
             if not self._recover(status):
                 return False
-        self._current = True
         return True
 
     def change_many(self, y: np.ndarray, scores: np.ndarray, sign: int) -> int | None:
@@ -97,7 +97,6 @@ class ScoreTree:
                 self._build(self._words[_SUMS], np.pad(self._entries(), [(0, 0), (0, 1)]))
         y = y if y.flags.carray else y.copy()
         scores = scores if scores.flags.carray else scores.copy()
-        self._current = False
         row = 0
         while True:
             row = kernels.change_many(self._words, y, scores, remainders, sign, row, trace)
@@ -125,9 +124,10 @@ class ScoreTree:
         words[_SUMS] = sums
         words[kernels.TIE], words[kernels.WIDE] = self._tie, entries.shape[1] - 2
         kernels.build(words, entries.reshape(-1))
+        kernels.write_statistics(words)
         # A memoryview reads a float several times as fast as an array does.
         figures = words[kernels.STATISTICS : kernels.TIE].view(np.float64).data
-        self._current, self._words, self._figures = False, words, figures
+        self._words, self.figures = words, figures
 
     def _check(self) -> None:
         """Assert every invariant of the nodes, and that the sums are those of the leaves. O(n)."""
