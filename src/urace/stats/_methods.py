@@ -19,8 +19,9 @@ _TOLERANCE = 5 * PRECISION
 _MOST_STEPS = 100
 
 
-def _least(contrast: Contrast) -> float:
-    return sum(min(weight, 0.0) for weight in contrast.values())
+def _limits(contrast: Contrast) -> tuple[float, float]:
+    weights = contrast.values()
+    return sum(min(weight, 0.0) for weight in weights), sum(max(weight, 0.0) for weight in weights)
 
 
 def _opposite(contrast: Contrast) -> Contrast:
@@ -33,13 +34,17 @@ def _stakes(units: int, spreads: np.ndarray, exposure: float) -> np.ndarray:
     return np.minimum(stakes, _MOST_LOST / exposure) if exposure > 0 else stakes
 
 
-def _ceiling(units: int, stakes: np.ndarray, lead: ArrayLike, variance: ArrayLike) -> np.ndarray:
+def _ceiling(
+    units: int, stakes: np.ndarray, reach: float, lead: ArrayLike, variance: ArrayLike
+) -> np.ndarray:
     """More than a bet's ln e-value is likely to be, from ln(1 + x) ≤ x − x²/(2 + 2·max x).
 
-    This only picks the bets worth computing. Leaving one out lowers the average, which is safe.
+    ``reach`` is the most that a unit of stake can win, and a small sample's variance is trusted
+    less. This only picks the bets worth computing: leaving one out lowers the average, safely.
     """
     exposures = units * stakes
-    return exposures * lead - exposures**2 * variance / (3 + 6 * stakes)
+    cost = exposures**2 / (2 + 2 * stakes * reach) * units / (units + 10)
+    return exposures * lead - cost * variance
 
 
 class _Wager:
@@ -47,7 +52,7 @@ class _Wager:
 
     def __init__(self, sample: Sample, contrast: Contrast, variance: float) -> None:
         self._sample, self._contrast = sample, contrast
-        self._mean, self._least = sample.mean(contrast), _least(contrast)
+        self._mean, (self._least, self._most) = sample.mean(contrast), _limits(contrast)
         self._variance = 0.0 if math.isnan(variance) else variance
         self._spreads = _SPREADS if len(contrast) == 1 else _GAP_SPREADS
 
@@ -57,7 +62,7 @@ class _Wager:
         stakes, counts = np.unique(
             _stakes(units, self._spreads, null - self._least), return_counts=True
         )
-        ceilings = _ceiling(units, stakes, lead, self._variance)
+        ceilings = _ceiling(units, stakes, self._most - null, lead, self._variance)
         worthy = ceilings >= min(_NEGLIGIBLE, ceilings.max())
         stakes = stakes[worthy]
         logs = self._sample.log_growth(self._contrast, null, stakes)
@@ -124,7 +129,9 @@ class Betting:
         """Whether the mean of the others' e-values against a candidate reaches 1/``delta``."""
         leads = sample.means - sample.means[index]
         stakes, variances = _stakes(sample.units, _GAP_SPREADS, 1.0), np.nan_to_num(variances)
-        ceilings = _ceiling(sample.units, stakes, leads[:, None], variances[:, None]).max(axis=1)
+        ceilings = _ceiling(sample.units, stakes, 1.0, leads[:, None], variances[:, None]).max(
+            axis=1
+        )
         rivals = np.argsort(-ceilings, kind="stable")
         rivals = rivals[rivals != index]
         hopes = np.logaddexp.accumulate(ceilings[rivals][::-1])[::-1]
@@ -144,7 +151,7 @@ class DeLong:
 
     @staticmethod
     def interval(sample: Sample, contrast: Contrast, delta: float) -> tuple[float, float]:
-        limits = _least(contrast), -_least(_opposite(contrast))
+        limits = _limits(contrast)
         return normal_interval(sample.mean(contrast), sample.variance(contrast), delta, limits)
 
     @staticmethod
