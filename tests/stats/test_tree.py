@@ -89,3 +89,16 @@ def test_check_notices_damage(word):
     tree._words[word] += 2**62
     with pytest.raises(AssertionError):
         tree._check()
+
+
+@pytest.mark.parametrize("order", ["random", "tied", "wide"])
+def test_sorted_batches_resume_the_search_soundly(order):
+    rng = np.random.default_rng(4)
+    y, s = rng.random(30_000) < 0.3, ORDERS[order](rng, 30_000)
+    tree = ScoreTree()
+    for rows in np.split(np.arange(len(y)), [300, 20_000, 21_000]):
+        tree.change_many(y[rows], s[rows], 1)
+    leaving = np.argsort(s[:25_000])
+    assert tree.change_many(y[leaving], s[leaving], -1) is None
+    tree._check()
+    assert figures(tree) == summarise(y[25_000:], s[25_000:])[:5]
