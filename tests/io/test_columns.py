@@ -51,6 +51,11 @@ def test_two_such_columns_need_a_choice(tmp_path):
     assert_right(read(tmp_path, rows, ignore=["smoker"]))
 
 
+def test_a_feature_with_a_labels_name(tmp_path):
+    with pytest.raises(FileError, match="any of 'y' and 'died'"):
+        read(tmp_path, table(y=SCORES["forest"], died=Y))
+
+
 def test_a_slip_in_the_label_does_not_hand_its_place_to_another_column(tmp_path):
     rows = table(smoker=Y[::-1], died=[*Y[:-1], 11], **SCORES)
     with pytest.raises(FileError, match="'smoker' and 'died'"):
@@ -103,6 +108,7 @@ def test_lower_is_positive_reverses_the_order_exactly(tmp_path):
 
 def test_accuracy_takes_predicted_classes(tmp_path):
     rows = table(
+        id=[1, 2, 3, 4],
         label=["cat", "dog", "owl", "cat"],
         first=["Cat", "dog", "dog", "fox"],
         second=["cat", "dog", "owl", "owl"],

@@ -38,6 +38,8 @@ LAYOUTS = {
     "empty rows": [HEAD, "", *BODY[:4], ",,", "  ", *BODY[4:], "", ""],
     "two files joined": [HEAD, *BODY[:5], "\ufeff" + HEAD, *BODY[5:]],
     "a total": [*lines(), "Total,5.2,5.9"],
+    "means with no word for them": [*lines(), "0.417,0.436,0.495"],
+    "a sum with no word for it": [*lines(), ",5.2375,"],
     "a remark below": [*lines(), "", "Source: the spring trial"],
     "spaces in headings": text(headings=[" label", "forest\u00a0", " naïve  bayes "]),
     "a line break in a heading": text(headings=["label", "forest", '"naïve\nbayes"']),
@@ -72,6 +74,11 @@ def test_the_table_is_found(tmp_path, layout):
 )
 def test_what_is_skipped_is_stated(tmp_path, layout, note):
     assert note in said(read(tmp_path, LAYOUTS[layout]))
+
+
+def test_an_ordinary_last_row_is_not_taken_for_a_mean(tmp_path):
+    grades = ["a,b", *(f"{n % 5 + 1},{5 - n % 5}" for n in range(20)), "3,3"]
+    assert len(read(tmp_path, grades, metric=None, bounds=(1, 5)).candidates["a"]) == 21
 
 
 def test_a_file_with_no_headings_loses_no_row(tmp_path):

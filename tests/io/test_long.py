@@ -39,6 +39,17 @@ def test_long_form_is_never_read_as_one_candidate(tmp_path):
     assert len(read(tmp_path, long_lines(), columns=["p"]).y) == 24
 
 
+def test_numbered_models_are_noticed_too(tmp_path):
+    rows = [line.replace("forest", "1").replace("naïve bayes", "2") for line in long_lines()]
+    with pytest.raises(FileError, match="Give --long case,model,p"):
+        read(tmp_path, rows)
+
+
+def test_models_with_no_column_of_cases_are_not_pooled_in_silence(tmp_path):
+    rows = [line.partition(",")[2] for line in long_lines()]
+    assert "pooled, whatever their 'model'" in said(read(tmp_path, rows))
+
+
 def test_names_of_models_ignore_case_and_spaces(tmp_path):
     assert_right(read(tmp_path, changed(3, " c1 , Forest,1,0.75"), long=LONG))
 

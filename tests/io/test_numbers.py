@@ -28,6 +28,7 @@ def column(tmp_path, cells, beside=None, **request):
         (["1 234,5", "1\u202f000", "2'500.5", "3"], [1234.5, 1000, 2500.5, 3]),
         (["−1.5", "(2.5)", "3.5-", "４.５"], [-1.5, -2.5, -3.5, 4.5]),
         (["$1.50", "-$2", "3 €", "'4"], [1.5, -2, 3, 4]),
+        (["[0.5]", "tensor(0.25)", "np.float64(-1.5)", "[1e-3]"], [0.5, 0.25, -1.5, 0.001]),
         (["3 kg", "4.5 kg", "10 kg", "1 kg"], [3, 4.5, 10, 1]),
         (["-inf", "0.4", "Infinity", "∞"], [-math.inf, 0.4, math.inf, math.inf]),
         (["TRUE", "false", "WAHR", "Faux"], [1, 0, 1, 0]),
@@ -71,6 +72,11 @@ def test_one_bad_cell_is_an_error_and_drops_no_column(tmp_path, cell):
     for drop_missing in (False, True):
         with pytest.raises(FileError, match=r"row 4, column 'score'.* is not a number"):
             column(tmp_path, ["0.1", "0.2", cell, "0.4"], drop_missing=drop_missing)
+
+
+def test_a_scorer_that_mostly_failed_is_not_taken_for_text(tmp_path):
+    with pytest.raises(FileError, match="'failed' is not a number, nor are 8 more"):
+        column(tmp_path, ["0.1", "0.2", "0.3", *["failed"] * 9])
 
 
 def test_a_percent_sign_left_off(tmp_path):

@@ -33,6 +33,13 @@ def test_each_mistake_has_one_warning(column, warning):
     assert warning in found
 
 
+def test_names_that_are_no_candidates():
+    [found] = suspicions(Scores(Y, {"weight": GOOD, "sample_weight": OTHER}, None, []), "roc_auc")
+    assert "--ignore sample_weight" in found
+    [found] = suspicions(Scores(None, {"a": GOOD, "Label": Y}, None, []), None)
+    assert "--ignore Label" in found
+
+
 def test_a_sound_file_has_none():
     grades = np.clip(np.round(2 + OTHER), 1, 5)
     incomes = np.round(45_000 + 9_000 * OTHER)

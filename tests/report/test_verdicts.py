@@ -48,6 +48,11 @@ def test_verdict(pattern):
     assert result.verdict in " ".join(repr(result).split())
 
 
+def test_a_race_cut_short_claims_no_saving():
+    assert "saved" in repr(urace.run_race(Y, CLEAR))
+    assert "saved" not in repr(urace.run_race(Y, CLOSE, max_rows=100))
+
+
 def test_rounding_never_claims_certainty():
     assert say.confidence(1e-6) == "99.9999%"
     assert say.confidence(1e-20) == "1 - 1e-20"

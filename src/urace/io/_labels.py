@@ -58,6 +58,11 @@ def as_classes(column: pl.Series) -> Classes:
     return Classes(coded.to_numpy(), list(spellings), list(spellings.values()))
 
 
+def has_label_name(name: str) -> bool:
+    """Whether a heading is one that labels usually have."""
+    return _USUAL_NAME.fullmatch(re.sub(r"[\W_]", "", folded(name))) is not None
+
+
 def find_label(table: Table, taken: Collection[str], positive: str | None, binary: bool) -> str:
     """The label's column: the only one with a label's name, or the only one with two values."""
     free = {
@@ -65,13 +70,13 @@ def find_label(table: Table, taken: Collection[str], positive: str | None, binar
         for name, column in table.columns.items()
         if name not in taken and not column.dtype.is_nested()
     }
-    named = [name for name in free if _USUAL_NAME.fullmatch(re.sub(r"[\W_]", "", folded(name)))]
-    if len(named) == 1:
+    named = list(filter(has_label_name, free))
+    if len(named) == 1 and (not binary or _is_two_valued(free[named[0]])):
         return named[0]
     choices = [name for name, column in free.items() if _is_two_valued(column)] if binary else []
     if positive is not None:
         choices = [name for name in choices if class_key(positive) in as_classes(free[name]).keys]
-    choices = [name for name in named if name in choices] or named or choices
+    choices = [name for name in named if name in choices] or named + choices
     if len(choices) == 1:
         return choices[0]
     if choices:

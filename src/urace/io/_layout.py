@@ -20,8 +20,8 @@ _NUMBER = re.compile(
     re.IGNORECASE,
 )
 _SUMMARY = re.compile(
-    r"(grand |sub)?(totals?|sum|mean|average|avg|median|count|summe|gesamt\w*|mittelwert|moyenne"
-    r"|somme|totale|totaal|suma|promedio|итого|合计|合計):?"
+    r"(grand |sub)?(totals?|sum|mean|average|avg|median|count|overall|accuracy|auc|summe"
+    r"|gesamt\w*|mittelwert|moyenne|somme|totale|totaal|suma|promedio|итого|合计|合計):?"
 )
 _GAP_WORDS = {"na", "n/a", "nan", "null", "none", "#n/a"}
 
@@ -178,8 +178,33 @@ def _footer_rows(table: Table) -> int:
     return count
 
 
+def _sums_up(table: Table, index: int, cells: Sequence[str]) -> bool:
+    """Whether each number of a row is the sum or mean of those above, too nearly for chance."""
+    digits = 0
+    for cell, column in zip(cells, table.columns.values(), strict=True):
+        if not (figure := re.fullmatch(r"-?\d+(?:[.,](\d+))?", cell)):
+            continue
+        above = column[:index]
+        if above.dtype == pl.String:
+            above = above.str.replace(",", ".", literal=True)
+        above = above.cast(pl.Float64, strict=False).drop_nulls()
+        if len(above) < 10:
+            return False
+        value, places = float(cell.replace(",", ".")), min(len(figure[1] or ""), 9)
+        total = float(above.sum())
+        if not any(
+            abs(value - sought) <= 0.51 / 10**places for sought in (total, total / len(above))
+        ):
+            return False
+        if not (above == value).any():
+            digits += len(re.sub(r"\D", "", cell).strip("0"))
+    return digits >= 4
+
+
 def _is_footer(table: Table, index: int) -> bool:
     cells = _row(table, index)
+    if _sums_up(table, index, cells):
+        return True
     position, opening = next((at, cell) for at, cell in enumerate(cells) if cell)
     column = list(table.columns.values())[position]
     if column.dtype != pl.String or (column.str.strip_chars() == opening).sum() > 1:

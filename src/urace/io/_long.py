@@ -1,5 +1,6 @@
 """Long form: a row for each case and model, made into a row for each case."""
 
+import re
 from collections.abc import Callable, Collection, Sequence
 from itertools import permutations
 
@@ -11,6 +12,8 @@ from urace.io._labels import GAP, as_classes, as_keys, key_codes, refuse_gap
 from urace.io._numbers import kind
 from urace.io._table import FileError, Table, folded, sample, tidy
 from urace.report._words import counted, quoted
+
+_MODEL_NAME = re.compile(r"(model|method|algorithm|classifier|candidate|version)([\W_]?(name|id))?")
 
 
 def keep_models(
@@ -107,11 +110,16 @@ def _one_each(table: Table, name: str, cases: np.ndarray, about: Callable[[int],
     return column.gather(source)
 
 
+def has_model_name(name: str) -> bool:
+    """Whether a heading says that its column names models."""
+    return _MODEL_NAME.fullmatch(folded(name)) is not None
+
+
 def seems_long(table: Table, label: str | None, taken: Collection[str]) -> tuple[str, str] | None:
     """The columns of case and model, if each case comes once for each of a few named models."""
     height, distinct = len(table.rows), {}
     free = {name: cells for name, cells in table.columns.items() if name not in taken}
-    words = [name for name, cells in free.items() if kind(cells) == "text"]
+    words = [name for name, cells in free.items() if has_model_name(name) or kind(cells) == "text"]
     if not any(sample(free[name]).n_unique() <= 200 for name in words):
         return None
     for name, cells in free.items():

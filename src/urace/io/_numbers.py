@@ -22,6 +22,7 @@ _EITHER_WAY = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}" + _EXPONENT  # 1.234: just over one
 _RESPELLINGS = [
     (r"[−–]", "-"),
     (r"^'|^=\x22|\x22$", ""),  # the ways to make a spreadsheet keep a number as text
+    (r"^(?:\[|tensor\(|np\.float\d+\()([-+\d.e]+)[\])]$", "${1}"),  # Python's one-number arrays
     (r"^([-+(]?)\s?[$€£¥]\s?", "${1}"),
     (r"\s?[€£]$", ""),
     (r"^\((.+)\)$", "-${1}"),
@@ -91,7 +92,11 @@ def is_yes_no(column: pl.Series) -> bool:
     if column.dtype != pl.String:
         return False
     words = _words(sample(column)).drop_nulls()
-    return 2 * words.is_in(YES_WORDS + NO_WORDS).sum() > len(words)
+    if 2 * words.is_in(YES_WORDS + NO_WORDS).sum() <= len(words):
+        return False
+    # Beside 0.8, "failed" is a scorer's mishap and no score of 0.
+    numbers = _words(column.unique()).drop_nulls()
+    return bool(numbers.filter(numbers.str.contains(r"\d")).is_in(["0", "1"]).all())
 
 
 def kind(column: pl.Series) -> str:
@@ -111,7 +116,10 @@ def kind(column: pl.Series) -> str:
     point, comma = _read(words)
     # A spreadsheet's errors, such as #DIV/0!, stand where numbers were meant.
     meant = point.is_not_null() | comma.is_not_null() | words.str.contains(r"^#[a-z/0]+[!?]$")
-    return "numbers" if 2 * meant.sum() >= len(words) else "text"
+    # Whole numbers turn up among remarks. Fractions mean a scorer, however often it failed.
+    fractions = (point.fill_null(comma) % 1 > 0).sum()
+    is_scorer = 2 * meant.sum() >= len(words) or fractions >= max(len(words) / 10, 3)
+    return "numbers" if is_scorer else "text"
 
 
 def as_numbers(table: Table, name: str, decimal: str | None = None) -> pl.Series:
@@ -125,6 +133,8 @@ def as_numbers(table: Table, name: str, decimal: str | None = None) -> pl.Series
             column = _from_text(table, name, decimal)
     elif column.dtype == pl.Boolean:
         column = column.cast(pl.Int8)
+    elif column.dtype.is_float() and column.dtype != pl.Float64:
+        column = column.cast(pl.Float32)  # half precision too
     elif column.dtype in (pl.Decimal, pl.Int128, pl.Null):
         column = column.cast(pl.Float64)
     elif not column.dtype.is_numeric():

@@ -1,5 +1,6 @@
 """One reader for every format."""
 
+import re
 from collections.abc import Collection
 
 import polars as pl
@@ -11,6 +12,7 @@ from urace.io._source import Source, local_file
 from urace.io._table import FileError, Table, folded
 from urace.report._progress import progress_bar
 
+_MARKUP = re.compile(r"\s*<(\?xml|!doctype|html|table)[\s>]", re.IGNORECASE)
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -49,6 +51,8 @@ def read_table(
 
 def _read_text(source: Source, encoding: str | None, as_text: Collection[str]) -> Table:
     def read(encoding: str) -> Table:
+        if _MARKUP.match(source.head.decode(encoding, "ignore")):
+            raise FileError("it is a web page or XML. Open it in a spreadsheet, and save it again.")
         if is_json(source, encoding):
             return read_json(source, encoding)
         return read_delimited(source, encoding, as_text)

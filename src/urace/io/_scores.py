@@ -21,7 +21,7 @@ from urace.io._labels import (
     positive_class,
     refuse_gap,
 )
-from urace.io._long import keep_models, seems_long, widen
+from urace.io._long import has_model_name, keep_models, seems_long, widen
 from urace.io._read import read_table
 from urace.io._table import FileError, Table, find_name, first, sample
 from urace.report._words import counted, listed, quoted
@@ -32,7 +32,6 @@ _BOOKKEEPING = re.compile(
     r"|unnamed: \d+|__index_level_\d+__|(\.\.\.|_c)\d)"
     r"|.*[a-z](Id|ID)"
 )
-_LEFT_OUT_AS = {"nothing": "empty"}
 
 
 @dataclass(frozen=True)
@@ -113,7 +112,10 @@ def read_scores(request: Request) -> Scores:
     taken = [f"{size}: {listed(names, 12 if len(names) <= 12 else 4)}."]
     if flipped:
         taken.append(f"Turned round, so that low values point to the positive: {listed(flipped)}.")
-    groups = key_codes(table.columns[group]) if group else None
+    groups = None
+    if group:
+        groups = key_codes(table.columns[group])
+        taken.append(f"{counted(int(groups.max()) + 1, 'group')} by {quoted(group)}.")
     return Scores(y, candidates, groups, [*about_label, *taken, *table.notes])
 
 
@@ -206,18 +208,24 @@ def _candidates(
         )
     if summary:
         table.notes.append(f"Left out: {summary}.")
+    if len(names) == 1 and (model := next(filter(has_model_name, left_out["text"]), None)):
+        table.notes.append(
+            f"All rows are pooled, whatever their {quoted(model)}. To compare those, give "
+            "--long ID,MODEL,SCORE, with a column that says which rows are the same case."
+        )
     return names
 
 
 def _why_no_candidate(table: Table, name: str, request: Request, predicted: Classes | None) -> str:
     column = table.columns[name]
+    kind = numbers.kind(column)
+    is_index = name in table.unnamed and name == next(iter(table.columns))
+    if kind == "numbers" and (is_index or _BOOKKEEPING.fullmatch(name)) and _could_identify(column):
+        return "an index or identifier"
     if _predicts(column, predicted) or (request.metric is None and numbers.is_yes_no(column)):
         return ""
-    if (kind := numbers.kind(column)) != "numbers":
-        return _LEFT_OUT_AS.get(kind, kind)
-    is_index = name in table.unnamed and name == next(iter(table.columns))
-    if (is_index or _BOOKKEEPING.fullmatch(name)) and _could_identify(column):
-        return "an index or identifier"
+    if kind != "numbers":
+        return "empty" if kind == "nothing" else kind
     return "no class labels" if predicted is not None and len(predicted.keys) > 2 else ""
 
 

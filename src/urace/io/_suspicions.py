@@ -1,16 +1,19 @@
 """What looks like a mistake in a file, though it may be meant. Nothing here changes the data."""
 
 import math
+import re
 import shlex
 from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from urace.io._labels import has_label_name
 from urace.io._scores import Scores
 from urace.report._words import listed
 from urace.stats._auc import exact_auc
 
 SAMPLE_ROWS = 10_000  # of each class: looking must cost little beside the race
+_WEIGHTS = re.compile(r"(sample|row|case|survey)[\W_]?weights?|weights", re.IGNORECASE)
 # About 2000 to 2040, as a spreadsheet's days, as 20240131, and as Unix seconds and milliseconds.
 _ERAS = [(36_526, 51_136), (20_000_000, 20_400_000), (0.94e9, 2.2e9), (0.94e12, 2.2e12)]
 
@@ -18,6 +21,7 @@ _ERAS = [(36_526, 51_136), (20_000_000, 20_400_000), (0.94e9, 2.2e9), (0.94e12, 
 def suspicions(scores: Scores, metric: str | None, keep_order: bool = False) -> list[str]:
     """Warnings about the candidates and, if the rows are to keep their order, about that."""
     found = list(_copies(scores.candidates))
+    found += _about_names(list(scores.candidates), metric)
     y = scores.y
     if y is not None and y.dtype == bool:
         found += _about_scores(y, scores.candidates, metric)
@@ -46,6 +50,19 @@ def _copies(candidates: Mapping[str, np.ndarray]) -> Iterator[str]:
         for names in sets:
             if len(names) > 1:
                 yield f"{listed(names)} are copies of one column, so none can beat the others."
+
+
+def _about_names(names: list[str], metric: str | None) -> Iterator[str]:
+    if weights := list(filter(_WEIGHTS.fullmatch, names)):
+        yield (
+            f"Rows are not weighted, so {listed(weights)} would be judged as a score. "
+            f"To leave that out, give --ignore {_flag(weights)}."
+        )
+    if metric is None and (labels := list(filter(has_label_name, names))):
+        yield (
+            f"{listed(labels)} {_verb(labels, 'sound')} like a label, which items do not have. "
+            f"Give --ignore {_flag(labels)}, or judge scores against it with `urace race`."
+        )
 
 
 def _about_scores(

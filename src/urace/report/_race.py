@@ -135,10 +135,10 @@ def _effort(result: RaceResult) -> str:
     effort = stopped.format(rows=rows, units=f"{unit(result)}s") + "."
     everything = len(result.standings) * result.rows_available
     if result.calls and result.work < 1:
-        effort += (
-            f" It used {result.calls:,} of the {everything:,} scores, "
-            f"which saved {say.share(1 - result.work)} of the work."
-        )
+        # Work left undone by a race that was cut short is no saving.
+        is_whole = result.winner is not None or result.rows >= result.rows_available
+        saved = f", which saved {say.share(1 - result.work)} of the work" if is_whole else ""
+        effort += f" It used {result.calls:,} of the {everything:,} scores{saved}."
     return effort
 
 
