@@ -65,14 +65,15 @@ def test_stakes_are_near_the_best_that_a_general_optimiser_finds(seed):
 @pytest.mark.parametrize("share", [0.002, 0.3, 0.9])
 def test_a_block_ends_at_the_first_row_that_gives_enough_of_each_class(share):
     y = np.random.default_rng(0).random(30_000) < share
-    end = AUCGame.block_end(400, OpenBlock(0, 0), y)
+    end = AUCGame.block_end(800, OpenBlock(0, 0), y)
     one_by_one = next(
         row
         for row in range(len(y))
-        if AUCGame.block_end(400, OpenBlock(row, int(y[:row].sum())), y[row : row + 1])
+        if AUCGame.block_end(800, OpenBlock(row, int(y[:row].sum())), y[row : row + 1])
     )
     assert end == one_by_one + 1
-    assert min(y[:end].sum(), (~y[:end]).sum()) == 20
+    rarer = min(y[:end].sum(), (~y[:end]).sum())
+    assert min(rarer - 20, end - 256) == 0
 
 
 @pytest.mark.parametrize(("tolerance", "halves"), [(0.0, 1), (0.01, 2)])

@@ -7,6 +7,7 @@ import numpy as np
 from urace._kernels.jit import kernel
 
 _PORTFOLIO_STEPS = 12
+_CONVINCING = 10.0  # the squared z-score at which a gap is half trusted, however early
 
 
 @kernel
@@ -59,17 +60,18 @@ def choose_portfolios(
     strength: np.ndarray,
     leverage: float,
     caution: float,
+    timidity: float,
+    units: int,
     limit: float,
     rivals: np.ndarray,
     stakes: np.ndarray,
-    signals: np.ndarray,
 ) -> None:
     """For each candidate g, write a few rivals and the stakes λ on them that grow wealth fastest.
 
     That maximises ``λ·d − λ·Qλ/2`` over λ ≥ 0 with Σλ ≤ ``limit``, where d holds the rivals'
     gaps over g and Q their second moments. ``products[k, p]`` is the mean product of candidates k
     and ``pool[p]``. Each step moves stake from the worst holding, or from cash, to the best.
-    ``signals`` gets (λ·d)² / λ·Qλ, the squared z-score that one unit gives the chosen mix.
+    A gap is first shrunk by up to ``timidity``: less, the clearer it is on the ``units`` seen.
     """
     size = len(pool)
     most = rivals.shape[1]
@@ -80,7 +82,9 @@ def choose_portfolios(
     for g in range(len(strength)):
         for p in range(size):
             gap[p] = strength[pool[p]] - strength[g]
-            slope[p] = leverage * gap[p]
+            noise = _CONVINCING * (caution + _moment(products, squares, pool, gap, 1.0, g, p, size))
+            doubt = noise / (noise + units * gap[p] * gap[p])
+            slope[p] = leverage * gap[p] * (1.0 - timidity * doubt)
             stake[p] = 0.0
         slope[size] = 0.0
         stake[size] = limit
@@ -116,15 +120,11 @@ def choose_portfolios(
             for p in range(size):
                 held += stake[p] > 0.0
         held = 0
-        mean = moment = 0.0
         for p in range(size):
             if stake[p] > 0.0:
                 rivals[g, held] = pool[p]
                 stakes[g, held] = stake[p]
                 held += 1
-                mean += stake[p] * leverage * gap[p]
-                moment += stake[p] * (leverage * gap[p] - slope[p])  # the slope is d − Qλ
-        signals[g] = mean * mean / moment if moment > 0.0 else 0.0
 
 
 @kernel

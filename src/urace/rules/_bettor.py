@@ -11,7 +11,6 @@ from urace.rules._state import Arrays
 _SKETCH_WIDTH = 256
 _POOL = 32  # rivals come from this many leaders, which keeps a block's cost linear in K
 RIVALS = 3
-_CONVINCING = 10.0  # the squared z-score at which a gap is half trusted, however early
 
 
 class Bettor(Arrays):
@@ -19,7 +18,7 @@ class Bettor(Arrays):
 
     Early gaps are mostly noise, and wealth lost on them is slowest to win back for the closest
     candidates, who cost most. So bets start timid. ``caution`` is a variance, on one unit, assumed
-    on top of what was seen; after ``patience`` units a doubtful gap gets half of its stake.
+    on top of what was seen; after ``patience`` rows a doubtful gap counts for half.
     """
 
     PER_CANDIDATE: ClassVar = {
@@ -39,7 +38,7 @@ class Bettor(Arrays):
     sketch_units: int
     sketch_columns: int
 
-    def __init__(self, caution: float = 0.05, patience: float = 300.0) -> None:
+    def __init__(self, caution: float = 0.05, patience: float = 1000.0) -> None:
         super().__init__()
         self._caution = caution
         self._patience = patience
@@ -90,7 +89,6 @@ class Bettor(Arrays):
             sketch = self.sketch[ids[:known]]
             rivals = np.zeros((known, RIVALS), np.int64)
             stakes = np.zeros((known, RIVALS))
-            signals = np.zeros(known)
             betting.choose_portfolios(
                 sketch @ sketch[pool].T / self.sketch_units,
                 np.einsum("ij,ij->i", sketch, sketch) / self.sketch_units,
@@ -98,13 +96,12 @@ class Bettor(Arrays):
                 strength,
                 leverage,
                 self._caution / self.sketch_units,
+                self._patience / (self._patience + self.sketch_columns),
+                self.sketch_units,
                 limit,
                 rivals,
                 stakes,
-                signals,
             )
-            doubt = _CONVINCING / (_CONVINCING + self.sketch_units * signals)
-            stakes *= 1 - doubt[:, None] * self._patience / (self._patience + self.sketch_units)
             scorers[:known, :-1] = rivals
             weights[:known, :-1] = stakes
         scorers[:, -1] = np.arange(len(ids))

@@ -48,8 +48,9 @@ class AUCGame:
     """A block of both classes, judged by its capacity."""
 
     LIMIT = 0.98  # a row's loss is averaged over the other class, so ruin on one row is remote
-    GROWTH = 0.05  # a block's size, as a share of all that came before it
-    SMALLEST = 16
+    GROWTH = 0.025  # a block's size, as a share of all that came before it
+    SMALLEST = 4  # of each class
+    AMPLE_ROWS = 256  # in a shorter block, the noise of single pairs has not averaged out
 
     def __init__(self, y: np.ndarray, scores: np.ndarray) -> None:
         self._block = RankedBlock(y, scores)
@@ -64,12 +65,14 @@ class AUCGame:
         enough = min(max(math.ceil(cls.GROWTH * units_seen), cls.SMALLEST), 2048)
         positives, negatives = enough - held.positives, enough - (held.rows - held.positives)
         room = _MOST_ROWS - held.rows
-        if len(ahead) < min(max(positives, 0) + max(negatives, 0), room):
+        rows = min(32 + 2 * units_seen, cls.AMPLE_ROWS) - held.rows
+        least = max(max(positives, 0) + max(negatives, 0), rows)
+        if len(ahead) < min(least, room):
             return None
-        window = 8 * enough  # look no further ahead than needed: `ahead` may be millions of rows
+        window = 16 * enough  # look no further ahead than needed: `ahead` may be millions of rows
         while True:
             labels = ahead[: min(window, room)]
-            end = max(_rows_until(labels, positives), _rows_until(~labels, negatives))
+            end = max(least, _rows_until(labels, positives), _rows_until(~labels, negatives))
             if end <= len(labels):
                 return end
             if len(labels) == room:
