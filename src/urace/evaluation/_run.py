@@ -16,6 +16,7 @@ from urace.evaluation._field import Field, is_sorted
 from urace.evaluation._order import GroupOrder, Order, make_seed
 from urace.race._controller import Controller
 from urace.race._dependence import Sample, check_dependence
+from urace.race._ledger import BorrowingLedger
 from urace.race._settings import make_settings
 from urace.results._race import RaceResult
 from urace.stats._metrics import Measure, Metric, resolve_metric
@@ -117,6 +118,10 @@ def run_race(
         measure, rule=rule, delta=delta, tolerance=tolerance, n=len(order), pos_label=pos_label
     )
     race = Controller.started(field.names, settings, measure)
+    if groups is None and len(field.columns) == len(field.names):
+        race.ledger = BorrowingLedger(
+            lambda ids, seen: (labels[seen], field.values(ids, order.rows[seen]))
+        )
     drive = Drive(race, order, labels)
     with field.workers(n_jobs):
         drive.run(field.values, progress, "rows", max_seconds)

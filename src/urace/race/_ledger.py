@@ -1,6 +1,6 @@
 """The rows that a race keeps: those of the open block, and closed ones for exact estimates."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -61,10 +61,13 @@ class Ledger:
         """The open block followed by ``page``."""
         return _join([*self._open, page])
 
-    def close(self, block: Page) -> None:
-        """Put ``block`` in the place of the open one."""
+    def _empty_open_block(self) -> None:
         self._open = []
         self.held = OpenBlock(0, 0)
+
+    def close(self, block: Page) -> None:
+        """Put ``block`` in the place of the open one."""
+        self._empty_open_block()
         if not self.keep:
             return
         pages = self.closed
@@ -88,3 +91,19 @@ class Ledger:
                 parts.append(Page(start, wanted, page.y[rows], page.values[lines, rows]))
         joined = _join(parts)
         return joined.y, joined.values
+
+
+class BorrowingLedger(Ledger):
+    """Copies no closed row, because ``lookup(ids, rows)`` can give labels and values again."""
+
+    def __init__(
+        self, lookup: Callable[[np.ndarray, slice], tuple[np.ndarray, np.ndarray]]
+    ) -> None:
+        super().__init__(keep=True)
+        self._lookup = lookup
+
+    def close(self, block: Page) -> None:
+        self._empty_open_block()
+
+    def read(self, ids: Iterable[int], start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
+        return self._lookup(np.fromiter(ids, np.int64), slice(start, stop))
