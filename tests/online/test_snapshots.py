@@ -5,7 +5,7 @@ import weakref
 
 import numpy as np
 import pytest
-from river import evaluate, linear_model
+from river import evaluate, linear_model, metrics
 from scipy.special import expit
 from sklearn.linear_model import SGDClassifier
 
@@ -107,6 +107,14 @@ def test_every_pair_gives_a_hypothesis_as_in_the_paper():
     assert tested == {f"after {t}": 40 - t for t in range(2, 40, 2)}
 
 
+def test_a_few_last_rows_do_not_choose_the_leader():
+    X, y = scripted_rows(np.random.default_rng(0), 302, [0.0, 2.0, 0.5])
+    y[300:], X[300:, :3] = [False, True], [[0, 1, 0], [1, 0, 1]]  # the best gets this pair wrong
+    result = SnapshotRace(Scripted(100), every=100, rule="bernstein").partial_fit(X, y).result()
+    assert result.survivors == ("after 200", "after 100", "after 300")
+    assert result.leader == result.standings[0].name == "after 200"
+
+
 def test_dropped_snapshots_are_freed_and_the_rest_stay_frozen():
     X, y = linear_rows(3000)
     race = SnapshotRace(PairwiseLeastSquares()).partial_fit(X[:70], y[:70])
@@ -138,9 +146,7 @@ def test_it_is_a_river_classifier():
     X, y = linear_rows(400, 3)
     rows = [(dict(enumerate(x)), bool(label)) for x, label in zip(X, y, strict=True)]
     race = SnapshotRace(linear_model.LogisticRegression(), every=100)
-    from river.metrics import ROCAUC
-
-    assert evaluate.progressive_val_score(rows, race, ROCAUC()).get() > 0.6
+    assert evaluate.progressive_val_score(rows, race, metrics.ROCAUC()).get() > 0.6
     assert (race.clone().rows, race.clone().learner.weights, race.clone().every) == (0, {}, 100)
 
 

@@ -1,5 +1,7 @@
 """The 2010 paper's race among the hypotheses f_1, f_2, … of one online learner."""
 
+import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -106,8 +108,26 @@ class SnapshotRace(Served):
         return {name: snapshot.model for name, snapshot in self._frozen.items()}
 
     def result(self) -> RaceResult:
-        """The standings of the snapshots. Its rows count from the first snapshot."""
-        return self._race.result()
+        """The standings of the snapshots. Its rows count from the first snapshot.
+
+        The rows that survivors share can be as few as two. So while the youngest has had under a
+        quarter of the oldest's, the leader is the best on its own rows of those who have had more.
+        """
+        result = self._race.result()
+        alive = result.standings[: len(result.survivors)]
+        enough = max(entry.rows for entry in alive) / 4
+        judged = [entry for entry in alive if not math.isnan(entry.estimate)]
+        if result.winner or all(entry.rows >= enough for entry in judged):
+            return result
+        order = sorted(alive, key=lambda e: (e.rows < enough, -np.nan_to_num(e.estimate, nan=-1)))
+        return replace(
+            result,
+            leader=order[0].name,
+            survivors=tuple(entry.name for entry in order),
+            tied=(),
+            suggested_tolerance=None,
+            standings=(*order, *result.standings[len(alive) :]),
+        )
 
     def _untrained(self) -> dict[str, Any]:
         return {"learner": untrained(self.learner)}

@@ -1,0 +1,77 @@
+"""An exact AUC for river. Its selector, ``urace.online.RaceRanker``, needs no adapter."""
+
+from typing import TYPE_CHECKING, Any
+
+from urace._validation import require
+from urace.stats._running import RunningAUC
+
+if not TYPE_CHECKING:
+    require("river.metrics", "river")
+
+from river import metrics
+
+__all__ = ["ExactROCAUC"]
+
+
+class ExactROCAUC(metrics.ROCAUC):
+    """The exact AUC, in the place of river's ``ROCAUC`` or, with a window, ``RollingROCAUC``.
+
+    Scores are not binned and need not lie in [0, 1], and a tie counts one half. An update costs
+    O(log n) and a reading O(1). Until both classes have come the AUC is NaN, where river says 0.
+
+    Parameters
+    ----------
+    window_size : int, optional
+        Judge only the last so many rows. Without it, memory grows with the distinct scores.
+    pos_val : optional
+        The positive label; any other is negative.
+
+    Examples
+    --------
+    >>> metric = ExactROCAUC()
+    >>> for label, score in zip([0, 0, 1, 1], [0.1, 0.5, 0.5, 0.9]):
+    ...     metric.update(label, score)
+    >>> metric
+    ExactROCAUC: 87.50%
+    """
+
+    def __init__(self, window_size: int | None = None, pos_val: Any = True) -> None:
+        self.window_size = window_size
+        self.pos_val = pos_val
+        self._running = RunningAUC(window_size)
+
+    @property
+    def works_with_weights(self) -> bool:
+        return False
+
+    @property
+    def variance(self) -> float:
+        """DeLong's variance of the AUC, which takes the rows as independent."""
+        return self._running.variance
+
+    def update(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
+        """Add a row. ``y_pred`` is a score, or a dict from each class to its chance."""
+        self._running.update(*self._row(y_true, y_pred, w))
+
+    def revert(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
+        """Take back a row that was added."""
+        self._running.remove(*self._row(y_true, y_pred, w))
+
+    def get(self) -> float:
+        """The AUC now."""
+        return self._running.auc
+
+    def is_better_than(self, other: Any) -> bool:
+        """As in river, except that any AUC is better than none."""
+        own, theirs = self.get(), other.get()
+        return bool(own > theirs or (own == own and theirs != theirs))
+
+    def _row(self, y_true: Any, y_pred: Any, w: float) -> tuple[bool, Any]:
+        if w != 1:
+            raise ValueError(f"ExactROCAUC takes no weights; got w={w!r}.")
+        if y_true is None or y_true != y_true:
+            raise ValueError(f"The label is missing: got {y_true!r}.")
+        if isinstance(y_pred, dict):
+            # A binary classifier of river's answers with True and False, whatever the labels.
+            y_pred = y_pred.get(self.pos_val, y_pred.get(True, 0.0) if False in y_pred else 0.0)
+        return bool(y_true == self.pos_val), y_pred

@@ -1,0 +1,62 @@
+"""Dropping learners that keep learning, by the race's wealths. No δ is claimed: they change.
+
+A learner must lose twice. Losing on its scores as served makes it a suspect, which is not enough,
+since a learner that changes inside a block is misjudged there. So from then on it also plays the
+leader on blocks where both are frozen at the start. Only suspects pay for that second score.
+"""
+
+import numpy as np
+
+from urace.online._learner import Learner
+from urace.rules._betting import AUCBetting
+from urace.rules._protocol import OpenBlock, Terms
+
+_LEVEL = 0.05
+_PAIR = np.arange(2)
+
+
+def _wealths(count: int) -> AUCBetting:
+    rule = AUCBetting(Terms(delta=_LEVEL, tolerance=0.0, starters=count, late_entrants=0))
+    rule.enter(count)
+    return rule
+
+
+class Culling:
+    """The case against each learner. ``frozen`` is the leader, then the suspects; or nobody."""
+
+    def __init__(self, learners: list[Learner]) -> None:
+        self.frozen: list[Learner] = []
+        self._ids = {learner.name: index for index, learner in enumerate(learners)}
+        self._screen = _wealths(len(learners))
+        self._trials: dict[str, AUCBetting] = {}
+        self._block: list[tuple[np.ndarray, np.ndarray]] = []
+        self._held, self._full = OpenBlock(0, 0), False
+
+    def record(self, y: np.ndarray, scores: np.ndarray) -> None:
+        """Take rows, with a line of scores for each live learner, then for each of ``frozen``."""
+        self._full = self._full or self._screen.block_end(self._held, y) is not None
+        self._block.append((y, scores))
+        self._held = OpenBlock(self._held.rows + len(y), self._held.positives + int(y.sum()))
+
+    def beaten(self, learners: list[Learner], leader: Learner) -> list[str]:
+        """Close the block if it has rows enough, and name those who must go."""
+        if not self._full:
+            return []
+        y, scores = (np.concatenate(part, axis=-1) for part in zip(*self._block, strict=True))
+        tried = self.frozen[1:]
+        self._block, self._held, self._full, self.frozen = [], OpenBlock(0, 0), False, []
+
+        ids = np.array([self._ids[learner.name] for learner in learners])
+        behind = self._screen.observe(ids, y, scores[: len(ids)]).dropped
+        suspects = [
+            each for each in learners if self._ids[each.name] in behind and each is not leader
+        ]
+        beaten = set()
+        for line, suspect in enumerate(tried, len(ids) + 1):
+            trial = self._trials.get(suspect.name) or _wealths(2)
+            self._trials[suspect.name] = trial
+            if 1 in trial.observe(_PAIR, y, scores[[len(ids), line]]).dropped:
+                beaten.add(suspect.name)
+        if staying := [each for each in suspects if each.name not in beaten]:
+            self.frozen = [each.frozen(each.name) for each in (leader, *staying)]
+        return [each.name for each in suspects if each.name in beaten]
