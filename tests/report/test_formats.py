@@ -77,7 +77,7 @@ def test_latex(result):
     rows = [line for line in latex.splitlines() if line.endswith(r" \\")]
     assert len(rows) == len(NAMES) + 1
     assert {row.count(" & ") for row in rows} == {len(view(result).columns) - 1}
-    assert not re.search(r"(?<!\\)[$%#_^~<>|]", latex)
+    assert not re.search(r"(?<!\\)[$%#_^~<>|]", latex.replace("{%\n", ""))
     assert r"50\% \#1 \{x\} \textasciitilde{}y" in latex
 
 

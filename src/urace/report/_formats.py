@@ -121,8 +121,10 @@ def as_latex(view: View) -> str:
     heading, *rows = (" & ".join(map(_latex, row)) + r" \\" for row in [view.columns, *view.rows])
     caption = _latex(" ".join([f"{view.title}.", view.verdict, *view.details]))
     table = [rf"\begin{{tabular}}{{{sides}}}", r"\hline", heading, r"\hline", *rows, r"\hline"]
-    opening = [r"\begin{table}", r"\centering\small", rf"\caption{{{caption}}}"]
-    return "\n".join([*opening, *table, r"\end{tabular}", r"\end{table}"])
+    opening = [r"\begin{table}", rf"\caption{{{caption}}}", r"\medskip\footnotesize"]
+    # In this box a wide table spills into both margins, and so stays on the page.
+    box = r"\setlength{\tabcolsep}{4pt}\makebox[\linewidth]{%"
+    return "\n".join([*opening, box, *table, r"\end{tabular}}", r"\end{table}"])
 
 
 def _latex(text: str) -> str:
