@@ -216,6 +216,15 @@ def test_weights_reach_just_the_scorers_that_grid_search_gives_them_to(scoring):
     assert ours == 2 * (len(heard) - ours)  # two searches of ours ran, and one of theirs
 
 
+def test_a_subclass_may_take_other_arguments():
+    class ByDepth(RaceSearchCV):
+        def __init__(self, deepest):
+            self.deepest = deepest
+            super().__init__(TREE, {"max_depth": [1, deepest]})
+
+    assert ByDepth(4).fit(X, y).best_params_ == {"max_depth": 4}
+
+
 def test_callbacks_are_not_silently_ignored():
     with pytest.warns(UserWarning, match="no scikit-learn callbacks"):
         RaceSearchCV(TREE, DEPTHS).set_callbacks(object())

@@ -63,6 +63,8 @@ def _rehearse(search: Any, sklearn_fit: Callable[..., Any], **params: Any) -> No
 
     Its checks are private and change between versions. This applies those of the one installed.
     """
-    copy = type(search)(**search.get_params(deep=False) | {"cv": _NoFolds()})
+    copy = object.__new__(type(search))  # a user's subclass may take other arguments
+    arguments = {name: value for name, value in vars(search).items() if not name.startswith("_")}
+    vars(copy).update(arguments, cv=_NoFolds())
     with suppress(_Rehearsed):
         sklearn_fit(copy, [[0]], **params)
