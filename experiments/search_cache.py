@@ -5,7 +5,7 @@
 
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,8 +14,15 @@ from _common import CACHE, labelled, parser
 from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn.base import clone, is_classifier
 from sklearn.datasets import load_diabetes
+from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.linear_model import SGDClassifier
-from sklearn.model_selection import ParameterGrid, StratifiedKFold, TimeSeriesSplit, check_cv
+from sklearn.model_selection import (
+    HalvingGridSearchCV,
+    ParameterGrid,
+    StratifiedKFold,
+    TimeSeriesSplit,
+    check_cv,
+)
 from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import scale
 from sklearn.svm import SVC
@@ -107,14 +114,19 @@ class Search:
     def predictions(self, folder: Path) -> dict[str, np.ndarray]:
         """``y`` and ``fold`` by test row; ``score`` and ``label`` by setting and test row; and
         the CPU ``seconds`` by setting and fold."""
-        path = CACHE / "search" / f"{self.name}.npz"
-        if not path.exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-                np.savez(partial := path.with_suffix(".part.npz"), **self._fit(folder))
-            partial.replace(path)
-        with np.load(path) as saved:
-            return dict(saved)
+        return _cached(self.name, lambda: self._fit(folder))
+
+    def halved(self, folder: Path) -> dict[str, np.ndarray]:
+        """The ``pick`` of successive halving among the 48 settings, and its CPU ``seconds``."""
+
+        def run() -> dict[str, np.ndarray]:
+            X, y = self.data(folder)
+            start = time.process_time()
+            search = halving().fit(X, y)
+            pick = list(ParameterGrid(search.param_grid)).index(search.best_params_)
+            return {"pick": np.array(pick), "seconds": np.array(time.process_time() - start)}
+
+        return _cached(f"halving-{self.name}", run)
 
     def _fit(self, folder: Path) -> dict[str, np.ndarray]:
         X, y = self.data(folder)
@@ -142,6 +154,24 @@ class Search:
             "label": score > (0.5 if method == "predict_proba" else 0),
             "seconds": seconds,
         }
+
+
+def halving() -> HalvingGridSearchCV:
+    """scikit-learn's successive halving of the 48 settings, at its default of 5 folds."""
+    return HalvingGridSearchCV(
+        *LEARNERS["lightgbm48"], scoring="roc_auc", refit=False, random_state=0
+    )
+
+
+def _cached(name: str, compute: Callable[[], dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    path = CACHE / "search" / f"{name}.npz"
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+            np.savez(partial := path.with_suffix(".part.npz"), **compute())
+        partial.replace(path)
+    with np.load(path) as saved:
+        return dict(saved)
 
 
 def searches() -> Iterator[Search]:

@@ -1,0 +1,57 @@
+"""The quick part of experiments/validity.py, and proof that it catches an unsound rule."""
+
+import pytest
+from scipy.stats import binom
+from validity import DELTA, SETTINGS, breaches
+
+from urace.rules import _betting, _games, _intervals
+
+SLOW = {"AUC, 200 equal": 10, "AUC, a result after every row": 10}
+MAIN = dict.fromkeys(["AUC, 2 equal candidates", "AUC, 1% positives"], 150)
+
+
+def too_many(setting, races):
+    """Whether a rule that errs in exactly δ of races would do this badly once in 200 times."""
+    return breaches(setting, races) > binom.ppf(0.995, races, DELTA)
+
+
+@pytest.mark.parametrize("setting", SETTINGS)
+def test_promise_holds(setting):
+    assert not too_many(setting, (SLOW | MAIN).get(setting, 30))
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [*MAIN, "Brier score", "AUC, a gap of 1.01 ε", "items, a gap of 1.01 ε"],
+)
+def test_an_over_eager_rule_is_caught(setting, monkeypatch):
+    enter = _betting._BettingRule.enter
+
+    def eager(rule, count):
+        enter(rule, count)
+        rule._book.to_drop /= 6
+        rule._book.to_certify /= 6
+
+    monkeypatch.setattr(_betting._BettingRule, "enter", eager)
+    assert too_many(setting, MAIN.get(setting, 30))
+
+
+def test_bets_that_have_seen_their_block_are_caught(monkeypatch):
+    play = _betting._BettingRule._play
+
+    def peeking(rule, ids, game, leverage=1.0):
+        rule._bettor.learn(ids, game)
+        return play(rule, ids, game, leverage)
+
+    monkeypatch.setattr(_betting._BettingRule, "_play", peeking)
+    monkeypatch.setattr(_games.AUCGame, "GROWTH", 1.0)
+    assert too_many("AUC, 32 equal", 30)
+
+
+@pytest.mark.parametrize("setting", ["intervals, AUC", "intervals, accuracy"])
+def test_narrow_intervals_are_caught(setting, monkeypatch):
+    enter = _intervals.RunningIntervals.enter
+    monkeypatch.setattr(
+        _intervals.RunningIntervals, "enter", lambda self, count, delta: enter(self, count, 3.0)
+    )
+    assert too_many(setting, 30)
