@@ -5,11 +5,12 @@ import weakref
 
 import numpy as np
 import pytest
-from river import evaluate, linear_model, metrics
+from river import evaluate, linear_model
 from scipy.special import expit
 from sklearn.linear_model import SGDClassifier
 
 import urace
+from urace.integrations.river import ExactROCAUC
 from urace.online import PairwiseLeastSquares, Pegasos, SnapshotRace
 
 
@@ -56,21 +57,21 @@ def test_the_best_snapshot_is_kept_in_all_but_delta_of_runs(best):
     skills[best] += 1e-3
     lost = useless_dropped = 0
     for _ in range(runs):
-        race = SnapshotRace(Scripted(200), every=200, delta=delta, n=1200)
-        race.partial_fit(*scripted_rows(rng, 1200, skills))
-        lost += f"after {200 * (best + 1)}" not in race.snapshots
-        useless_dropped += "after 1000" not in race.snapshots
+        race = SnapshotRace(Scripted(600), every=600, delta=delta, n=3600)
+        race.partial_fit(*scripted_rows(rng, 3600, skills))
+        lost += f"after {600 * (best + 1)}" not in race.snapshots
+        useless_dropped += "after 3000" not in race.snapshots
     assert lost <= delta * runs
-    assert useless_dropped > runs / 3  # on 200 rows: the race is not merely timid
+    assert useless_dropped > runs / 3  # on 600 rows: the race is not merely timid
 
 
 def test_a_snapshot_is_judged_on_later_rows_only():
-    X, y = scripted_rows(np.random.default_rng(0), 900, [1.0, 1.0, 1.0])
-    race = SnapshotRace(Scripted(250), every=250).partial_fit(X, y)
+    X, y = scripted_rows(np.random.default_rng(0), 1900, [1.0, 1.0, 1.0])
+    race = SnapshotRace(Scripted(500), every=500).partial_fit(X, y)
     standings = {entry.name: entry for entry in race.result().standings}
-    for column, name in enumerate(["after 250", "after 500", "after 750"]):
+    for column, name in enumerate(["after 500", "after 1000", "after 1500"]):
         rows = standings[name].rows
-        assert 0 < rows <= 900 - 250 * (column + 1)
+        assert 0 < rows <= 1900 - 500 * (column + 1)
         assert standings[name].estimate == pytest.approx(
             urace.auc(y[-rows:], X[-rows:, column]).estimate
         )
@@ -146,7 +147,7 @@ def test_it_is_a_river_classifier():
     X, y = linear_rows(400, 3)
     rows = [(dict(enumerate(x)), bool(label)) for x, label in zip(X, y, strict=True)]
     race = SnapshotRace(linear_model.LogisticRegression(), every=100)
-    assert evaluate.progressive_val_score(rows, race, metrics.ROCAUC()).get() > 0.6
+    assert evaluate.progressive_val_score(rows, race, ExactROCAUC()).get() > 0.6
     assert (race.clone().rows, race.clone().learner.weights, race.clone().every) == (0, {}, 100)
 
 

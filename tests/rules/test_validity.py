@@ -7,7 +7,7 @@ from validity import DELTA, SETTINGS, breaches
 from urace.rules import _betting, _games, _intervals
 
 SLOW = {"AUC, 200 equal": 10, "AUC, a result after every row": 10}
-MAIN = dict.fromkeys(["AUC, 2 equal candidates", "AUC, 1% positives"], 150)
+MAIN = dict.fromkeys(["AUC, 2 equal candidates", "AUC, 1% positives", "AUC, a gap of 1.01 ε"], 150)
 
 
 def too_many(setting, races):
@@ -22,7 +22,7 @@ def test_promise_holds(setting):
 
 @pytest.mark.parametrize(
     "setting",
-    [*MAIN, "Brier score", "AUC, a gap of 1.01 ε", "items, a gap of 1.01 ε"],
+    [*MAIN, "Brier score", "items, a gap of 1.01 ε"],
 )
 def test_an_over_eager_rule_is_caught(setting, monkeypatch):
     enter = _betting._BettingRule.enter

@@ -45,7 +45,7 @@ def fill_sums(positives: np.ndarray, negatives: np.ndarray, tie: int, sums: np.n
             b_low += here_q * (kappa * kappa & _LOW)
             tied += tie * here_p * here_q
         else:
-            lower = np.int64(score < other)
+            lower = int(score < other)
             kappa = 2 * (q - j) * lower
             misranked += kappa
             a_high += kappa * kappa >> 32
