@@ -17,9 +17,6 @@ if __name__ == "coverage":
     # numba imports a package of this name if there is one, and would find this script instead.
     raise ImportError("This is an experiment to run, not the package 'coverage'.")
 
-if __name__ == "coverage":  # numba looks for the package of this name, and would find this file
-    raise ImportError("This is a script, not the coverage package.")
-
 DELTA = 0.05
 METHODS = ("betting", "bernstein", "hoeffding", "delong")
 SIZES = ((20, 0.5), (50, 0.2), (200, 0.5), (500, 0.01), (2000, 0.02), (2000, 0.5))

@@ -1,0 +1,69 @@
+"""The share of fits that a search needs, and what its pick loses, beside the peers'.
+
+Rules are replayed on cached fold predictions, from every starting fold. Regret is the exhaustive
+search's best mean score less that of the pick. Time is the CPU time of the fits that were run;
+`search_timings.py` has the wall time of real searches. Filling the cache takes half an hour.
+"""
+
+from functools import partial
+
+import numpy as np
+import optuna
+from _common import parser, print_table
+from search_replay import FIVE_FOLDS, TEN_FOLDS, Outcome, kinds, mean
+
+from urace.integrations.optuna import RacePruner
+from urace.search._curtail import Curtail
+
+COLUMNS = ["share of fits", "share of time", "same pick", "mean regret", "worst regret"]
+
+
+def cells(outcomes):
+    fits, time, same, regret = mean(outcomes)
+    worst = max(outcome.regret for outcome in outcomes)
+    shares = ["" if np.isnan(share) else f"{share:.3f}" for share in (fits, time)]
+    return [*shares, f"{same:.1%}", f"{regret:.5f}", f"{worst:.4f}"]
+
+
+def raced(searches, **options):
+    return [outcome for each in searches for outcome in each.race(partial(Curtail, **options))]
+
+
+def pruned(searches, make_pruner):
+    return [outcome for each in searches for outcome in each.prune(make_pruner(len(each.y)))]
+
+
+def halved(searches, data):
+    outcomes = []
+    for each in searches:
+        found = each.search.halved(data)
+        _, _, *quality = each.outcome(found["pick"], np.ones(each.scores.shape, bool))
+        outcomes.append(Outcome(np.nan, found["seconds"] / each.seconds.sum(), *quality))
+    return outcomes
+
+
+def beside_peers(searches):
+    for caution in (1, 2, 3):
+        yield [f"`RaceSearchCV`, caution {caution}", *cells(raced(searches, caution=caution))]
+    yield ["`RacePruner`", *cells(pruned(searches, RacePruner))]
+    wilcoxon = pruned(searches, lambda folds: optuna.pruners.WilcoxonPruner())
+    yield ["Optuna's `WilcoxonPruner`", *cells(wilcoxon)]
+
+
+def main():
+    data = parser(__doc__, data=True).parse_args().data
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    found = kinds(data)
+    ten = found[TEN_FOLDS]
+    halving = ["`HalvingGridSearchCV`, 5 folds", *cells(halved(ten, data))]
+    print_table(["48 settings, 10 folds", *COLUMNS], [*beside_peers(ten), halving])
+    five = [each for kind in FIVE_FOLDS for each in found[kind]]
+    print_table(["24 settings, 5 folds", *COLUMNS], beside_peers(five))
+    print_table(
+        ["`RaceSearchCV`, by kind of search", "searches", *COLUMNS],
+        ([kind, len(searches), *cells(raced(searches))] for kind, searches in found.items()),
+    )
+
+
+if __name__ == "__main__":
+    main()

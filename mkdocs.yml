@@ -1,0 +1,42 @@
+site_name: urace
+use_directory_urls: false # so that site/ can be read with no server
+theme:
+  name: material
+  font: false
+nav:
+  - index.md
+  - choosing.md
+  - costly-scorers.md
+  - searching.md
+  - streams.md
+  - fixed-sample.md
+  - command-line.md
+  - guarantees.md
+  - papers.md
+  - benchmarks.md
+  - architecture.md
+  - reference.md
+validation:
+  anchors: warn
+markdown_extensions:
+  - pymdownx.superfences
+  - toc: { permalink: true, toc_depth: 3 }
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            docstring_style: numpy
+            docstring_options: { warnings: false }
+            docstring_section_style: list
+            filters: ["!^_"]
+            heading_level: 3
+            inherited_members: true
+            merge_init_into_class: true
+            separate_signature: true
+            show_bases: false
+            show_root_heading: true
+            show_root_members_full_path: true
+            show_source: false
