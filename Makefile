@@ -1,7 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
+OLDEST := .cache/oldest
 
-.PHONY: demo test lint docs
+# Scripts of experiments/: those that make their own data, and those that need DATA=folder.
+ALONE := validity coverage errata learners scaling large_files figure_2010_1 figure_2010_2 \
+	figure_2010_race figure_2013_1 figure_race figure_search
+ON_DATA := work_saved costly_scorers dependent_rows proc_reference saved_files speed search \
+	search_timings online_selection
+
+.PHONY: demo test lint wheel test-oldest docs experiments
 
 demo: .venv/.base
 	$(BIN)/urace demo
@@ -9,14 +16,36 @@ demo: .venv/.base
 test: lint
 	$(BIN)/pytest -q -n 2
 
-lint: .venv/.test
+lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# The wheel is built from the sdist, so this tries both.
+wheel: .venv/.dev
+	rm -rf dist
+	$(BIN)/python -m build --quiet
+	fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && $(PYTHON) -m venv "$$fresh" \
+		&& "$$fresh/bin/pip" install --quiet dist/*.whl && cd "$$fresh" && bin/urace demo
+
+# Each lower bound of pyproject.toml becomes a pin.
+test-oldest:
+	$(PYTHON) -m venv --clear $(OLDEST)
+	grep -oE '"[a-z-]+(\[[a-z]+\])?>=[0-9.]+"' pyproject.toml \
+		| sed -E 's/"|\[.*\]//g; s/>=/==/' > $(OLDEST)/pins.txt
+	$(OLDEST)/bin/pip install --quiet --constraint $(OLDEST)/pins.txt ".[test]"
+	$(OLDEST)/bin/pytest -q -n 2 tests
+
 docs: .venv/.docs
 	$(BIN)/mkdocs build --strict
+
+experiments: .venv/.experiments
+	@test -d "$(DATA)" || { echo "Give the data folder: make experiments DATA=folder"; exit 2; }
+	$(MAKE) --jobs 1 --keep-going $(addprefix experiment-,$(ALONE) $(ON_DATA))
+
+experiment-%: .venv/.experiments
+	$(BIN)/python experiments/$*.py $(if $(filter $*,$(ON_DATA)),--data "$(DATA)")
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -26,6 +55,6 @@ $(BIN)/python:
 	touch $@
 
 # One stamp for each extra of pyproject.toml.
-.venv/.%: pyproject.toml | $(BIN)/python
+.venv/.dev .venv/.docs .venv/.experiments: .venv/.%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
 	touch $@

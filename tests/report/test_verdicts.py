@@ -1,6 +1,8 @@
 """A verdict claims what was shown and no more, and says what to try."""
 
 import re
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -65,3 +67,15 @@ def test_lists_of_names():
         "'a' and 'b'",
         "'a', 'b', 'c' and 2 more",
     ]
+
+
+def test_importing_the_report_registers_every_kind_of_result():
+    """In a process of its own: here, collecting the doctests has imported every module."""
+    script = """
+import importlib, pkgutil, urace.report, urace.results
+for module in pkgutil.iter_modules(urace.results.__path__):
+    importlib.import_module(f"urace.results.{module.name}")
+kinds = set(urace.results._base.Result.__subclasses__())
+assert len(kinds) > 5 and kinds <= urace.report.view.registry.keys()
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -77,7 +77,7 @@ def test_a_dask_cluster_survives_a_worker_that_dies(tmp_path, replaced):
     grave, parent = str(tmp_path / "died"), os.getpid()
 
     class Mortal(DecisionTreeClassifier):
-        def fit(self, X, y):
+        def fit(self, X, y, check_input=True):
             # The very first fit, whose worker may hold the only copy of the data.
             if os.getpid() != parent:
                 try:

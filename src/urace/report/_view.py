@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from functools import singledispatch
 from typing import Any
 
-from urace.report._words import NO_VALUE
-
 
 @dataclass(frozen=True)
 class View:
@@ -44,21 +42,5 @@ def _fields(entry: Any) -> dict[str, Any]:
 
 @singledispatch
 def view(result: Any) -> View:
-    """The view of a result. One with no view of its own shows its standings, or its fields."""
-    table = records(result)
-    title = type(result).__name__
-    verdict = f"'{result.leader}' leads." if getattr(result, "leader", None) else ""
-    notes = getattr(result, "notes", ())
-    if not hasattr(result, "standings"):
-        columns = {"field": list(table[0]), "value": list(map(_cell, table[0].values()))}
-        return View(title, columns, ["field"], verdict, notes)
-    headings = list(table[0]) if table else []
-    columns = {heading: [_cell(record[heading]) for record in table] for heading in headings}
-    words = [name for name in headings if any(isinstance(row[name], str) for row in table)]
-    return View(title, columns, words, verdict, notes, columns.get("status", ()))
-
-
-def _cell(value: Any) -> str:
-    if isinstance(value, float):
-        return NO_VALUE if value != value else f"{value:.5g}"
-    return "" if value is None else str(value)
+    """The view of a result. Each kind registers its own."""
+    raise NotImplementedError(f"No view is registered for a {type(result).__name__}.")
