@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -33,12 +34,14 @@ class _CompileNotice(event.Listener):
         self._timer: threading.Timer | None = None
         self._depth = 0
         self._said = False
+        self._started = self._waited = 0.0  # several short compilations add up to a long wait
 
     def on_start(self, compilation: Any) -> None:
         if self._is_ours(compilation):
             self._depth += 1
             if self._depth == 1 and not self._said:
-                self._timer = threading.Timer(_PATIENCE_SECONDS, self._say)
+                self._started = time.monotonic()
+                self._timer = threading.Timer(_PATIENCE_SECONDS - self._waited, self._say)
                 self._timer.daemon = True
                 self._timer.start()
 
@@ -47,6 +50,7 @@ class _CompileNotice(event.Listener):
             self._depth -= 1
             if self._depth == 0 and self._timer is not None:
                 self._timer.cancel()
+                self._waited += time.monotonic() - self._started
 
     @staticmethod
     def _is_ours(compilation: Any) -> bool:
