@@ -5,6 +5,7 @@ search's best mean score less that of the pick. Time is the CPU time of the fits
 `search_timings.py` has the wall time of real searches. Filling the cache takes half an hour.
 """
 
+import warnings
 from functools import partial
 
 import numpy as np
@@ -15,6 +16,7 @@ from search_replay import FIVE_FOLDS, TEN_FOLDS, Outcome, kinds, mean
 from urace.integrations.optuna import RacePruner
 from urace.search._curtail import Curtail
 
+TUNED_ON = ("credit_default", "magic")
 COLUMNS = ["share of fits", "share of time", "same pick", "mean regret", "worst regret"]
 
 
@@ -53,6 +55,7 @@ def beside_peers(searches):
 def main():
     data = parser(__doc__, data=True).parse_args().data
     optuna.logging.set_verbosity(optuna.logging.ERROR)
+    warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
     found = kinds(data)
     ten = found[TEN_FOLDS]
     halving = ["`HalvingGridSearchCV`, 5 folds", *cells(halved(ten, data))]
@@ -62,6 +65,15 @@ def main():
     print_table(
         ["`RaceSearchCV`, by kind of search", "searches", *COLUMNS],
         ([kind, len(searches), *cells(raced(searches))] for kind, searches in found.items()),
+    )
+    print_table(
+        ["`RaceSearchCV`, by table", *COLUMNS],
+        (
+            [f"{folds} folds, {title}", *cells(raced(part))]
+            for folds, searches in ((10, ten), (5, five))
+            for title, tuned in (("tables that shaped the rule", True), ("the others", False))
+            if (part := [each for each in searches if (each.search.table in TUNED_ON) == tuned])
+        ),
     )
 
 

@@ -144,6 +144,12 @@ class RacePruner(optuna.pruners.BasePruner):
             raise ValueError(f"Folds count from 0 to {self.n_folds - 1}; got {fold}.")
         if not isinstance(trial, optuna.Trial):  # a frozen or fixed trial, replayed outside a study
             return value
+        if sign > 0 > _direction(trial.study):
+            warnings.warn(
+                "This study minimises, but a higher AUC is better. Unless the objective returns "
+                "1 − AUC or the like, give direction='maximize' to create_study.",
+                stacklevel=3,
+            )
         if isinstance(trial.study.pruner, optuna.pruners.MedianPruner):
             warnings.warn(
                 "This study prunes with Optuna's default, not with the RacePruner: give pruner= to "
@@ -212,11 +218,17 @@ def _leader(study: "optuna.Study", finished: list["FrozenTrial"]) -> "FrozenTria
 def _measure(
     leader: "FrozenTrial", values: dict[int, float], sign: int, variances: dict[int, float]
 ) -> Gaps:
+    folds = sorted({*leader.intermediate_values, *values})
+
+    def line(by_fold: dict[int, float]) -> np.ndarray:
+        return np.array([[by_fold.get(fold, np.nan) for fold in folds]])
+
     return Gaps.measure(
-        sign * np.array([leader.intermediate_values.get(fold, np.nan) for fold in values]),
-        sign * np.array([list(values.values())]),
-        np.array([[variances.get(fold, np.nan) for fold in values]]),
-        np.ones((1, len(values)), bool),
+        sign * line(leader.intermediate_values),
+        sign * line(values),
+        line(variances),
+        np.array([[fold in values for fold in folds]]),
+        np.array([_influence.variance(_stored_sketch(leader, fold)) for fold in folds]),
     )
 
 
@@ -230,9 +242,9 @@ def _encode(sketch: np.ndarray | None) -> str | None:
     return None if sketch is None else base64.b64encode(sketch.astype("<f4").tobytes()).decode()
 
 
-def _stored_sketch(leader: "FrozenTrial", fold: int, rows: int) -> np.ndarray | None:
+def _stored_sketch(leader: "FrozenTrial", fold: int, rows: int | None = None) -> np.ndarray | None:
     stored = leader.user_attrs.get(f"{_ROWS}{fold}")
-    if stored is not None and stored["rows"] != rows:
+    if stored is not None and rows not in (None, stored["rows"]):
         raise ValueError(
             f"Fold {fold} has {rows:,} rows, but had {stored['rows']:,} in trial {leader.number}. "
             "Every trial must use the same folds: give the splitter a fixed random_state."

@@ -4,10 +4,12 @@ import math
 
 import numpy as np
 
-from urace.search._gaps import CAUTION, TRUSTED_FOLDS, Gaps
-from urace.search._influence import paired_variance
+from urace.search._gaps import CAUTION, DISAGREEMENT, TRUSTED_FOLDS, Gaps
+from urace.search._influence import paired_variance, variance
 
 PROBES = 3
+PEERS = 64  # the leading settings that others are compared with, which keeps a round's cost linear
+PEER_MARGIN = 1.25
 
 
 class Curtail:
@@ -33,9 +35,7 @@ class Curtail:
         self.folds = np.zeros(n_settings, np.intp)
         self.inflation = math.nan
         self._evidence: dict[tuple[int, int], np.ndarray | None] = {}
-        self._variances = np.full_like(self.scores, np.nan)  # of differences from one leader's
-        self._paired = np.zeros(self.scores.shape, bool)
-        self._paired_with = -1
+        self._variances: dict[tuple[int, int, int], float] = {}
         self._probed = False
 
     def record(self, setting: int, score: float, evidence: np.ndarray | None = None) -> None:
@@ -89,14 +89,18 @@ class Curtail:
         targets = np.where(np.isinf(self.means), self.n_folds, self.folds)
         if not self._probed:
             self._probed = True
-            spread = np.linspace(0, max(len(order) // 2, min(PROBES, len(order) - 1)), PROBES + 1)
+            spread = np.linspace(0, max(len(order) // 3, min(PROBES, len(order) - 1)), PROBES + 1)
             targets[order[spread.round().astype(int)]] = min(TRUSTED_FOLDS, self.n_folds)
             return targets
 
         leader, others = order[0], order[1:]
-        gaps = self._gaps(leader, others)
+        gaps = self._gaps(np.full_like(others, leader), others, leader)
         self.inflation = gaps.inflation()
-        targets[others[~gaps.may_rest(self.n_folds, self.caution, self.inflation)]] += 1
+        rests = gaps.may_rest(self.n_folds, self.caution, self.inflation)
+        close = others[~rests & (gaps.folds < self.n_folds)]
+        if self.inflation <= DISAGREEMENT:  # or else the rows cannot say who is similar
+            close = close[~self._behind_a_peer(close, others[:PEERS], leader)]
+        targets[close] += 1
         targets[leader] = self.n_folds
         return targets
 
@@ -106,20 +110,40 @@ class Curtail:
         order = np.lexsort((-means, -self.folds))
         return order[np.isfinite(means[order])]
 
-    def _gaps(self, leader: int, others: np.ndarray) -> Gaps:
-        run = self.run
-        if leader != self._paired_with:
-            self._paired_with = leader
-            self._paired[:] = False
-        new = run & run[leader] & ~self._paired
-        for setting, fold in np.argwhere(new).tolist():
-            self._variances[setting, fold] = paired_variance(
-                self._evidence[leader, fold], self._evidence[setting, fold]
-            )
-        self._paired |= new
+    def _behind_a_peer(self, settings: np.ndarray, peers: np.ndarray, leader: int) -> np.ndarray:
+        """Which of ``settings`` clearly trail some peer that has run at least as many folds.
+
+        Whoever trails anyone is not the pick, and the difference from a similar setting has far
+        less noise than that from the leader. The clearest of many gaps has to be clearer.
+        """
+        folds = self.folds[settings]
+        totals = self.scores[peers].cumsum(axis=1)[:, folds - 1]  # NaN where a peer has run fewer
+        rival, own = np.nonzero(totals / folds > self.means[settings])
+        gaps = self._gaps(peers[rival], settings[own], leader)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            clarity = gaps.gap / np.sqrt(gaps.noise)  # NaN without rows, so that none is chosen
+        clearest = np.zeros(len(settings))
+        np.fmax.at(clearest, own, clarity)
+        rests = gaps.may_rest(self.n_folds, PEER_MARGIN * self.caution, self.inflation)
+        return np.isin(np.arange(len(settings)), own[rests & (clarity == clearest[own])])
+
+    def _gaps(self, rivals: np.ndarray, settings: np.ndarray, leader: int) -> Gaps:
+        """Each of ``settings`` against its one of ``rivals``."""
+        run = self.run[settings]
+        variances = np.full(run.shape, np.nan)
+        lines, folds = run.nonzero()
+        pairs = zip(rivals[lines].tolist(), settings[lines].tolist(), folds.tolist(), strict=True)
+        variances[run] = [self._variance(*pair) for pair in pairs]
+        own = [variance(self._evidence.get((leader, fold))) for fold in range(self.n_folds)]
         return Gaps.measure(
-            self.scores[leader], self.scores[others], self._variances[others], run[others]
+            self.scores[rivals], self.scores[settings], variances, run, np.array(own)
         )
+
+    def _variance(self, rival: int, setting: int, fold: int) -> float:
+        if (rival, setting, fold) not in self._variances:
+            sketches = self._evidence[rival, fold], self._evidence[setting, fold]
+            self._variances[rival, setting, fold] = paired_variance(*sketches)
+        return self._variances[rival, setting, fold]
 
     def _fits_up_to(self, targets: np.ndarray) -> list[tuple[int, int]]:
         wanted = ~self.run & (np.arange(self.n_folds) < targets[:, None])

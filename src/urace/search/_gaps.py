@@ -3,9 +3,10 @@
 A setting has run k of F folds. On those the leader's mean advantage is d, and one fold's difference
 has variance v. Only the other folds can overturn d, so the setting may rest while
 
-    d > 0   and   d ≥ z · sqrt( (v/k) · (1 − k/F) ).
+    d > 0   and   d ≥ z · sqrt( (v/k) · (1 − k/F) · (1 + (r − 1)·k/F) ),
 
-This is an approximation with no theorem. The search and the Optuna pruner share it.
+where the folds to come are r ≥ 1 times as noisy as those seen. This is an approximation with no
+theorem. The search and the Optuna pruner share it.
 """
 
 import math
@@ -27,13 +28,23 @@ class Gaps(NamedTuple):
     gap: np.ndarray  # d
     scatter: np.ndarray  # the variance of the difference between folds; NaN for k < 2
     noise: np.ndarray  # w, the mean variance of a fold's difference by its rows; NaN without them
+    ahead: np.ndarray  # r
 
     @classmethod
     def measure(
-        cls, leader: np.ndarray, scores: np.ndarray, variances: np.ndarray, run: np.ndarray
+        cls,
+        leader: np.ndarray,
+        scores: np.ndarray,
+        variances: np.ndarray,
+        run: np.ndarray,
+        own: np.ndarray,
     ) -> "Gaps":
-        """From the leader's score by fold and, by setting and fold, the scores, the variances of
-        their differences from the leader's, and which of them have been ``run``."""
+        """From, by setting and fold, the leader's scores, the setting's, the variances of their
+        differences, and which folds have been ``run``.
+
+        ``own`` is the variance of the leader's score on each fold, where known. It shows an outlier
+        in a fold that a setting has yet to meet, and which could overturn any gap.
+        """
         folds = run.sum(axis=1)
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             differences = leader - scores
@@ -41,7 +52,13 @@ class Gaps(NamedTuple):
             differences[np.abs(differences) <= 1e-13 * np.abs(leader)] = 0
             gap = differences.sum(axis=1, where=run) / folds
             squares = np.square(differences - gap[:, None]).sum(axis=1, where=run)
-            return cls(folds, gap, squares / (folds - 1), variances.sum(axis=1, where=run) / folds)
+            noise = variances.sum(axis=1, where=run) / folds
+            seen, unseen = (
+                np.where(part, own, 0).sum(axis=1) / part.sum(axis=1)
+                for part in (run & np.isfinite(own), ~run & np.isfinite(own))
+            )
+            ahead = np.where(seen > 0, np.fmax(unseen / seen, 1), 1)
+            return cls(folds, gap, squares / (folds - 1), noise, ahead)
 
     def inflation(self) -> float:
         """φ: how many times more the folds scatter than their rows explain. NaN if unmeasured.
@@ -62,7 +79,8 @@ class Gaps(NamedTuple):
                 by_rows, np.fmax(inflation * self.noise, self.scatter), self.scatter
             )
             student = np.abs(stdtrit(self.folds - 1, ndtr(-caution)))
-            error = np.sqrt(variance / self.folds * (1 - self.folds / n_folds))
+            done = self.folds / n_folds
+            error = np.sqrt(variance / self.folds * (1 - done) * (1 + (self.ahead - 1) * done))
             behind = (self.gap > 0) & (self.gap >= np.where(by_rows, caution, student) * error)
         seasoned = (self.folds >= TRUSTED_FOLDS) | (by_rows & (inflation <= DISAGREEMENT))
         return behind & seasoned

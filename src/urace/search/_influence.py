@@ -75,11 +75,14 @@ def sketch(influence: np.ndarray) -> np.ndarray | None:
     return kept if np.isfinite(kept).all() else None
 
 
+def variance(sketched: np.ndarray | None) -> float:
+    """The variance of one score on one fold; NaN without its sketch."""
+    return np.nan if sketched is None else float(np.square(sketched, dtype=np.float64).sum())
+
+
 def paired_variance(first: np.ndarray | None, second: np.ndarray | None) -> float:
     """The variance of the difference between two scores on one fold; NaN without both sketches."""
-    if first is None or second is None:
-        return np.nan
-    return float(np.square(first - second, dtype=np.float64).sum())
+    return variance(None if first is None or second is None else first - second)
 
 
 @lru_cache(maxsize=2)  # the folds of a search come in two sizes
