@@ -74,6 +74,8 @@ class Gaps(NamedTuple):
     def may_rest(self, n_folds: int, caution: float, inflation: float) -> np.ndarray:
         """Which settings need no further fold for now. Nobody rests on a NaN."""
         by_rows = np.isfinite(self.noise) & math.isfinite(inflation)
+        # Otherwise v comes from the scatter of a few folds, and Student's t takes the place of z.
+        trusted = by_rows & (inflation <= DISAGREEMENT)
         with np.errstate(divide="ignore", invalid="ignore"):
             variance = np.where(
                 by_rows, np.fmax(inflation * self.noise, self.scatter), self.scatter
@@ -81,9 +83,8 @@ class Gaps(NamedTuple):
             student = np.abs(stdtrit(self.folds - 1, ndtr(-caution)))
             done = self.folds / n_folds
             error = np.sqrt(variance / self.folds * (1 - done) * (1 + (self.ahead - 1) * done))
-            behind = (self.gap > 0) & (self.gap >= np.where(by_rows, caution, student) * error)
-        seasoned = (self.folds >= TRUSTED_FOLDS) | (by_rows & (inflation <= DISAGREEMENT))
-        return behind & seasoned
+            behind = (self.gap > 0) & (self.gap >= np.where(trusted, caution, student) * error)
+        return behind & (trusted | (self.folds >= TRUSTED_FOLDS))
 
 
 def check_caution(caution: Any) -> float:
