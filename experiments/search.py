@@ -2,7 +2,7 @@
 
 Rules are replayed on cached fold predictions, from every starting fold. Regret is the exhaustive
 search's best mean score less that of the pick. Time is the CPU time of the fits that were run;
-`search_timings.py` has the wall time of real searches. Filling the cache takes half an hour.
+`search_timings.py` has the wall time of real searches. Filling the cache takes most of an hour.
 """
 
 import warnings

@@ -7,6 +7,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -188,10 +189,10 @@ def searches() -> Iterator[Search]:
         yield Search("regressor", "heavy_magic", 3000, sample)
         for table in SHUFFLED:
             yield Search("svm", table, 300, sample)
-    for learner in ("tree", "lightgbm", "sgd"):
-        for splitter in ("default5", "forward5"):
-            for table in IN_TIME_ORDER:
-                yield Search(learner, table, 15_000, splitter=splitter)
+    for sample, learner, splitter, table in product(
+        range(5), ("tree", "lightgbm", "sgd"), ("default5", "forward5"), IN_TIME_ORDER
+    ):
+        yield Search(learner, table, 15_000, sample, splitter)
     for sample in range(3):
         for table in SHUFFLED:
             yield Search("sgd", table, 4000, sample)

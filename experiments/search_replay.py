@@ -122,6 +122,7 @@ def kinds(folder: Path, chosen: Iterable[Search] | None = None) -> dict[str, lis
             metrics = ["R²"]
         elif search.table in IN_TIME_ORDER:
             name = "time order" + (", TimeSeriesSplit" if search.splitter == "forward5" else "")
+            name += ", four more samples" if search.sample else ""  # these did not shape the rule
             metrics = ["AUC", "accuracy"]
         else:
             name = NAMES[search.learner]

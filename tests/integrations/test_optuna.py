@@ -53,6 +53,11 @@ def new_study(direction="maximize", pruner=PRUNER, **options):
     return optuna.create_study(direction=direction, pruner=pruner, sampler=sampler, **options)
 
 
+def test_an_auc_in_a_study_that_minimises_is_remarked_on():
+    with pytest.warns(UserWarning, match="direction='maximize'"):
+        run(new_study("minimize"), [1.0])
+
+
 def run(study, skills, n_jobs=1, **options):
     """The folds that each trial of the study has run, after these."""
     for skill in skills:

@@ -15,6 +15,10 @@ class Classes(NamedTuple):
 
 
 NO_CLASSES = Classes()
+NOT_CLASSES = (
+    "These labels look like measurements or scores. Check that the labels come first; for "
+    "regression, give run_race or rank a loss: metric=urace.Metric(function, bounds)."
+)
 
 
 def declared(pos_label: Any) -> Classes:
@@ -75,9 +79,11 @@ def _why_not_binary(array: np.ndarray, known: Classes) -> str:
     found = list(dict.fromkeys(earlier + array.tolist()))
     listed = ", ".join(map(repr, found[:5])) + (", ..." if len(found) > 5 else "")
     if len(found) > 2:
+        advice = "Make it one class against the rest, or give run_race or rank metric='accuracy'."
+        if any(isinstance(label, float) and not label.is_integer() for label in found):
+            advice = NOT_CLASSES
         return (
-            f"The labels hold {len(found)} classes ({listed}), but this metric needs two. "
-            "Relabel them as one class against the rest, or race by metric='accuracy'."
+            f"The labels hold {len(found)} classes ({listed}), but this metric needs two. {advice}"
         )
     if known.positive is None and not earlier:
         return (

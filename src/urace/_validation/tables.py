@@ -41,6 +41,8 @@ def named_candidates(candidates: Any) -> dict[str, Any]:
             frame = frame.collect()
         if isinstance(frame, narwhals.DataFrame):
             return {name: frame[name].to_native() for name in check_names(frame.columns)}
+    elif not isinstance(candidates, np.ndarray) and any(map(_holds_a_model, candidates[:1])):
+        raise TypeError("Models need names: give a dict such as {'tree': model}, not a list.")
     array = as_array(candidates, "scores")
     if array.ndim != 2:
         raise TypeError(
@@ -50,6 +52,12 @@ def named_candidates(candidates: Any) -> dict[str, Any]:
     return {name: array[:, int(name)] for name in check_names(range(array.shape[1]))}
 
 
+def _holds_a_model(entry: Any) -> bool:
+    """Whether it is a model, or a (name, model) pair."""
+    model = entry[-1] if isinstance(entry, tuple) and entry else entry
+    return callable(model) or hasattr(model, "predict")
+
+
 def check_aligned(parts: Mapping[str, Any]) -> None:
     """Refuse parts (keyed by what to call them) whose lengths or pandas indexes differ."""
     first: tuple[str, int] | None = None
@@ -57,6 +65,8 @@ def check_aligned(parts: Mapping[str, Any]) -> None:
     for what, part in parts.items():
         if part is None:
             continue
+        if what == "groups" and isinstance(part, str):
+            raise TypeError(f"groups must be the column itself, not its name {part!r}.")
         length = _length(part)
         first = first or (what, length)
         if length != first[1]:

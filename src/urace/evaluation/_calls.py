@@ -16,6 +16,7 @@ import numpy as np
 from urace._validation import ScorerError
 from urace.evaluation._drive import OutOfBudget
 from urace.io._journal import Journal, Outcome
+from urace.report._words import listed
 
 
 class Calls:
@@ -24,7 +25,6 @@ class Calls:
     Attributes
     ----------
     spent : every attempt that this race has used, whether made now or read from the journal
-    failed : calls that were given the ``worst`` value
     """
 
     def __init__(
@@ -51,7 +51,7 @@ class Calls:
         self._halted = False
         self._loop: _Loop | None = None
         self.spent = 0
-        self.failed = 0
+        self._failed: dict[tuple[str, int], str | None] = {}  # what each raised last
 
     def __enter__(self) -> Self:
         self._exit = ExitStack()
@@ -87,12 +87,13 @@ class Calls:
 
     def _value(self, scorer: int, item: int) -> float:
         name = self._scorers[scorer][0]
-        failures = 0
+        failures, raised = 0, None
         for outcome in self._journal.past(name, item) if self._journal else ():
             self._spend()
             if self._is_valid(outcome):
                 return float(outcome.value)  # type: ignore[arg-type]
             failures += outcome.raised is not None
+            raised = outcome.raised or raised
         if self._worst is None:  # a rerun after an error gets its retries again
             failures %= self._attempts
         for attempt in range(failures + 1, self._attempts + 1):
@@ -114,10 +115,23 @@ class Calls:
                     f"{outcome.raised}. An item is never skipped: allow more retries=, or score "
                     "a failure as the worst value with on_error='worst'."
                 ) from error
+            raised = outcome.raised
         assert self._worst is not None
         with self._lock:
-            self.failed += 1
+            self._failed[name, item] = raised
         return self._worst
+
+    def notes(self) -> list[str]:
+        """Which calls were given the ``worst`` value, and why."""
+        if not self._failed:
+            return []
+        names = sorted({name for name, _ in self._failed})
+        note = (
+            f"{len(self._failed):,} calls failed, and were given the worst value. They were of "
+            f"{listed(names)}; one raised {self._failed[min(self._failed)]}"
+        ).rstrip(".")
+        again = " The journal keeps failures too: to try them again, raise retries."
+        return [f"{note}.{again if self._journal else ''}"]
 
     def _is_valid(self, outcome: Outcome) -> bool:
         return outcome.value is not None and self._bounds[0] <= outcome.value <= self._bounds[1]

@@ -161,9 +161,7 @@ def race_items(
             stack.enter_context(calls)
             drive.run(calls.values, progress, "items", max_seconds, lambda: calls.spent)
         result = drive.result(**stated)
-        if calls.failed:
-            note = f"{calls.failed:,} calls failed, and were given the worst value."
-            result = replace(result, notes=(*result.notes, note))
+        result = replace(result, notes=(*result.notes, *calls.notes()))
     if groups is not None or scope == "this_set" or (table is not None and table.is_sorted):
         return result
     unlabelled, columns = np.zeros(len(listed), bool), table.columns if table else {}

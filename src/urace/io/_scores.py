@@ -204,7 +204,12 @@ def _candidates(
     if not names:
         raise FileError(
             f"it has no column of scores{f'. Left out: {summary}' if summary else ''}. "
-            "Name the candidates with --columns."
+            "Name the candidates with --columns"
+            + (
+                "."
+                if request.metric in (None, "accuracy") or not left_out["text"]
+                else ", or if they hold predicted classes, give --metric accuracy."
+            )
         )
     if summary:
         table.notes.append(f"Left out: {summary}.")

@@ -2,7 +2,9 @@
 
 import copy
 import inspect
+import warnings
 from importlib.util import find_spec
+from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -24,6 +26,13 @@ class Served(_Classifier):
     """A two-class model, for river and for scikit-learn, that answers with one of its learners."""
 
     def __init__(self, pos_label: Any) -> None:
+        if pos_label is not None and pos_label != 1 and isinstance(pos_label, Real | np.bool_):
+            warnings.warn(
+                f"A learner that is not yet fitted is taught 1 (True) for pos_label={pos_label!r}, "
+                "and 0 for the other label, so its own predictions are not in your labels. Those "
+                f"of the {type(self).__name__} are.",
+                stacklevel=3,
+            )
         self.pos_label = pos_label
         self._classes = Classes(pos_label)
         self._is_positive: dict[Any, bool] = {}

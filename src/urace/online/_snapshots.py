@@ -104,7 +104,10 @@ class SnapshotRace(Served):
 
     @property
     def snapshots(self) -> dict[str, Any]:
-        """The frozen models still in the race, oldest first. "after 64" had learned 64 rows."""
+        """The frozen models still in the race, oldest first. "after 64" had learned 64 rows.
+
+        Unless the learner came fitted, they know the labels as False and True.
+        """
         return {name: snapshot.model for name, snapshot in self._frozen.items()}
 
     def result(self) -> RaceResult:
@@ -114,6 +117,9 @@ class SnapshotRace(Served):
         quarter of the oldest's, the leader is the best on its own rows of those who have had more.
         """
         result = self._race.result()
+        if not self._frozen:  # the race knows the first snapshot's name before it is taken
+            waiting = replace(result.standings[0], status="waiting")
+            return replace(result, winner=None, stopped="running", standings=(waiting,))
         alive = result.standings[: len(result.survivors)]
         enough = max(entry.rows for entry in alive) / 4
         judged = [entry for entry in alive if not math.isnan(entry.estimate)]

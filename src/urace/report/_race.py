@@ -120,6 +120,8 @@ def _details(result: RaceResult) -> list[str]:
         details.append(f"Tied with {say.quoted(result.leader)}: {say.listed(result.tied)}.")
     if any(entry.status == "dropped" for entry in result.standings):
         details.append(_about_drops(result))
+    if result.settings.metric == "roc_auc":
+        details += say.doubts([entry for entry in result.standings if entry.rows >= 30])
     return details + [f"Note: {note}" for note in result.notes]
 
 
@@ -132,13 +134,16 @@ def _effort(result: RaceResult) -> str:
     stopped = _STOPPED.get(result.stopped, "Stopped after {rows}")
     if result.stopped == "rows" and result.rows >= result.rows_available:
         stopped = "Ran to the end of the {rows}"
+    elif result.stopped == "rows" and result.groups is not None:  # some may have been skipped
+        stopped = "Ran out of groups to read, after {rows}"
     effort = stopped.format(rows=rows, units=f"{unit(result)}s") + "."
     everything = len(result.standings) * result.rows_available
     if result.calls and result.work < 1:
         # Work left undone by a race that was cut short is no saving.
         is_whole = result.winner is not None or result.rows >= result.rows_available
         saved = f", which saved {say.share(1 - result.work)} of the work" if is_whole else ""
-        effort += f" It used {result.calls:,} of the {everything:,} scores{saved}."
+        what = "calls" if unit(result) == "item" else "scores"
+        effort += f" It used {result.calls:,} of the {everything:,} {what}{saved}."
     return effort
 
 

@@ -121,7 +121,10 @@ def comparison_view(
             f"These rows do not show which is better ({_level(result)}, assuming independent "
             "rows). That does not make them equal: try more rows."
         )
-    return View(title, columns, ["method"], verdict, _small_print(result, beside))
+    details = _small_print(result, beside)
+    if result.guaranteed and result.p_value == 1:
+        details.append("A p-value that holds at any size stays at 1 until the evidence is strong.")
+    return View(title, columns, ["method"], verdict, details)
 
 
 @view.register
@@ -160,6 +163,8 @@ def ranking_view(result: Ranking, beside: Ranking | None = None) -> View:
         details[0] += " These rows also picked it, which flatters it: judge by the status."
     if result.tied:
         details.append(f"Tied with {say.quoted(result.leader)}: {say.listed(result.tied)}.")
+    if result.metric == "roc_auc" and result.rows >= 30:
+        details += say.doubts(standings)
     details += _small_print(result, beside)
     statuses = [place.status for place in standings]
     words = ["candidate", "status"]

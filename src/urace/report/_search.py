@@ -42,6 +42,8 @@ def _view(result: SearchResult) -> View:
 
 def _verdict(result: SearchResult) -> str:
     leader = say.quoted(result.leader)
+    if result.standings[0].status == "failed":
+        return "No setting has a score, so there is no real pick: see the warnings for the error."
     if result.stopped == "time":
         return (
             f"{leader} was the best when the time ran out. Settings left unfinished may be better."

@@ -93,3 +93,19 @@ def interval(
 def p_value(value: float) -> str:
     """A p-value, to the precision that matters."""
     return "<0.0001" if value < 1e-4 else number(value)
+
+
+def doubts(standings: Sequence[Any]) -> list[str]:
+    """Remarks on AUCs that are more often a mistake in the input than a finding."""
+    remarks = []
+    if backward := [each.name for each in standings if each.high < 0.5 or each.estimate < 0.3]:
+        remarks.append(
+            f"Note: worse than chance, and so perhaps reversed: {listed(backward)}. A higher score "
+            "must point to the positive label."
+        )
+    if perfect := [each.name for each in standings if each.estimate == 1 and each.low > 0.9]:
+        remarks.append(
+            f"Note: not one mistake by {listed(perfect)}. Check that this is not the label itself, "
+            "and was not trained on these rows."
+        )
+    return remarks

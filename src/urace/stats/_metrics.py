@@ -18,6 +18,7 @@ from urace._validation import (
     check_number,
 )
 from urace._validation.arrays import as_array, refuse_missing, row_number
+from urace._validation.labels import NOT_CLASSES
 
 _DEFAULT_CLIP = 1e-3
 
@@ -30,7 +31,8 @@ class Metric:
     ----------
     function : callable or None
         ``function(y, prediction)`` takes two arrays and returns one number a row. None means that
-        candidates give their values ready made, and that ``y`` may be None.
+        candidates give their values ready made, and that ``y`` may be None. A model's prediction
+        is its ``predict``: for probabilities, make ``model.predict_proba`` the candidate.
     bounds : (low, high)
         A range that every value keeps to, fixed before the data are seen. A value outside it is
         refused, so clip the loss if it has no natural limit. The narrower, the shorter the race.
@@ -212,6 +214,8 @@ class _Accuracy(Measure):
         if _is_text(guess) and not _is_text(targets):
             raise ValueError(f"The {what} are text, such as {guess[0]!r}, but the labels are not.")
         if _are_probabilities(targets, guess):
+            if targets.dtype.kind == "f" and (targets != np.round(targets)).any():
+                raise ValueError(f"Accuracy needs classes. {NOT_CLASSES}")
             targets = as_labels(targets, classes)[0]
             guess = _probabilities(guess, name, rows) > 0.5
         return (targets == guess).astype(np.float64)
@@ -272,7 +276,12 @@ def resolve_metric(metric: str | Metric) -> Measure:
             "A guarantee needs the range of your loss: pass "
             "metric=urace.Metric(function, bounds=(low, high))."
         )
-    return _BUILT_IN[check_choice("metric", metric, _BUILT_IN)]
+    try:
+        return _BUILT_IN[
+            check_choice("metric", "roc_auc" if metric == "auc" else metric, _BUILT_IN)
+        ]
+    except ValueError as error:
+        raise ValueError(f"{error} For any other, pass urace.Metric(function, bounds).") from None
 
 
 def built_in_name(measure: Measure) -> str | None:
