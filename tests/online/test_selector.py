@@ -176,6 +176,8 @@ def test_a_learner_that_is_poor_only_as_it_changes_is_not_dropped():
     serve(ranker, rows(X, y))
     assert ranker.alive == ["steady", "contrary"]
     assert ranker.result().work > 1  # it was suspected, and tried
+    serve(ranker, rows(np.tile(X, (5, 1)), np.tile(y, 5)))
+    assert ranker.result().work < 1.25  # a trial on every block would make it 1.5
 
 
 def test_inside_a_river_pipeline_and_progressive_validation():

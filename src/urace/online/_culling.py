@@ -2,8 +2,11 @@
 
 A learner must lose twice. Losing on its scores as served makes it a suspect, which is not enough,
 since a learner that changes inside a block is misjudged there. So from then on it also plays the
-leader on blocks where both are frozen at the start. Only suspects pay for that second score.
+leader on blocks where both are frozen at the start. Only suspects pay for that second score, and
+more and more rarely while the case against them goes nowhere.
 """
+
+from collections import Counter
 
 import numpy as np
 
@@ -12,6 +15,7 @@ from urace.rules._betting import AUCBetting
 from urace.rules._protocol import OpenBlock, Terms
 
 _LEVEL = 0.05
+_PATIENCE = 4  # fruitless blocks for each block of pause
 _PAIR = np.arange(2)
 
 
@@ -29,6 +33,9 @@ class Culling:
         self._ids = {learner.name: index for index, learner in enumerate(learners)}
         self._screen = _wealths(len(learners))
         self._trials: dict[str, AUCBetting] = {}
+        self._fruitless: Counter[str] = Counter()
+        self._resumes: Counter[str] = Counter()  # the block at which each one's trial goes on
+        self._blocks = 0
         self._block: list[tuple[np.ndarray, np.ndarray]] = []
         self._held, self._full = OpenBlock(0, 0), False
 
@@ -52,11 +59,17 @@ class Culling:
             each for each in learners if self._ids[each.name] in behind and each is not leader
         ]
         beaten = set()
+        self._blocks += 1
         for line, suspect in enumerate(tried, len(ids) + 1):
             trial = self._trials.get(suspect.name) or _wealths(2)
             self._trials[suspect.name] = trial
             if 1 in trial.observe(_PAIR, y, scores[[len(ids), line]]).dropped:
                 beaten.add(suspect.name)
-        if staying := [each for each in suspects if each.name not in beaten]:
+            elif trial.estimates().evidence[1] <= 0:
+                self._fruitless[suspect.name] += 1
+                pause = self._fruitless[suspect.name] // _PATIENCE
+                self._resumes[suspect.name] = self._blocks + pause
+        due = [each for each in suspects if self._resumes[each.name] <= self._blocks]
+        if staying := [each for each in due if each.name not in beaten]:
             self.frozen = [each.frozen(each.name) for each in (leader, *staying)]
         return [each.name for each in suspects if each.name in beaten]

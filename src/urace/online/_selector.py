@@ -37,8 +37,8 @@ class RaceRanker(Served):
         Anything with ``learn_one`` and ``predict_proba_one``, or with ``partial_fit`` and
         ``predict_proba`` or ``decision_function``. They are trained in place.
     drop_after : int, optional
-        After this many rows, stop training learners that are clearly behind. That saves work, but
-        a slow starter or a later drift can make any drop a mistake. By default none is dropped.
+        After this many rows, stop training learners that are clearly behind. That can save work,
+        but a slow starter or a later drift can make a drop a mistake. By default none is dropped.
     pos_label : optional
         The positive label. Booleans, 0/1 and -1/1 need none.
 
