@@ -10,6 +10,7 @@ import multiprocessing
 import resource
 import sys
 import time
+import warnings
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
@@ -48,6 +49,7 @@ def measure(rule, kind, rows, count):
         assert result.work == 1
         return time.perf_counter() - start
 
+    warnings.simplefilter("ignore", urace.DependenceWarning)  # sorted scores are dependent
     race(*sample(2000, 2, kind))
     data = sample(rows, count, kind)
     before = peak_megabytes()

@@ -4,6 +4,7 @@ Run it on a quiet machine with two cores. It needs no cache, and takes about thr
 """
 
 import time
+import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -130,6 +131,7 @@ def speed_up(name: str, runs: dict) -> list[str]:
 
 def main(folder: Path, table: str = "phoneme") -> None:
     optuna.logging.set_verbosity(optuna.logging.ERROR)
+    warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
     with threadpool_limits(1):
         X, y = Search("lightgbm48", table, 20_000).data(folder)
         print(f"### 48 LightGBM settings, 10 folds, {table}, one worker\n")

@@ -1,5 +1,7 @@
+import gc
 import os
 import time
+import weakref
 from pathlib import Path
 
 import joblib
@@ -14,6 +16,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from urace import RaceSearchCV
+from urace.search._workers import _Parcel
 
 X, y = make_classification(400, 6, n_informative=4, random_state=0)
 TREE = DecisionTreeClassifier(random_state=0)
@@ -108,3 +111,16 @@ def test_a_dask_cluster_survives_a_worker_that_dies(tmp_path, replaced):
     assert Path(grave).exists()
     assert search.race_ == alone
     assert len(pickled) == 1
+
+
+def test_a_worker_lets_go_of_shared_arrays_without_the_collector():
+    """Or else joblib waits a second, at the end of each search, to delete their files."""
+    rebuild, (pickled, (shared,)) = _Parcel([np.zeros(2**18)]).__reduce__()
+    gc.disable()
+    try:
+        parcel = rebuild(pickled, [shared.copy()])
+        held = weakref.ref(parcel.job[0])
+        del parcel
+        assert held() is None
+    finally:
+        gc.enable()

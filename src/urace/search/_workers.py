@@ -98,9 +98,15 @@ class _Parcel:
         return _unpack, self._packed
 
 
-def _unpack(pickled: np.ndarray, arrays: list[np.ndarray]) -> _Parcel:
-    class Unpacker(pickle.Unpickler):
-        def persistent_load(self, index: int) -> np.ndarray:
-            return arrays[index]
+class _Unpacker(pickle.Unpickler):
+    # Not a closure: a class is freed late, and joblib waits a second for arrays still held.
+    arrays: list[np.ndarray]
 
-    return _Parcel(Unpacker(io.BytesIO(pickled.data)).load())
+    def persistent_load(self, index: int) -> np.ndarray:
+        return self.arrays[index]
+
+
+def _unpack(pickled: np.ndarray, arrays: list[np.ndarray]) -> _Parcel:
+    unpacker = _Unpacker(io.BytesIO(pickled.data))
+    unpacker.arrays = arrays
+    return _Parcel(unpacker.load())
