@@ -3,6 +3,7 @@ use_directory_urls: false # so that site/ can be read with no server
 theme:
   name: material
   font: false
+extra_css: [tables.css]
 nav:
   - index.md
   - choosing.md

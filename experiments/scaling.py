@@ -55,7 +55,7 @@ def measure(rule, kind, rows, count):
     before = peak_megabytes()
     seconds = race(*data)
     memory = peak_megabytes() - before
-    return min([seconds, *(race(*data) for _ in range(3 * (seconds < 0.5)))]), memory
+    return min([seconds, *(race(*data) for _ in range(3 * (seconds < 5)))]), memory
 
 
 def table(titles, sizes, growth, yardstick):
