@@ -94,7 +94,9 @@ def _is_two_valued(column: pl.Series) -> bool:
     codes = as_classes(column).codes
     counts = np.sort(np.bincount(codes[codes != GAP]))[::-1]
     slips = counts[2:].sum()
-    return len(counts) > 1 and (slips == 0 or (slips < counts[1] and slips <= 1 + len(codes) / 50))
+    return bool(
+        len(counts) > 1 and (slips == 0 or (slips < counts[1] and slips <= 1 + len(codes) / 50))
+    )
 
 
 def positive_class(table: Table, name: str, classes: Classes, positive: str | None) -> int:
