@@ -1,8 +1,8 @@
 """Two equal models, swapped by the day on `electricity`: races over rows, and over days.
 
 Two different models are fitted on the first fifth of the table. On each later day a coin decides
-which of them is called "a" and which "b", so neither name is the better one. Any winner is wrong,
-and each of the two may be dropped with probability δ.
+which of them is called "a" and which "b", so neither name is the better one. A winner means
+that one of the best was dropped, as each of the two may be with probability δ.
 """
 
 import warnings

@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.naive_bayes import GaussianNB
 
 import urace
 from urace.cli import main
+from urace.integrations.river import ExactROCAUC
 from urace.online import RaceRanker, SnapshotRace
 
 RNG = np.random.default_rng(0)
@@ -22,6 +23,7 @@ REFUSED = {
     "'mse'.*urace.Metric": lambda: urace.run_race(Y, SCORES, metric="mse"),
     "Models need names": lambda: urace.run_race(Y, [MODEL, MODEL], X=X),
     "not a list": lambda: urace.run_race(Y, [("a", MODEL)], X=X),
+    "with pos_val=": lambda: ExactROCAUC().update("fraud", 0.9),
     "not its name 'day'": lambda: urace.run_race(Y, SCORES, groups="day"),
 }
 
@@ -63,6 +65,16 @@ def test_a_recoding_that_could_pass_for_the_labels_is_announced(make):
     with pytest.warns(UserWarning, match="not in your labels"):
         served = make(GaussianNB(), pos_label=0)
     assert (served.partial_fit(X, 1 * Y).predict(X) == Y).mean() > 0.8
+
+
+def test_a_learner_that_trips_on_the_recoding_is_told_of_it():
+    race = SnapshotRace(SGDClassifier(class_weight={"ill": 2}), pos_label="ill")
+    with pytest.raises(urace.ScorerError, match="taught 1 for 'ill'"):
+        race.partial_fit(X, np.where(Y, "ill", "well"))
+
+
+def test_a_suggested_tolerance_comes_with_its_risk():
+    assert "second chance of error" in str(urace.run_race(Y, {"a": X[:, 0], "b": X[:, 0]}))
 
 
 def test_no_snapshot_wins_before_one_is_taken():

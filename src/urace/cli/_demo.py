@@ -24,8 +24,8 @@ TRAINING_ROWS = 400
 
 def _models(seed: int) -> dict[str, Any]:
     return {
-        "logistic, C=0.01": LogisticRegression(C=0.01),
-        "logistic, C=1": LogisticRegression(),
+        "logistic, 2 steps": LogisticRegression(max_iter=2),
+        "logistic": LogisticRegression(),
         "ridge": RidgeClassifier(),
         "perceptron": Perceptron(random_state=seed),
         "linear discriminant": LinearDiscriminantAnalysis(),

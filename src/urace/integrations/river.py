@@ -71,6 +71,8 @@ class ExactROCAUC(metrics.ROCAUC):
             raise ValueError(f"ExactROCAUC takes no weights; got w={w!r}.")
         if y_true is None or y_true != y_true:
             raise ValueError(f"The label is missing: got {y_true!r}.")
+        if isinstance(y_true, str) and self.pos_val is True:
+            raise ValueError(f"The label is {y_true!r}: name the positive one with pos_val=.")
         if isinstance(y_pred, dict):
             # A binary classifier of river's answers with True and False, whatever the labels.
             y_pred = y_pred.get(self.pos_val, y_pred.get(True, 0.0) if False in y_pred else 0.0)

@@ -35,6 +35,7 @@ class Learner:
         self._seen = [_SETTLED * fitted] * 2
         if hasattr(model, "classes_"):
             self._labels = _own_labels(name, np.asarray(model.classes_).tolist(), pos_label)
+        self._recoded = None if hasattr(model, "classes_") or pos_label == 1 else pos_label
         self._takes_classes = self._by_table and _takes_classes(model.partial_fit)
 
     def frozen(self, name: str) -> "Learner":
@@ -115,7 +116,10 @@ class Learner:
         self._seen = [self._seen[0] + len(positive) - positives, self._seen[1] + positives]
 
     def _failure(self, verb: str, error: Exception) -> ScorerError:
-        return ScorerError(f"{self.name!r} failed to {verb}: {type(error).__name__}: {error}")
+        message = f"{self.name!r} failed to {verb}: {type(error).__name__}: {error}"
+        if verb == "learn" and self._recoded is not None:
+            message += f" (It is taught 1 for {self._recoded!r}, and 0 for the other label.)"
+        return ScorerError(message)
 
 
 def untrained(model: Any) -> Any:

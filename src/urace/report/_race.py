@@ -116,6 +116,11 @@ def _advice(result: RaceResult, only_ties: bool) -> str:
 
 def _details(result: RaceResult) -> list[str]:
     details = [_effort(result)]
+    if result.suggested_tolerance and result.stopped != "running":
+        details.append(
+            f"The tolerance suggested is a rough guess. Racing these {unit(result)}s again is a "
+            "second chance of error, so confirm a winner on new ones."
+        )
     if result.tied and result.rows:
         details.append(f"Tied with {say.quoted(result.leader)}: {say.listed(result.tied)}.")
     if any(entry.status == "dropped" for entry in result.standings):
