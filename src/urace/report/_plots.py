@@ -11,6 +11,7 @@ from urace.report._search import by_fold
 from urace.results._race import RaceResult
 from urace.results._sample import AUCResult, Comparison, Ranking
 from urace.results._search import SearchResult
+from urace.results._ustatistic import UStatistic
 
 
 class Span(NamedTuple):
@@ -25,20 +26,8 @@ class Span(NamedTuple):
 
 @singledispatch
 def draw(result: Any, ax: Any = None) -> Any:
-    """Draw a result, and return the axes. One with no picture of its own shows its estimates."""
-    entries = getattr(result, "standings", [result])
-    if not all(hasattr(entry, "estimate") for entry in entries):
-        raise TypeError(f"A {type(result).__name__} has no picture: print it, or use to_frame().")
-    spans = [
-        Span(
-            getattr(entry, "name", ""),
-            entry.estimate,
-            getattr(entry, "low", entry.estimate),
-            getattr(entry, "high", entry.estimate),
-        )
-        for entry in entries
-    ]
-    return _intervals(ax, spans, "estimate")
+    """Draw a result, and return the axes. Each kind registers its own picture."""
+    raise TypeError(f"A {type(result).__name__} has no picture: print it, or use to_frame().")
 
 
 draw.register(SearchResult, by_fold)
@@ -154,3 +143,8 @@ def _auc(result: AUCResult, ax: Any = None) -> Any:
     ax = _intervals(ax, [span], f"AUC, with {_level(result)}", 0.5)
     ax.set_xlim(0, 1)
     return ax
+
+
+@draw.register
+def _u_statistic(result: UStatistic, ax: Any = None) -> Any:
+    return _intervals(ax, [Span("", result.estimate, result.low, result.high)], "estimate")
