@@ -94,12 +94,13 @@ class Curtail:
             return targets
 
         leader, others = order[0], order[1:]
-        gaps = self._gaps(np.full_like(others, leader), others, leader)
+        by_fold = np.array([variance(self._evidence.get((leader, f))) for f in range(self.n_folds)])
+        gaps = self._gaps(np.full_like(others, leader), others, by_fold)
         self.inflation = gaps.inflation()
         rests = gaps.may_rest(self.n_folds, self.caution, self.inflation)
         close = others[~rests & (gaps.folds < self.n_folds)]
         if self.inflation <= DISAGREEMENT:  # or else the rows cannot say who is similar
-            close = close[~self._behind_a_peer(close, others[:PEERS], leader)]
+            close = close[~self._behind_a_peer(close, others[:PEERS], by_fold)]
         targets[close] += 1
         targets[leader] = self.n_folds
         return targets
@@ -110,7 +111,9 @@ class Curtail:
         order = np.lexsort((-means, -self.folds))
         return order[np.isfinite(means[order])]
 
-    def _behind_a_peer(self, settings: np.ndarray, peers: np.ndarray, leader: int) -> np.ndarray:
+    def _behind_a_peer(
+        self, settings: np.ndarray, peers: np.ndarray, by_fold: np.ndarray
+    ) -> np.ndarray:
         """Which of ``settings`` clearly trail some peer that has run at least as many folds.
 
         Whoever trails anyone is not the pick, and the difference from a similar setting has far
@@ -119,7 +122,7 @@ class Curtail:
         folds = self.folds[settings]
         totals = self.scores[peers].cumsum(axis=1)[:, folds - 1]  # NaN where a peer has run fewer
         rival, own = np.nonzero(totals / folds > self.means[settings])
-        gaps = self._gaps(peers[rival], settings[own], leader)
+        gaps = self._gaps(peers[rival], settings[own], by_fold)
         with np.errstate(divide="ignore", invalid="ignore"):
             clarity = gaps.gap / np.sqrt(gaps.noise)  # NaN without rows, so that none is chosen
         clearest = np.zeros(len(settings))
@@ -127,17 +130,14 @@ class Curtail:
         rests = gaps.may_rest(self.n_folds, PEER_MARGIN * self.caution, self.inflation)
         return np.isin(np.arange(len(settings)), own[rests & (clarity == clearest[own])])
 
-    def _gaps(self, rivals: np.ndarray, settings: np.ndarray, leader: int) -> Gaps:
-        """Each of ``settings`` against its one of ``rivals``."""
+    def _gaps(self, rivals: np.ndarray, settings: np.ndarray, by_fold: np.ndarray) -> Gaps:
+        """Each of ``settings`` against its one of ``rivals``, given the leader's variances."""
         run = self.run[settings]
         variances = np.full(run.shape, np.nan)
         lines, folds = run.nonzero()
         pairs = zip(rivals[lines].tolist(), settings[lines].tolist(), folds.tolist(), strict=True)
         variances[run] = [self._variance(*pair) for pair in pairs]
-        own = [variance(self._evidence.get((leader, fold))) for fold in range(self.n_folds)]
-        return Gaps.measure(
-            self.scores[rivals], self.scores[settings], variances, run, np.array(own)
-        )
+        return Gaps.measure(self.scores[rivals], self.scores[settings], variances, run, by_fold)
 
     def _variance(self, rival: int, setting: int, fold: int) -> float:
         if (rival, setting, fold) not in self._variances:

@@ -20,7 +20,8 @@ class RaceSearchCV(RacingMixin, GridSearchCV):
 
     Every setting runs the first fold. One that has run k of F folds then rests while the leader's
     mean advantage d on those folds satisfies ``d ≥ caution · sqrt((v/k)·(1 − k/F))``, where v is
-    the variance of one fold's difference. It wakes if that ceases to hold.
+    the variance of one fold's difference. It wakes if that ceases to hold. The manual gives the
+    safeguards, and how a setting can also rest behind a similar one.
 
     This approximates the exhaustive search, and **certifies nothing**: how often the two agree is
     measured, not proved. It assumes that the folds run so far resemble the rest.
