@@ -12,6 +12,7 @@ from scipy import stats
 ROOT = Path(__file__).resolve().parent.parent
 CACHE = ROOT / ".cache"
 FIGURES = ROOT / "docs" / "figures"
+SCORE_TABLES = ("magic", "adult", "bank_marketing", "credit_default", "mammography")
 
 
 def parser(description: str | None, *, data: bool = False) -> argparse.ArgumentParser:

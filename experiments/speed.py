@@ -14,14 +14,13 @@ from importlib.metadata import version
 
 import numpy as np
 import polars as pl
-from _common import best_time, labelled, parser, print_table
+from _common import SCORE_TABLES, best_time, labelled, parser, print_table
 from sklearn.metrics import roc_auc_score
 from sortedcontainers import SortedList
 
 import urace
 
 MILLION = 10**6
-TABLES = ("magic", "adult", "bank_marketing", "credit_default", "mammography")
 
 
 def optional(module):
@@ -181,14 +180,14 @@ def score_each(y, scores):
 
 def races(data):
     peer = "`roc_auc_score` on each"
-    for table in TABLES:
+    for table in SCORE_TABLES:
         matrix, y = labelled(data, "scores", table)
         drawn = np.random.default_rng(0).integers(len(y), size=30_000)
         y, scores = y[drawn], {str(k): column[drawn] for k, column in enumerate(matrix.T)}
         theirs = best_time(partial(score_each, y, scores))
         ours = best_time(partial(urace.run_race, y, scores, progress=False))
         yield race_against(f"`run_race`, 32 × 30,000 of {table}", ours, peer, theirs, 1)
-        if table == TABLES[0]:
+        if table == SCORE_TABLES[0]:
             ours = best_time(partial(urace.run_race, y, scores, rule="bernstein", progress=False))
             yield race_against("the same by rule `bernstein`", ours, peer, theirs)
             ours = best_time(partial(urace.rank, y, scores), 2)

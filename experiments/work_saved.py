@@ -8,7 +8,7 @@ candidate's best single rival and stake from the whole table.
 import math
 
 import numpy as np
-from _common import best_time, labelled, parser, print_table
+from _common import SCORE_TABLES, best_time, labelled, parser, print_table
 from sklearn.metrics import roc_auc_score
 
 import urace
@@ -17,7 +17,6 @@ from urace.rules._protocol import OpenBlock
 from urace.stats._capacity import RankedBlock
 from urace.stats._influence import influences
 
-TABLES = ["magic", "adult", "bank_marketing", "credit_default", "mammography"]
 ROWS = 30_000
 DELTA = 0.05
 
@@ -82,7 +81,7 @@ def main():
     options.add_argument("--paper-seeds", type=int, default=20, help="for the paper's two rules")
     args = options.parse_args()
     found = []
-    for name in TABLES:
+    for name in SCORE_TABLES:
         scores, y = labelled(args.data, "scores", name)
         found.append(measure(y == 1, scores, args.seeds, args.paper_seeds))
     work, lost, race, peer = zip(*found, strict=True)
@@ -94,7 +93,7 @@ def main():
     rows.append(row("races in which betting dropped the best", np.divide(lost, args.seeds), ".0%"))
     rows.append(row("a betting race, ms", np.multiply(race, 1000), ".0f"))
     rows.append(row("roc_auc_score on every column, ms", np.multiply(peer, 1000), ".0f"))
-    print_table(["", *TABLES, "mean"], rows)
+    print_table(["", *SCORE_TABLES, "mean"], rows)
 
 
 if __name__ == "__main__":
