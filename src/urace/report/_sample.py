@@ -15,6 +15,9 @@ _APPROXIMATE = (
     "DeLong's figures are a large-sample approximation, not a guarantee: with few rows of a class "
     "or an AUC near 1, they miss more often than they claim."
 )
+_NO_VARIANCE = (
+    "A variance of 0 is no evidence, so DeLong's method cannot tell: use method 'betting'."
+)
 
 
 def _heading(result: Answer, what: str = "interval") -> str:
@@ -65,6 +68,8 @@ def aucs_view(
 
 def _auc_verdict(result: AUCResult) -> str:
     estimate = f"The AUC is {say.number(result.estimate)} on these rows"
+    if result.method == "delong" and result.variance == 0:
+        return f"{estimate}. {_NO_VARIANCE}"
     if not (result.low > 0 or result.high < 1):
         return f"{estimate}, which are too few for method {say.quoted(result.method)} to bound it."
     return (
@@ -119,12 +124,25 @@ def comparison_view(
     else:
         verdict = (
             f"These rows do not show which is better ({_level(result)}, assuming independent "
-            "rows). That does not make them equal: try more rows."
+            f"rows). {_why_not_shown(result, first, second)}"
         )
     details = _small_print(result, beside)
     if result.guaranteed and result.p_value == 1:
         details.append("A p-value that holds at any size stays at 1 until the evidence is strong.")
+    details += [f"Note: {note}" for note in result.notes]
     return View(title, columns, ["method"], verdict, details)
+
+
+def _why_not_shown(result: Comparison, first: str, second: str) -> str:
+    if result.method == "delong" and result.variance == 0 and result.difference != 0:
+        return _NO_VARIANCE
+    if result.p_value < min(2 * result.delta, 1):
+        ahead = first if (result.difference > 0) == result.greater_is_better else second
+        return (
+            f"It is close: this test is two-sided, and rank's one-sided test names {ahead} the "
+            "winner, which claims only that it is no worse."
+        )
+    return "That does not make them equal: try more rows."
 
 
 @view.register
@@ -165,10 +183,12 @@ def ranking_view(result: Ranking, beside: Ranking | None = None) -> View:
         details.append(f"Tied with {say.quoted(result.leader)}: {say.listed(result.tied)}.")
     if result.metric == "roc_auc" and result.rows >= 30:
         details += say.doubts(standings)
-    details += _small_print(result, beside)
+    details += _small_print(result, beside) + [f"Note: {note}" for note in result.notes]
     statuses = [place.status for place in standings]
     words = ["candidate", "status"]
-    return View(title, columns, words, _ranking_verdict(result), details, statuses)
+    return View(
+        title, columns, words, _ranking_verdict(result) + _one_sided(result), details, statuses
+    )
 
 
 def _status(name: str, status: str, result: Ranking) -> str:
@@ -189,8 +209,28 @@ def _ranking_verdict(result: Ranking) -> str:
     others = [name for name in result.survivors if name != result.leader]
     rivals = say.quoted(others[0]) if len(others) == 1 else f"{len(others):,} others"
     copies = set(others) <= set(result.tied)
+    silent = result.method == "delong" and any(
+        place.gap != 0 and place.p_value == 1 and place.name in others for place in result.standings
+    )
+    advice = _NO_VARIANCE if silent and result.rows > 3 else "Try more rows."
     return (
         f"No winner: {leader} leads, but {rivals} could still be the best ({_level(result)}, "
-        "assuming independent rows). "
-        + ("They are tied on these rows." if copies else "Try more rows.")
+        "assuming independent rows). " + ("They are tied on these rows." if copies else advice)
+    )
+
+
+def _one_sided(result: Ranking) -> str:
+    """Why a candidate is ruled out although the interval of its gap to the leader reaches 0."""
+    dropped = {place.name for place in result.standings if place.status == "dropped"}
+    close = [
+        name
+        for place in result.standings
+        if place.gap_low <= 0 <= place.gap_high and result.leader in (place.name, result.reference)
+        for name in dropped & {place.name, result.reference}
+    ]
+    if not close:
+        return ""
+    return (
+        f" The gap between {say.quoted(result.leader)} and {say.listed(close)} could still be 0: "
+        "ruling out is a one-sided test, while the intervals, like compare, are two-sided."
     )

@@ -37,6 +37,7 @@ class Comparison(Result):
     guaranteed: bool
     delta: float
     rows: int
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -74,3 +75,4 @@ class Ranking(Result):
     guaranteed: bool
     delta: float
     rows: int
+    notes: tuple[str, ...] = ()

@@ -17,6 +17,7 @@ from urace._validation import (
 from urace.bounds._ustatistics import hoeffding, ranking_test_set
 from urace.results._sample import AUCResult, Comparison
 from urace.stats._auc import Summary, as_floats, sorted_classes, summarise_sorted
+from urace.stats._dependence import dependence_notes
 from urace.stats._methods import Betting, measured_gap, normal_interval, paired_method
 from urace.stats._metrics import Metric, resolve_metric
 from urace.stats._risk import auc_ends, mixed_share
@@ -39,7 +40,8 @@ def auc(
         The scores, which are compared exactly. A higher score always means "positive".
     method : {"betting", "delong", "bernstein", "hoeffding"}
         "betting" holds at any sample size. "delong" is the usual normal approximation: narrower,
-        but it misses too often with few rows of a class or an AUC near 1. "bernstein" and
+        but it misses too often with few rows of a class or an AUC near 1, and it cannot
+        tell where its variance is 0. "bernstein" and
         "hoeffding" are (16) and (5) of Peel, Anthoine and Ralaivola (2010), which bound the risk;
         half of ``delta`` goes to the positive rate that turns it into an AUC. They hold at any
         size, and are far wider.
@@ -62,7 +64,7 @@ def auc(
     >>> y = np.arange(100) >= 50
     >>> perfect = urace.auc(y, np.arange(100))
     >>> perfect.estimate, round(perfect.low, 2), urace.auc(y, np.arange(100), method="delong").low
-    (1.0, 0.92, 1.0)
+    (1.0, 0.92, 0.0)
     """
     check_choice("method", method, ("betting", "delong", "bernstein", "hoeffding"))
     delta = check_delta(delta)
@@ -157,7 +159,7 @@ def compare(
     """
     measure = resolve_metric(metric)
     chosen, delta = paired_method(method, measure), check_delta(delta)
-    sample = checked_sample(y, {"s1": s1, "s2": s2}, measure, pos_label)
+    sample, targets, values, columns = checked_sample(y, {"s1": s1, "s2": s2}, measure, pos_label)
     difference, low, high, p_value = measured_gap(chosen, sample, (0, 1), measure, delta)
     first, second = measure.from_unit(sample.means).tolist()
     return Comparison(
@@ -174,4 +176,5 @@ def compare(
         guaranteed=chosen.guaranteed,
         delta=delta,
         rows=sample.rows,
+        notes=dependence_notes(("s1", "s2"), targets, values, columns, measure.pairwise),
     )

@@ -157,22 +157,20 @@ class DeLong:
     @staticmethod
     def p_value(sample: Sample, gap: Contrast) -> float:
         lead, variance = abs(sample.mean(gap)), sample.variance(gap)
-        if lead == 0 or math.isnan(variance):
-            return 1.0
-        return math.erfc(lead / math.sqrt(2 * variance)) if variance else 0.0
+        return math.erfc(lead / math.sqrt(2 * variance)) if variance > 0 else 1.0
 
     @staticmethod
     def is_beaten(sample: Sample, index: int, variances: np.ndarray, delta: float) -> bool:
         leads = sample.means - sample.means[index]
         z = max(-NormalDist().inv_cdf(delta / (len(leads) - 1)), 0.0)
-        return bool((leads > z * np.sqrt(variances)).any())
+        return bool(((leads > z * np.sqrt(variances)) & (variances > 0)).any())
 
 
 def normal_interval(
     estimate: float, variance: float, delta: float, limits: tuple[float, float]
 ) -> tuple[float, float]:
-    """The estimate ± z standard errors within ``limits``; all of them if the variance is NaN."""
-    if math.isnan(variance):
+    """The estimate ± z standard errors within ``limits``; all, if the variance is 0 or NaN."""
+    if not variance > 0:
         return limits
     radius = -NormalDist().inv_cdf(delta / 2) * math.sqrt(variance)
     return max(estimate - radius, limits[0]), min(estimate + radius, limits[1])

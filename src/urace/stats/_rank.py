@@ -6,6 +6,7 @@ import numpy as np
 
 from urace._validation import check_choice, check_delta, named_candidates
 from urace.results._sample import Place, Ranking
+from urace.stats._dependence import dependence_notes
 from urace.stats._methods import measured_gap, paired_method
 from urace.stats._metrics import Metric, resolve_metric
 from urace.stats._sample import checked_sample
@@ -69,7 +70,7 @@ def rank(
     names = list(columns)
     if baseline is not None:
         baseline = check_choice("baseline", str(baseline), names)
-    sample = checked_sample(y, columns, measure, pos_label)
+    sample, targets, values, given = checked_sample(y, columns, measure, pos_label)
 
     variances = sample.gap_variances()
     beaten = [
@@ -80,6 +81,11 @@ def rank(
     order = sorted(range(len(names)), key=lambda index: (beaten[index], -strength[index]))
     leader, survivors = order[0], order[: beaten.count(False)]
     reference = leader if baseline is None else names.index(baseline)
+
+    notes: tuple[str, ...] = ()
+    for rival in [index for index in order if variances[leader, index] > 0][:1]:
+        pair = names[leader], names[rival]
+        notes = dependence_notes(pair, targets, values[[leader, rival]], given, measure.pairwise)
 
     def place(index: int) -> Place:
         status = "dropped" if beaten[index] else "winner" if len(survivors) == 1 else "alive"
@@ -101,4 +107,5 @@ def rank(
         guaranteed=chosen.guaranteed,
         delta=delta,
         rows=sample.rows,
+        notes=notes,
     )

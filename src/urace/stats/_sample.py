@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sized
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from urace.stats._capacity import RankedBlock
 from urace.stats._metrics import Measure
 
 PRECISION = 2e-4  # of the logarithm of an e-value
+_ROUNDING = 1e-14  # terms on the scale from 0 to 1 that differ by less are equal
 
 # The mean of Σ weight·(value of candidate), as {candidate: weight}: {0: 1, 1: -1} is a gap.
 Contrast = Mapping[int, float]
@@ -42,7 +43,7 @@ class Sample(ABC):
         if self.units < 2:
             return math.nan
         lines = (_combined(part, contrast) for part in self._strata)
-        return sum(float(line.var(ddof=1)) / len(line) for line in lines)
+        return sum(line.var(ddof=1).item() / len(line) for line in lines if _varies(line)) + 0.0
 
     def gap_variances(self) -> np.ndarray:
         """``variance`` for every pair's gap at once, at the price of some rounding."""
@@ -50,7 +51,11 @@ class Sample(ABC):
             return np.full((len(self.means),) * 2, math.nan)
         covariance = sum(np.atleast_2d(np.cov(part)) / part.shape[1] for part in self._strata)
         own = np.diag(covariance)
-        return np.maximum(own[:, None] + own - 2 * covariance, 0.0)
+        variances = own[:, None] + own - 2 * covariance
+        for first, second in np.argwhere(variances <= 1e-9 * own).tolist():  # all rounding
+            gap = {first: 1.0, second: -1.0}
+            variances[first, second] = 0.0 if first == second else self.variance(gap)
+        return np.asarray(variances)
 
     @abstractmethod
     def log_growth(self, contrast: Contrast, null: float, stakes: np.ndarray) -> np.ndarray:
@@ -58,6 +63,10 @@ class Sample(ABC):
 
         The bet is 1 + λ(contrast − null), which must be positive whatever the values are.
         """
+
+
+def _varies(line: np.ndarray) -> bool:
+    return bool(np.ptp(line) > _ROUNDING)
 
 
 def _combined(lines: np.ndarray, contrast: Contrast) -> np.ndarray:
@@ -95,7 +104,16 @@ class MeanSample(Sample):
         return np.array([np.log1p(stake * gains).sum() for stake in stakes])
 
 
-def checked_sample(y: Any, columns: Mapping[str, Any], measure: Measure, pos_label: Any) -> Sample:
+class Checked(NamedTuple):
+    """A sample, and the labels, values and predictions that it was made from."""
+
+    sample: Sample
+    targets: np.ndarray
+    values: np.ndarray
+    columns: list[np.ndarray]
+
+
+def checked_sample(y: Any, columns: Mapping[str, Any], measure: Measure, pos_label: Any) -> Checked:
     """The sample of what a user passed, or an error that names the candidate and the cause."""
     if y is None and measure.ready_made:
         y = np.zeros(len(as_array(next(iter(columns.values())), "values")))
@@ -109,4 +127,6 @@ def checked_sample(y: Any, columns: Mapping[str, Any], measure: Measure, pos_lab
     lines = {name: measure.values(targets, c, classes, name) for name, c in columns.items()}
     check_aligned({"labels": targets, **{f"scores of {n!r}": line for n, line in lines.items()}})
     values = np.stack(list(lines.values()))
-    return AUCSample(targets, values) if measure.pairwise else MeanSample(measure.to_unit(values))
+    values = measure.to_unit(values)
+    sample = AUCSample(targets, values) if measure.pairwise else MeanSample(values)
+    return Checked(sample, targets, values, [as_array(c, "scores") for c in sized.values()])

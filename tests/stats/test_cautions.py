@@ -1,0 +1,91 @@
+"""What ``auc``, ``compare`` and ``rank`` say where a plain answer would mislead."""
+
+import warnings
+
+import numpy as np
+import pytest
+from samples import table
+from scipy.special import expit
+
+import urace
+
+CALLS = {
+    "compare": lambda y, scores, **options: urace.compare(y, *scores.values(), **options),
+    "rank": urace.rank,
+}
+
+
+def swapped_by_the_day(rows=4000):
+    """A good and a poor model, whose names a coin swaps every 40 rows."""
+    y, scores = table(rows, (0.3, 1.8))
+    swapped = np.repeat(np.random.default_rng(1).random(rows // 40) < 0.5, 40)
+    pair = expit(np.array(list(scores.values())) - 1)
+    return y, dict(zip("ab", np.where(swapped, pair[::-1], pair), strict=True))
+
+
+@pytest.mark.parametrize("call", CALLS)
+@pytest.mark.parametrize(
+    "options", [{}, {"method": "delong"}, {"metric": "brier"}, {"metric": "accuracy"}]
+)
+def test_dependent_rows_get_a_warning_and_a_note(call, options):
+    with pytest.warns(urace.DependenceWarning, match="clearly dependent.*groups=") as caught:
+        result = CALLS[call](*swapped_by_the_day(), **options)
+    assert result.notes == (str(caught[0].message),)
+    assert caught[0].filename == __file__
+    assert "clearly dependent" in " ".join(repr(result).split())
+
+
+def test_a_copy_of_the_leader_does_not_hide_dependence():
+    y, scores = swapped_by_the_day()
+    with pytest.warns(urace.DependenceWarning):
+        urace.rank(y, {**scores, "a2": scores["a"], "b2": scores["b"]})
+
+
+@pytest.mark.parametrize("call", CALLS)
+@pytest.mark.parametrize("metric", ["roc_auc", "brier", "accuracy"])
+@pytest.mark.parametrize("key", [None, "label", "a"])
+def test_independent_rows_get_none_however_they_are_sorted(call, metric, key):
+    y, scores = table(2000, (0.3, 1.8))
+    order = np.arange(len(y)) if key is None else np.argsort({"label": y, **scores}[key])
+    scores = {name: expit(s[order] - 1) for name, s in scores.items()}
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert CALLS[call](y[order], scores, metric=metric).notes == ()
+
+
+@pytest.mark.parametrize("method", ["betting", "delong"])
+@pytest.mark.parametrize("baseline", [None, "a"])
+def test_rank_and_compare_say_why_they_differ(method, baseline):
+    y, scores = table(600, (1.0, 1.55))
+    p_value = urace.compare(y, *scores.values(), method=method).p_value
+    assert 0 < p_value < 0.3
+
+    def said(delta):
+        ranking = urace.rank(y, scores, baseline, method=method, delta=delta)
+        pair = urace.compare(y, *scores.values(), method=method, delta=delta)
+        return ranking.winner, "one-sided" in ranking.verdict, "one-sided" in pair.verdict
+
+    assert said(p_value / 1.4) == ("b", True, True)
+    assert said(p_value / 2.2) == (None, False, False)
+    assert said(p_value * 1.2) == ("b", False, False)
+
+
+@pytest.mark.parametrize("rows", [4, 30, 999])
+def test_a_variance_of_zero_is_no_evidence(rows):
+    y, rising, flat = np.arange(rows) >= rows // 3 + 1, np.arange(rows), np.ones(rows)
+    alone = urace.auc(y, rising, method="delong")
+    pair = urace.compare(y, rising, flat, method="delong")
+    ranking = urace.rank(y, {"rising": rising, "flat": flat}, method="delong")
+    assert (alone.estimate, alone.low, alone.high) == (1, 0, 1)
+    assert (pair.difference, pair.low, pair.high, pair.p_value) == (0.5, -1, 1, 1)
+    assert (ranking.winner, ranking.standings[1].p_value) == (None, 1)
+    for result in (alone, pair, ranking):
+        assert "variance of 0" in result.verdict
+
+
+def test_rounding_does_not_pass_for_a_variance():
+    """Every row's placement is 1/6 higher under one scorer, and neither scorer is constant."""
+    y = np.arange(6) % 2 == 1
+    scores = {"a": np.arange(6), "b": np.arange(6) // 2}
+    assert urace.compare(y, *scores.values(), method="delong").p_value == 1
+    assert urace.rank(y, scores, method="delong").winner is None
