@@ -5,6 +5,7 @@ import threading
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from samples import Paid, by_name
 
@@ -87,12 +88,16 @@ def test_a_scorer_that_keeps_failing_is_named(paid):
     with pytest.raises(urace.ScorerError, match=r"'c' failed on item \d+ after 3") as caught:
         race_items(paid.items, scorers, retries=2)
     assert isinstance(caught.value.__cause__, ConnectionError)
+    assert "worst" not in str(caught.value)
 
 
 @pytest.mark.parametrize(("greater", "worst"), [(True, 0), (False, 1)])
 def test_a_failed_call_can_count_as_the_worst(paid, greater, worst):
     scorers = {"ok": lambda item: 0.5, "down": paid.failing("d", times=1)}
-    result = race_items(paid.items, scorers, on_error="worst", greater_is_better=greater)
+    with pytest.warns(UserWarning, match="Nothing is certified"):
+        result = race_items(paid.items, scorers, on_error="worst", greater_is_better=greater)
+    assert f"rests on {result.rows} failed calls" in result.verdict.split(". ")[0]
+    assert "95%" not in repr(result)
     assert (result.winner, by_name(result)["down"].estimate) == ("ok", worst)
     assert f"{result.rows} calls failed" in result.notes[0]
 
@@ -123,10 +128,15 @@ def test_async_scorers_work_inside_a_running_loop_too(paid):
     assert asyncio.run(notebook()) == race_items(None, paid.table)
 
 
-def test_a_frames_rows_are_dicts():
+def as_dask(frame):
+    return pytest.importorskip("dask.dataframe").from_pandas(frame, 2)
+
+
+@pytest.mark.parametrize("kind", [pd.DataFrame, as_dask, lambda f: pl.from_pandas(f).lazy()])
+def test_a_frames_rows_are_dicts(kind):
     frame = pd.DataFrame({"x": np.arange(99) % 3}, index=np.arange(99)[::-1])
     scorers = {"zero": lambda row: row["x"] == 0, "other": lambda row: row["x"] != 0}
-    assert race_items(frame, scorers, scope="this_set").winner == "other"
+    assert race_items(kind(frame), scorers, scope="this_set").winner == "other"
 
 
 @pytest.mark.parametrize(

@@ -39,9 +39,37 @@ def test_a_file_cut_at_any_byte_costs_only_the_calls_cut_off(journal):
     content = journal.read_bytes()
     for size in range(0, len(content), 7):
         journal.write_bytes(content[:size])
-        whole_lines = max(content[: size + 1].count(b"\n") - 1, 0)
+        whole_lines = max(content[: size + 1].count(b"\n") - 2, 0)
         assert run(journal, budget=12) == (expected, calls[whole_lines:])
         assert journal.read_bytes() == content
+
+
+def test_a_journal_keeps_its_seed(journal):
+    first, _ = run(journal, random_state=None, budget=100)
+    assert run(journal, random_state=None, budget=100) == (first, [])
+
+
+def test_a_new_scorer_is_advised_to_take_a_new_seed(journal, recwarn):
+    run(journal)
+    paid = Paid()
+    mended = {"a": paid.scorers["a"], "mended": paid.scorers["b"]}
+    assert not race_items(paid.items, mended, journal=journal, random_state=1).notes
+    assert not recwarn
+    with pytest.warns(UserWarning, match="'mended'.*new random_state"):
+        race_items(paid.items, mended, journal=journal)
+
+
+def test_a_journal_in_use_is_refused_to_another_process(journal):
+    script = "import sys, urace; urace.race_items([1], {'a': abs, 'b': abs}, journal=sys.argv[1])"
+    refusals = []
+
+    def start_another(item):
+        other = subprocess.run([sys.executable, "-c", script, journal], capture_output=True)
+        refusals.append(b"Another race is using the journal" in other.stderr)
+        return 1
+
+    race_items([1], {"a": start_another, "b": abs}, journal=journal)
+    assert refusals == [True]
 
 
 CHILD = """
@@ -106,9 +134,10 @@ def test_failures_given_the_worst_value_are_replayed(journal):
     for _ in range(2):
         paid = Paid()
         scorers = {"a": paid.scorers["a"], "d": paid.failing("d", times=2)}
-        results.append(
-            race_items(paid.items, scorers, retries=1, on_error="worst", journal=journal)
-        )
+        with pytest.warns(UserWarning, match="Nothing is certified"):
+            results.append(
+                race_items(paid.items, scorers, retries=1, on_error="worst", journal=journal)
+            )
     assert (results[1], paid.calls) == (results[0], [])
 
 
@@ -126,7 +155,7 @@ def test_other_items_are_refused(journal, items):
     [
         (lambda text: b"name,score\na,1\n", "not a urace journal"),
         (lambda text: text.replace(b'journal": 1', b'journal": 2'), "newer urace"),
-        (lambda text: text.replace(b'"item"', b'"it', 1), "Line 2 .* damaged"),
+        (lambda text: text.replace(b'"item"', b'"it', 1), "Line 3 .* damaged"),
     ],
 )
 def test_a_file_that_is_refused_is_left_alone(journal, change, message):

@@ -2,6 +2,8 @@
 
 import json
 import pickle
+import subprocess
+import sys
 import zipfile
 from pathlib import Path
 
@@ -112,4 +114,20 @@ def test_a_failed_save_leaves_the_old_file_whole(path, monkeypatch):
     with pytest.raises(OSError, match="no space"):
         urace.save(started("betting", 200), path)
     assert urace.load(path).rows == 100
-    assert list(path.parent.iterdir()) == [path]
+    assert written(path.parent) == [path]
+
+
+def written(folder):
+    """The files in ``folder``, but for the lock, which is empty."""
+    return [file for file in folder.iterdir() if file.stat().st_size]
+
+
+def test_the_next_save_clears_the_draft_of_one_that_was_killed(path):
+    script = (
+        "import os, sys, urace; os.fsync = lambda file: os._exit(9); "
+        "urace.save(urace.Race(['a', 'b']), sys.argv[1])"
+    )
+    assert subprocess.run([sys.executable, "-c", script, path]).returncode == 9
+    assert len(written(path.parent)) == 1
+    urace.save(started("betting", 100), path)
+    assert written(path.parent) == [path]

@@ -21,15 +21,19 @@ VERDICTS = {
         Y, CLEAR, delta=0.01
     ),
     "by more than 0.1": lambda: urace.run_race(Y, CLOSE, tolerance=0.1),
-    "No winner yet.*more rows, or a tolerance": lambda: urace.run_race(Y, CLOSE),
-    "tied.*try a tolerance": lambda: urace.run_race(Y, {"a": GOOD, "b": GOOD}),
-    "or rule 'betting'": lambda: urace.run_race(Y, CLOSE, rule="hoeffding"),
+    "No winner yet.*new rows only: more of them, or with a tolerance": lambda: urace.run_race(
+        Y, CLOSE
+    ),
+    "identical.*separates copies.*on new rows a tolerance": lambda: urace.run_race(
+        Y, {"a": GOOD, "b": GOOD}
+    ),
+    "new rows only, by rule 'betting'": lambda: urace.run_race(Y, CLOSE, rule="hoeffding"),
     "only candidate": lambda: urace.run_race(Y, {"a": GOOD}),
     "no row has been seen": lambda: urace.Race(["a", "b"]).result(),
     "independent groups": lambda: urace.run_race(Y, CLEAR, groups=np.arange(2000) // 20),
     "mean value, assuming independent items": lambda: urace.race_items(None, RIGHT),
     "on this set of items only": lambda: urace.race_items(None, RIGHT, scope="this_set"),
-    "a larger budget": lambda: urace.race_items(None, RIGHT, budget=6),
+    "a larger budget and all else the same": lambda: urace.race_items(None, RIGHT, budget=6),
     "certifies nothing": lambda: urace.race_items(None, RIGHT, rule="rejects", budget=100),
     "'good' wins: with 95%": lambda: urace.rank(Y, CLEAR),
     "wins: with approximately 95%": lambda: urace.rank(Y, CLEAR, method="delong"),
@@ -48,6 +52,18 @@ def test_verdict(pattern):
     result = VERDICTS[pattern]()
     assert re.search(pattern, result.verdict)
     assert result.verdict in " ".join(repr(result).split())
+
+
+def test_equal_totals_are_not_copies():
+    result = urace.race_items(None, {"a": [1, 0] * 20, "b": [0, 1] * 20})
+    assert (result.tied, result.copies) == (("b",), ())
+    assert "copies" not in repr(result)
+
+
+def test_a_set_read_to_its_end_claims_no_confidence():
+    printed = repr(urace.race_items(None, {"a": [0.5, 0.6], "b": [0.5, 0.5]}, scope="this_set"))
+    assert "describes these items only" in printed
+    assert "95%" not in printed
 
 
 def test_a_race_cut_short_claims_no_saving():

@@ -112,14 +112,19 @@ class Calls:
             if attempt == self._attempts and self._worst is None:
                 raise ScorerError(
                     f"{name!r} failed on item {item} after {attempt} attempt{'s' * (attempt > 1)}: "
-                    f"{outcome.raised}. An item is never skipped: allow more retries=, or score "
-                    "a failure as the worst value with on_error='worst'."
+                    f"{outcome.raised}. An item is never skipped: allow more retries=, or run "
+                    "the race again when the cause is gone. A journal= keeps the calls made."
                 ) from error
             raised = outcome.raised
         assert self._worst is not None
         with self._lock:
             self._failed[name, item] = raised
         return self._worst
+
+    @property
+    def failed(self) -> int:
+        """How many calls were given the ``worst`` value."""
+        return len(self._failed)
 
     def notes(self) -> list[str]:
         """Which calls were given the ``worst`` value, and why."""

@@ -11,6 +11,7 @@ import numpy as np
 from urace.evaluation._order import Order
 from urace.race._controller import Controller
 from urace.race._dependence import SAMPLE_ROWS, Sample
+from urace.race._ledger import Page
 from urace.race._standings import result_of, span
 from urace.report._progress import progress_bar
 from urace.results._race import RaceResult
@@ -74,6 +75,14 @@ class Drive:
         block = values(race.live, order.rows_of(start, stop))
         self._values_taken += block.size
         race.feed(self._labels[start:stop], order.item_values(start, stop, block))
+
+    def describe_alone(self, column: np.ndarray) -> None:
+        """Measure a lone candidate, who wins unseen, since its ``column`` costs nothing to read."""
+        order = self._order
+        count = len(order) if self._budget is None else order.items_within(self._budget)
+        values = order.item_values(0, count, column[None, order.rows_of(0, count)])
+        self._race.ledger.hold(Page(0, self._race.live, self._labels[:count], values))
+        self._race.rows, self._values_taken = count, order.rows_before(count)
 
     def result(self, **settings: Any) -> RaceResult:
         """The result in the user's rows, with the ``settings`` that the race did not know."""

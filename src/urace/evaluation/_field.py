@@ -1,7 +1,9 @@
 """The candidates of ``run_race``: columns of scores, and models that are scored on demand."""
 
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,7 @@ import numpy as np
 from urace._validation import Classes, ScorerError, as_numbers, check_aligned
 from urace._validation.arrays import as_array
 from urace.evaluation._models import indexable, is_model, predictor, take_rows
-from urace.stats._metrics import Measure
+from urace.stats._metrics import Measure, built_in_name
 
 
 class Field:
@@ -41,15 +43,22 @@ class Field:
         self.targets, self.classes = measure.targets(y, Classes(pos_label))
         if not len(self.targets):
             raise ValueError("There are no rows.")
+        classes = self.classes
+        is_accuracy = built_in_name(measure) == "accuracy"
+        if is_accuracy and pos_label is not None and len(others := self._others(pos_label)) == 1:
+            classes = Classes(pos_label, others.pop())
         self.is_sorted = False
         self.columns: dict[int, np.ndarray] = {}
         self._predictors: dict[int, Callable[[Any], Any]] = {}
         for index, (name, candidate) in enumerate(candidates.items()):
             if name in models:
-                self._predictors[index] = predictor(name, candidate, measure.response, self.classes)
+                self._predictors[index] = predictor(name, candidate, measure.response, classes)
             else:
                 self.columns[index] = self._whole_column(name, candidate)
         self._map: Callable[[list[Callable[[], np.ndarray]]], list[np.ndarray]] = _in_turn
+
+    def _others(self, label: Any) -> set[Any]:
+        return set(self.targets.tolist()) - {label}
 
     def _whole_column(self, name: str, column: Any) -> np.ndarray:
         array = as_array(column, f"scores of {name!r}")
@@ -66,8 +75,17 @@ class Field:
         if len(self._predictors) < 2 or n_jobs == 1:
             yield
             return
-        from joblib import Parallel, delayed
+        import joblib
 
+        Parallel, delayed = joblib.Parallel, joblib.delayed
+        if "sklearn" in sys.modules:  # these two carry its set_config to the workers
+            from sklearn.utils.parallel import Parallel, delayed  # type: ignore[no-redef]
+
+        # The multiprocessing back end cannot send a lambda unless it is wrapped.
+        self._predictors = {
+            index: joblib.wrap_non_picklable_objects(predict)
+            for index, predict in self._predictors.items()
+        }
         with Parallel(n_jobs=n_jobs, prefer="threads") as pool:
             self._map = lambda tasks: pool(delayed(task)() for task in tasks)
             yield
@@ -86,16 +104,8 @@ class Field:
 
     def _task(self, index: int, rows: np.ndarray) -> Callable[[], np.ndarray]:
         # Each model gets rows of its own, in case it changes them in place.
-        name, predict = self.names[index], self._predictors[index]
         features = take_rows(self._features, rows)
-
-        def task() -> np.ndarray:
-            try:
-                return predict(features)  # type: ignore[no-any-return]
-            except Exception as error:
-                raise ScorerError(f"{name!r} raised {type(error).__name__}: {error}") from error
-
-        return task
+        return partial(_predict, self.names[index], self._predictors[index], features)
 
     def _checked(self, name: str, prediction: Any, rows: np.ndarray) -> np.ndarray:
         prediction = as_array(prediction, f"predictions of {name!r}")
@@ -105,6 +115,13 @@ class Field:
                 "A candidate must return one value for each row that it is given."
             )
         return self._measure.values(self.targets[rows], prediction, self.classes, name, rows)
+
+
+def _predict(name: str, predict: Callable[[Any], Any], features: Any) -> Any:
+    try:
+        return predict(features)
+    except Exception as error:
+        raise ScorerError(f"{name!r} raised {type(error).__name__}: {error}") from error
 
 
 def _in_turn(tasks: list[Callable[[], np.ndarray]]) -> list[np.ndarray]:

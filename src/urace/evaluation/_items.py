@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -20,10 +21,11 @@ from urace.evaluation._calls import Calls
 from urace.evaluation._drive import Drive
 from urace.evaluation._field import Field
 from urace.evaluation._order import GroupOrder, Order, make_seed
-from urace.io._journal import Journal
+from urace.io._journal import Journal, kept_seed
 from urace.race._controller import Controller
 from urace.race._dependence import check_dependence
 from urace.race._settings import make_settings
+from urace.report import _words as say
 from urace.results._race import RaceResult
 from urace.stats._metrics import Measure, Metric
 
@@ -53,7 +55,8 @@ def race_items(
     """Find the scorer with the best mean over items, in as few calls as the evidence allows.
 
     Items are read in random order. With probability at least 1 - ``delta``, no scorer beats the
-    winner by more than ``tolerance``. Ctrl-C returns the result so far.
+    winner by more than ``tolerance``. No scorer may have been written or mended on the items that
+    this seed reads first. Ctrl-C returns the result so far.
 
     Parameters
     ----------
@@ -85,9 +88,10 @@ def race_items(
     retries : int
         Further attempts after a call raises. They follow at once: wait inside the scorer.
     on_error : {"raise", "worst"}
-        What becomes of a call that fails every attempt. An item is never skipped.
+        What becomes of a call that fails every attempt. An item is never skipped. "worst" is for
+        failures that are the scorer's own fault, not for an outage, and then nothing is certified.
     random_state : int, generator or None
-        The seed of the order. The result states it.
+        The seed of the order. The result states it. With None, a journal keeps its last seed.
     max_seconds : float, optional
         Start no block after this long.
     n_jobs : int, optional
@@ -116,10 +120,13 @@ def race_items(
     table = Field(None, named, None, measure, None) if items is None else None
     listed = _as_sequence(items) if table is None else range(len(table.targets))
 
+    if journal is not None and random_state is None:
+        seed = kept_seed(journal, seed)
+
     if groups is None:
         order = Order(len(listed), seed)
     else:
-        given = items if hasattr(items, "iloc") else listed
+        given = items if hasattr(items, "iloc") and not hasattr(items, "compute") else listed
         check_aligned({**({"items": given} if table is None else table.parts), "groups": groups})
         order = GroupOrder(groups, seed)
     first_round = len(named) * order.rows_before(1)
@@ -144,10 +151,14 @@ def race_items(
     stated = {"shuffle": True, "random_state": seed, "budget": budget}
     if table is not None:
         drive.run(table.values, progress, "items", max_seconds)
-        result = drive.result(**stated)
+        if len(named) == 1:
+            drive.describe_alone(table.columns[0])
+        result = replace(drive.result(**stated), unit="item")
     else:
         threads = _threads(n_jobs, named)
         with ExitStack() as stack:
+            kept = None if journal is None else stack.enter_context(Journal(journal, listed))
+            advice_on_seed = _start(kept, list(named), seed) if kept else []
             calls = Calls(
                 named,
                 listed,
@@ -155,13 +166,16 @@ def race_items(
                 worst=measure.bounds[not greater_is_better] if on_error == "worst" else None,
                 retries=retries,
                 budget=budget,
-                journal=None if journal is None else stack.enter_context(Journal(journal, listed)),
+                journal=kept,
                 threads=threads,
             )
             stack.enter_context(calls)
             drive.run(calls.values, progress, "items", max_seconds, lambda: calls.spent)
         result = drive.result(**stated)
-        result = replace(result, notes=(*result.notes, *calls.notes()))
+        notes = (*result.notes, *advice_on_seed, *calls.notes())
+        result = replace(result, notes=notes, failed_calls=calls.failed, unit="item")
+        for note in calls.notes():
+            warnings.warn(f"Nothing is certified: {note}", stacklevel=2)
     if groups is not None or scope == "this_set" or (table is not None and table.is_sorted):
         return result
     unlabelled, columns = np.zeros(len(listed), bool), table.columns if table else {}
@@ -169,6 +183,22 @@ def race_items(
     return check_dependence(
         race, result, lambda pair: drive.sample(pair, unlabelled, columns), advice
     )
+
+
+def _start(journal: Journal, names: list[str], seed: int) -> list[str]:
+    """Keep the seed. Warn of scorers that may have been mended on the items that it reads first."""
+    new = journal.newcomers(names, seed)
+    journal.keep_seed(seed, names)
+    if not new:
+        return []
+    note = (
+        f"The journal has read the items in this order before, without {say.listed(new)}. A scorer "
+        "that was written or mended on the items read first has a head start, which voids the "
+        "guarantee. If so, give a new random_state, and for scope='population' leave out the "
+        "items that you looked at."
+    )
+    warnings.warn(note, stacklevel=3)
+    return [note]
 
 
 def _check_kinds(items: Any, scorers: dict[str, Any], journal: Any) -> None:
@@ -189,10 +219,14 @@ def _as_sequence(items: Any) -> Sequence[Any]:
         raise TypeError(
             f"items must be a list, or something else with an order; got a {type(items).__name__}."
         )
+    if hasattr(items, "__dask_graph__"):
+        items = items.compute()
     if not isinstance(items, Sequence | np.ndarray):
         import narwhals
 
-        frame = narwhals.from_native(items, pass_through=True, eager_only=True)
+        frame = narwhals.from_native(items, pass_through=True)
+        if isinstance(frame, narwhals.LazyFrame):
+            frame = frame.collect()
         items = frame.rows(named=True) if isinstance(frame, narwhals.DataFrame) else list(items)
     if not len(items):
         raise ValueError("There are no items.")

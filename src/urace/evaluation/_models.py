@@ -1,6 +1,9 @@
 """Asking a fitted model, or a plain callable, for its predictions on some rows."""
 
+import warnings
 from collections.abc import Callable, Mapping
+from functools import partial
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -8,42 +11,97 @@ import numpy as np
 from urace._validation import Classes
 
 _METHODS = ("predict_proba", "decision_function", "predict")
+# The predictions of these libraries' boosters, regressors and rankers rise with the label.
+_LIBRARIES = {"sklearn", "lightgbm", "xgboost", "catboost", "statsmodels"}
 
 
 def is_model(candidate: Any) -> bool:
     """Whether a candidate computes its predictions, rather than being them."""
-    return callable(candidate) or any(hasattr(type(candidate), name) for name in _METHODS)
+    return callable(candidate) or bool(_offered(candidate))
+
+
+def _offered(model: Any) -> list[str]:
+    return [method for method in _METHODS if callable(getattr(model, method, None))]
+
+
+def _known_classes(model: Any) -> list[Any] | None:
+    """A classifier's classes. CatBoost's regressor and ranker have the attribute, but empty."""
+    classes = getattr(model, "classes_", None)
+    return None if classes is None else np.asarray(classes).tolist() or None
+
+
+def _libraries(model: Any) -> set[str]:
+    return {kind.__module__.partition(".")[0] for kind in type(model).__mro__} & _LIBRARIES
 
 
 def predictor(name: str, model: Any, response: str, classes: Classes) -> Callable[[Any], Any]:
     """The function from features to the "score", "probability" or "prediction" of ``model``."""
-    owner = getattr(model, "__self__", None)
-    if getattr(model, "__name__", None) in _METHODS and hasattr(owner, "classes_"):
-        model, offered = owner, [model.__name__]  # a bound method still has classes to look up
+    owner, method = getattr(model, "__self__", None), getattr(model, "__name__", None)
+    if method in _METHODS and (_known_classes(owner) or _libraries(owner)):
+        model, offered = owner, [method]  # a bound method still has classes to look up
     else:
-        offered = [method for method in _METHODS if hasattr(model, method)]
+        offered = _offered(model)
     if not offered:
         return model  # type: ignore[no-any-return]
+    known = _known_classes(model)
     if response == "prediction" and "predict" in offered:
-        return model.predict  # type: ignore[no-any-return]
+        return model.predict if known else _of_number(name, model, response, classes)
+    if response == "prediction" and known and len(known) > 2:
+        return getattr(model, offered[0])  # type: ignore[no-any-return]  # a column for each class
     if "predict_proba" in offered:
         return _of_positive_class(name, model, "predict_proba", classes)
     if "decision_function" in offered and response == "score":
         return _of_positive_class(name, model, "decision_function", classes)
-    if hasattr(model, "classes_") or "predict" not in offered:
+    if known or "predict" not in offered:
         needed = "predict_proba" + (" or decision_function" if response == "score" else "")
         raise ValueError(
             f"{name!r} is a classifier with no {needed}, and its hard labels are no {response}. "
             "Race it by metric='accuracy', or pass a function that gives the numbers you mean."
         )
-    return model.predict  # type: ignore[no-any-return]  # a ranker, a regressor or a booster
+    return _of_number(name, model, response, classes)
+
+
+def _of_number(name: str, model: Any, response: str, classes: Classes) -> Callable[[Any], Any]:
+    """For a ranker, a regressor or a booster, which gives one number and names no classes."""
+    is_booster = type(model).__name__ == "Booster" and "xgboost" in _libraries(model)
+    predict = partial(_ask_xgboost, model) if is_booster else model.predict
+    positive, negative = classes
+    if not (isinstance(positive, Real) and isinstance(negative, Real) and positive < negative):
+        return predict
+    if _libraries(model) and negative == 1:
+        if response == "prediction":
+            return partial(_as_label, predict, classes)
+        return partial(_of_lower_label, predict, response == "probability")
+    warnings.warn(
+        f"{name!r} does not say which label its predictions point to. A higher one is taken to "
+        f"mean the positive label {positive!r}, although that is the lower label. If that is "
+        "wrong, pass a function that reverses them.",
+        stacklevel=5,
+    )
+    return predict
+
+
+def _ask_xgboost(booster: Any, features: Any) -> Any:
+    from xgboost import DMatrix
+
+    return booster.predict(DMatrix(features, enable_categorical=True))
+
+
+def _of_lower_label(predict: Callable[[Any], Any], is_probability: bool, features: Any) -> Any:
+    output = np.asarray(predict(features), np.float64)
+    return 1 - output if is_probability else -output
+
+
+def _as_label(predict: Callable[[Any], Any], classes: Classes, features: Any) -> Any:
+    output = np.asarray(predict(features))
+    return np.where(output > 0.5, *classes[::-1]) if output.ndim == 1 else output
 
 
 def _of_positive_class(
     name: str, model: Any, method: str, classes: Classes
 ) -> Callable[[Any], Any]:
     positive = 1 if classes.positive is None else classes.positive
-    known = np.asarray(model.classes_).tolist() if hasattr(model, "classes_") else None
+    known = _known_classes(model)
     if known is not None and (len(known) != 2 or positive not in known):
         raise ValueError(
             f"{name!r} was fitted on the classes {known}, but this metric needs two, of which "

@@ -53,9 +53,9 @@ def run_race(
     y : array-like
         The labels, or for a ``Metric`` the targets.
     candidates : mapping, DataFrame or 2-D array
-        By name: columns of scores, fitted models (scikit-learn's, LightGBM's) or functions of
-        ``X``. A model is called block by block, and never again once dropped. A higher score
-        always means "positive".
+        By name: columns of scores, fitted models (scikit-learn's, LightGBM's, XGBoost's,
+        CatBoost's, statsmodels') or functions of ``X``. A model is called block by block, and never
+        again once dropped. From a column or a function, a higher score always means "positive".
     X : array, DataFrame, sparse matrix or list, optional
         The models' input.
     metric : {"roc_auc", "accuracy", "brier", "log_loss"} or Metric
@@ -125,6 +125,8 @@ def run_race(
     drive = Drive(race, order, labels)
     with field.workers(n_jobs):
         drive.run(field.values, progress, "rows", max_seconds)
+    if len(field.names) == len(field.columns) == 1:
+        drive.describe_alone(field.columns[0])
     result = drive.result(shuffle=bool(shuffle), random_state=seed)
     # A shuffle undoes sorting, which says nothing against the rows themselves.
     if groups is not None or (shuffle and (field.is_sorted or is_sorted(field.targets))):
@@ -137,7 +139,7 @@ def run_race(
         return (_strata(rows[0]) if shuffle else np.zeros(len(rows[0]), bool)), rows[1]
 
     advice = "Pass groups= (or --group) to make each such group one item."
-    return check_dependence(race, result, sample, advice)
+    return check_dependence(race, result, sample, advice, as_given=not shuffle)
 
 
 def _strata(targets: np.ndarray) -> np.ndarray:

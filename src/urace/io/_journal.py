@@ -5,10 +5,14 @@ import os
 import threading
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+import filelock
+
 from urace.io._fingerprint import fingerprint
+from urace.io._lock import lock_beside
 
 FORMAT = 1
 _MARK = "urace_journal"
@@ -30,10 +34,24 @@ class Journal:
         self._header = {_MARK: FORMAT, "items": len(items), "sha256": fingerprint(items)}
         self._past: dict[tuple[str, int], list[Outcome]] = defaultdict(list)
         self._lock = threading.Lock()
+        self._seed: int | None = None
+        self._scorers_by_seed: dict[int | None, set[str]] = defaultdict(set)
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(lock_beside(self._path, wait=False))
+            except filelock.Timeout:
+                raise RuntimeError(
+                    f"Another race is using the journal {self._path}, and both would pay for the "
+                    "same calls. Wait for it to end, or give this race a journal of its own."
+                ) from None
+            self._open(stack)
+            self._close = stack.pop_all().close
+
+    def _open(self, stack: ExitStack) -> None:
         content = self._path.read_bytes() if self._path.exists() else b""
         whole = self._replay(content)
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        self._file = self._path.open("ab")
+        self._file = stack.enter_context(self._path.open("ab"))
         self._file.truncate(whole)
         if not whole:
             self._append(_line(self._header))
@@ -45,7 +63,18 @@ class Journal:
 
     def __exit__(self, *error: object) -> None:
         with self._lock:
-            self._file.close()
+            self._close()
+
+    def keep_seed(self, seed: int, names: list[str]) -> None:
+        """Note the seed of the calls to come, and who races under it."""
+        if seed != self._seed or not self._scorers_by_seed[seed].issuperset(names):
+            self._seed = seed
+            self._append(_line({"seed": seed, "scorers": names}))
+
+    def newcomers(self, names: list[str], seed: int) -> list[str]:
+        """Those of ``names`` that were absent when other scorers read the items in this order."""
+        known = self._scorers_by_seed.get(seed) or self._scorers_by_seed.get(None) or names
+        return [name for name in names if name not in known]
 
     def past(self, scorer: str, item: int) -> list[Outcome]:
         """What earlier runs paid for, in order."""
@@ -74,6 +103,10 @@ class Journal:
             if _is_call(entry):
                 outcome = Outcome(*map(entry.get, Outcome._fields))
                 self._past[entry["scorer"], entry["item"]].append(outcome)
+                self._scorers_by_seed[self._seed].add(entry["scorer"])
+            elif _is_seed(entry):
+                self._seed = entry["seed"]
+                self._scorers_by_seed[self._seed].update(entry.get("scorers", ()))
             elif number == len(lines) and not line.endswith(b"\n"):
                 return len(content) - len(line)
             else:
@@ -99,6 +132,16 @@ class Journal:
                 f"The journal {self._path} was kept for other items ({header.get('items')} of "
                 "them), or for these in another order. Give the same items, or a new journal."
             )
+
+
+def kept_seed(path: str | os.PathLike[str], default: int) -> int:
+    """The last seed that the journal at ``path`` was used with."""
+    lines = Path(path).read_bytes().splitlines() if Path(path).exists() else []
+    return next((e["seed"] for e in map(_parse, reversed(lines)) if _is_seed(e)), default)
+
+
+def _is_seed(entry: Any) -> bool:
+    return isinstance(entry, dict) and isinstance(entry.get("seed"), int)
 
 
 def _line(entry: dict[str, Any]) -> bytes:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import uuid
 import zipfile
 import zlib
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from urace._version import __version__
+from urace.io._lock import hidden_beside, lock_beside
 from urace.race._race import Race
 from urace.race._snapshot import measure_of, revive, snapshot
 from urace.stats._metrics import Metric
@@ -40,11 +40,16 @@ def save(race: Race, path: str | os.PathLike[str]) -> None:
             f"save takes a Race, then a path; got a {type(race).__name__}. To keep a result, write "
             "its to_dict() as JSON."
         )
-    facts, arrays = snapshot(race)
     target = Path(os.path.realpath(path))
     if not target.parent.is_dir():
         raise FileNotFoundError(f"Cannot save {path}: there is no folder {target.parent}.")
-    draft = target.with_name(f".{uuid.uuid4().hex}.urace")
+    with lock_beside(target, wait=True):
+        _write(target, *snapshot(race))
+
+
+def _write(target: Path, facts: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+    draft = hidden_beside(target, "draft")
+    draft.unlink(missing_ok=True)  # left by a save that was killed
     try:
         with draft.open("xb") as file:
             with zipfile.ZipFile(file, "w") as archive:

@@ -1,5 +1,6 @@
 """``Race``: a race that its user feeds."""
 
+import threading
 from collections.abc import Iterable, Mapping, Sized
 from functools import partial
 from typing import Any
@@ -23,6 +24,7 @@ class Race:
     With probability at least 1 - ``delta``, no entrant beats the winner by more than
     ``tolerance``, however often you look. That needs independent rows from one population, and
     candidates that do not change. The outcome does not depend on how the rows are batched.
+    One thread may feed the race while others read or save it.
 
     Parameters
     ----------
@@ -88,21 +90,25 @@ class Race:
         )
         self._controller = Controller.started(check_names(names), settings, measure)
         self._classes = declared(pos_label)
+        self._lock = threading.RLock()
 
     @property
     def alive(self) -> list[str]:
         """The names whose scores ``update`` needs, in order of entry."""
-        return self._controller.alive
+        with self._lock:
+            return self._controller.alive
 
     @property
     def done(self) -> bool:
         """Whether there is a winner and nobody may still enter, or ``n`` rows have come."""
-        return self._controller.done
+        with self._lock:
+            return self._controller.done
 
     @property
     def rows(self) -> int:
         """Rows consumed so far."""
-        return self._controller.rows
+        with self._lock:
+            return self._controller.rows
 
     def update(self, y: Any, scores: Any) -> int:
         """Take one row or many, and return how many were consumed: none once the race is done.
@@ -111,6 +117,10 @@ class Race:
         with a column for each. Those of dropped candidates are ignored. A refused update leaves
         the race exactly as it was.
         """
+        with self._lock:
+            return self._update(y, scores)
+
+    def _update(self, y: Any, scores: Any) -> int:
         race = self._controller
         if race.done:
             return 0
@@ -165,8 +175,9 @@ class Race:
         Candidates leave only there, so scoring just these rows wastes nothing.
         """
         measure = self._controller.measure
-        targets = measure.targets(y_ahead, self._classes)[0]
-        return self._controller.rows_wanted(measure.schedule_labels(targets))
+        with self._lock:
+            targets = measure.targets(y_ahead, self._classes)[0]
+            return self._controller.rows_wanted(measure.schedule_labels(targets))
 
     def add(self, name: str) -> None:
         """Enter a late candidate, which voids any certificate so far.
@@ -174,6 +185,10 @@ class Race:
         It is in ``alive`` at once, and its scores count from the end of the open block. Those who
         join together share one part of δ; each later group gets a smaller part.
         """
+        with self._lock:
+            self._add(name)
+
+    def _add(self, name: str) -> None:
         race = self._controller
         if isinstance(name, Iterable) and not isinstance(name, str):
             raise TypeError(f"add takes one name; got {name!r}.")
@@ -194,7 +209,9 @@ class Race:
         """The standings now. Asking changes nothing, and costs a sort of each one's scores."""
         race = self._controller
         advice = "Feed the race one value for each such group, or use run_race with groups=."
-        return check_dependence(race, result_of(race), partial(kept_sample, race), advice)
+        with self._lock:
+            sample = partial(kept_sample, race)
+            return check_dependence(race, result_of(race), sample, advice, as_given=True)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Through the saved format, so that a pickle does not depend on the classes' layout.

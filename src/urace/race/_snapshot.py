@@ -1,5 +1,6 @@
 """A race as plain facts and numeric arrays, and back. Together they are a saved format."""
 
+import threading
 from dataclasses import asdict
 from typing import Any
 
@@ -17,7 +18,12 @@ _COUNTERS = ("rows", "winner", "checkpoints", "history_stride")
 
 
 def snapshot(race: Race) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """The facts, which JSON can hold, and the arrays."""
+    """The facts, which JSON can hold, and the arrays. Later rows change neither."""
+    with race._lock:
+        return _snapshot(race)
+
+
+def _snapshot(race: Race) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     state = race._controller
     for label in race._classes:
         if not isinstance(label, str | int | float | None):
@@ -33,7 +39,7 @@ def snapshot(race: Race) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         "classes": race._classes._asdict(),
         "starters": state.starters,
         "entrants": [asdict(entrant) for entrant in state.entrants],
-        "waiting": state.waiting,
+        "waiting": list(state.waiting),
         **{name: getattr(state, name) for name in _COUNTERS},
         "page_starts": [page.start for page in pages],
         "closed_pages": len(state.ledger.closed),
@@ -48,7 +54,8 @@ def snapshot(race: Race) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         f"page{number}": {"ids": page.ids, "y": page.y, "values": page.values}
         for number, page in enumerate(pages)
     }
-    return facts, nest(rule=state.rule.state(), history=history, **kept)
+    rule = {name: np.array(array) for name, array in state.rule.state().items()}
+    return facts, nest(rule=rule, history=history, **kept)
 
 
 def measure_of(facts: dict[str, Any], metric: Metric | None) -> Measure:
@@ -102,4 +109,5 @@ def revive(facts: dict[str, Any], arrays: dict[str, np.ndarray], measure: Measur
     ]
     race = Race.__new__(Race)
     race._controller, race._classes = state, Classes(**facts["classes"])
+    race._lock = threading.RLock()
     return race

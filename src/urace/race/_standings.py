@@ -56,6 +56,8 @@ def result_of(race: Controller) -> RaceResult:
         notes=_notes(race),
         history=History([entrant.name for entrant in race.entrants], race.history),
         settings=race.settings,
+        copies=tuple(race.entrants[i].name for i in tied if _are_copies(race, survivors[0], i)),
+        unit="row",
     )
 
 
@@ -64,6 +66,12 @@ def span(race: Controller, *ids: int) -> tuple[int, int]:
     entrants = [race.entrants[index] for index in ids]
     left = (race.rows if entrant.left is None else entrant.left for entrant in entrants)
     return max(entrant.joined for entrant in entrants), min(left)
+
+
+def _are_copies(race: Controller, *pair: int) -> bool:
+    start, stop = span(race, *pair)
+    first, second = race.ledger.read(sorted(pair), start, stop)[1]
+    return len(first) == stop - start and np.array_equal(first, second)
 
 
 def _status(race: Controller, entrant: Entrant) -> str:

@@ -15,13 +15,13 @@ _STOPPED = {
 _MORE = {
     "budget": "a larger budget",
     "time": "more time",
-    "interrupted": "letting it run on",
+    "interrupted": "no interruption",
 }
 
 
 def unit(result: RaceResult) -> str:
     """What the race counts: the items of ``race_items``, or rows."""
-    return "item" if result.settings.metric == "value" else "row"
+    return result.unit or ("item" if result.settings.metric == "value" else "row")
 
 
 def measure(result: RaceResult) -> str:
@@ -38,10 +38,7 @@ def _view(result: RaceResult) -> View:
         "candidate": [entry.name for entry in standings],
         "status": [_status(entry, result) for entry in standings],
         measure(result): [say.number(entry.estimate, places) for entry in standings],
-        f"{say.confidence(settings.delta)} interval": [
-            say.interval(entry.low, entry.high, places, limits=settings.bounds)
-            for entry in standings
-        ],
+        **_intervals(result, places),
         f"{unit(result)}s": [f"{entry.rows:,}" for entry in standings],
     }
     if any(entry.dropped_by is not None for entry in standings):
@@ -54,6 +51,37 @@ def _view(result: RaceResult) -> View:
     words = ["candidate", "status", "dropped by"]
     statuses = [entry.status for entry in standings]
     return View(title, columns, words, _verdict(result), _details(result), statuses)
+
+
+def _intervals(result: RaceResult, places: int) -> dict[str, list[str]]:
+    """The column of intervals, unless they are void or every mean is known exactly."""
+    settings = result.settings
+    if result.failed_calls or result.drifts or _all_exact(result) or len(result.standings) == 1:
+        return {}
+    where = f" on these {unit(result)}s" if settings.scope == "this_set" else ""
+    return {
+        f"{say.confidence(settings.delta)} interval{where}": [
+            "exact"
+            if _is_exact(entry, result)
+            else say.interval(entry.low, entry.high, places, limits=settings.bounds)
+            for entry in result.standings
+        ]
+    }
+
+
+def _is_exact(entry: Standing, result: RaceResult) -> bool:
+    return result.settings.scope == "this_set" and entry.rows == result.rows_available
+
+
+def _all_exact(result: RaceResult) -> bool:
+    return all(_is_exact(entry, result) for entry in result.standings)
+
+
+def _winner_is_exact(result: RaceResult) -> bool:
+    """Whether the means on the whole set are all known, and bear the winner out."""
+    sign = 1 if result.settings.greater_is_better else -1
+    means = [sign * entry.estimate for entry in result.standings]
+    return _all_exact(result) and max(means) <= means[0] + result.settings.tolerance
 
 
 def _status(entry: Standing, result: RaceResult) -> str:
@@ -70,6 +98,17 @@ def _verdict(result: RaceResult) -> str:
         return f"{leader} is the only candidate, so there is nothing to compare."
     if not result.rows:
         return f"No winner yet: no {unit(result)} has been seen."
+    if result.failed_calls:
+        return (
+            f"{leader} leads, but that rests on {say.counted(result.failed_calls, 'failed call')} "
+            "given the worst value, so nothing is certified. If the cause was an outage, make "
+            "those calls again before you choose."
+        )
+    if result.drifts:
+        return (
+            f"{leader} leads, but the stream drifts, so the guarantee does not apply. The best on "
+            "its earlier rows need not be the best now."
+        )
     if settings.rule == "rejects":
         return (
             f"{leader} is the best guess for this budget. Rule 'rejects' certifies nothing: "
@@ -77,6 +116,11 @@ def _verdict(result: RaceResult) -> str:
         )
     if result.winner is not None:
         margin = f" by more than {settings.tolerance:g}" if settings.tolerance else ""
+        if _winner_is_exact(result):
+            return (
+                f"{say.quoted(result.winner)} wins: every {unit(result)} was read, and no other "
+                f"candidate beats its {measure(result)}{margin}{_assumed(result)}."
+            )
         return (
             f"{say.quoted(result.winner)} wins: {say.level(settings.delta)}, "
             f"no other candidate beats its {measure(result)}{margin}{_assumed(result)}."
@@ -87,7 +131,7 @@ def _verdict(result: RaceResult) -> str:
     rivals = say.quoted(others[0]) if len(others) == 1 else f"{len(others):,} others"
     return (
         f"No winner yet: {leader} leads, but {rivals} could still be the best{_assumed(result)}. "
-        + _advice(result, only_ties=set(others) <= set(result.tied))
+        + _advice(result, only_copies=set(others) <= set(result.copies))
     )
 
 
@@ -99,27 +143,36 @@ def _assumed(result: RaceResult) -> str:
     return f"{over}, assuming independent {units}"
 
 
-def _advice(result: RaceResult, only_ties: bool) -> str:
+def _advice(result: RaceResult, only_copies: bool) -> str:
+    """What to do next. Only carrying this race on, or starting on new rows, keeps δ."""
+    units = "groups" if result.groups is not None else f"{unit(result)}s"
     tolerance = "a larger tolerance" if result.settings.tolerance else "a tolerance"
     if result.suggested_tolerance:
         tolerance = f"a tolerance of about {result.suggested_tolerance:.2g}"
-    if only_ties:
-        return f"They are tied, and no number of {unit(result)}s separates copies: try {tolerance}."
-    units = "groups" if result.groups is not None else f"{unit(result)}s"
-    more = _MORE.get(result.stopped, f"more {units}")
+    if only_copies:
+        return (
+            f"Their values are identical so far, and no number of {units} separates copies: keep "
+            f"one, or give a race on new {units} {tolerance}."
+        )
+    if result.stopped == "running":
+        return f"Feed this race more {units}."
+    if result.stopped in _MORE:
+        return f"Run it again with {_MORE[result.stopped]} and all else the same, the seed too."
     if result.settings.rule in ("bernstein", "hoeffding"):
-        return f"Try {more}, or rule 'betting', which needs far fewer {units}."
-    if result.settings.scope == "this_set" and result.stopped == "rows":
-        return f"Try {tolerance}."
-    return f"Try {more}, or {tolerance} if a gap that small does not matter."
+        return f"Race new {units} only, by rule 'betting', which needs far fewer."
+    return f"Race new {units} only: more of them, or with {tolerance} if that gap does not matter."
 
 
 def _details(result: RaceResult) -> list[str]:
     details = [_effort(result)]
-    if result.suggested_tolerance and result.stopped != "running":
+    if result.settings.scope == "this_set":
         details.append(
-            f"The tolerance suggested is a rough guess. Racing these {unit(result)}s again is a "
-            "second chance of error, so confirm a winner on new ones."
+            f"This describes these {unit(result)}s only, and says nothing about others like them."
+        )
+    elif result.winner is None and result.stopped == "rows" and result.settings.rule != "rejects":
+        details.append(
+            f"Racing these {unit(result)}s again, with more added or with another tolerance, is a "
+            f"second chance of error. For {unit(result)}s that keep coming, feed one urace.Race."
         )
     if result.tied and result.rows:
         details.append(f"Tied with {say.quoted(result.leader)}: {say.listed(result.tied)}.")

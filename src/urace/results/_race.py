@@ -155,10 +155,19 @@ class RaceResult(Result):
         Groups consumed, where each group was one item. The race is then about the mean over groups.
     suggested_tolerance : float or None
         With no winner, a rough tolerance at which about as many rows would certify the leader.
+        It is for a race on new rows.
     notes : tuple of str
         What else the reader should know, such as skipped groups or rows that look dependent.
     history : sequence of Checkpoint
     settings : Settings
+    copies : tuple of str
+        Those of ``tied`` whose values equal the leader's on every row that they share.
+    failed_calls : int
+        Calls that failed and were given the worst value. If there are any, nothing is guaranteed.
+    drifts : bool
+        Whether rows read in the order given clearly drift. If so, nothing is guaranteed.
+    unit : str or None
+        What ``rows`` counts: "row" or "item". None in a result pickled by urace 0.1.0.
     """
 
     winner: str | None
@@ -176,3 +185,7 @@ class RaceResult(Result):
     notes: tuple[str, ...]
     history: History
     settings: Settings
+    copies: tuple[str, ...] = ()
+    failed_calls: int = 0
+    drifts: bool = False
+    unit: str | None = None
