@@ -66,7 +66,7 @@ def measure_of(facts: dict[str, Any], metric: Metric | None) -> Measure:
         measure = resolve_metric(metric)
         if (measure.name, list(measure.bounds), measure.greater_is_better) != (
             name,
-            bounds,
+            list(bounds),
             greater,
         ):
             raise ValueError(
