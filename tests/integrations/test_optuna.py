@@ -9,6 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 optuna = pytest.importorskip("optuna")
 
+from urace.integrations import optuna as pruning  # noqa: E402
 from urace.integrations.optuna import RacePruner  # noqa: E402
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)
@@ -116,7 +117,7 @@ def test_the_value_is_the_folds_auc_or_mean_loss():
     y, scores, weights = ["no", "no", "yes", "yes"], [0.1, 0.6, 0.5, 0.9], [1, 3, 1, 1]
     assert PRUNER.report(trial, 0, y, scores, sample_weight=weights, pos_label="yes") == 0.625
     assert PRUNER.report_losses(trial, 1, [0, 1, 0, 3], sample_weight=weights) == 1
-    assert trial.study.trials[0].intermediate_values == {0: 0.625, 1: 1}
+    assert trial.study.trials[0].intermediate_values == {0: 0.625, 1: -1}  # it maximises
     assert PRUNER.report(optuna.trial.FixedTrial({}), 0, [0, 1], [1, 2]) == 1
 
 
@@ -255,3 +256,60 @@ def test_a_bad_report_is_refused_and_the_trial_goes_on(fold, y, scores, options,
 def test_bad_arguments_are_named(option):
     with pytest.raises(ValueError, match=next(iter(option))):
         RacePruner(**{"n_folds": 5} | option)
+
+
+@pytest.mark.filterwarnings("ignore:This study minimises")
+@pytest.mark.parametrize(("report", "direction"), [(by_auc, "minimize"), (by_loss, "maximize")])
+def test_a_sampler_sees_the_values_in_the_studys_direction(report, direction):
+    study = new_study(direction)
+    run(study, [*STARTUP, -1, 0.2], report=report, sign=-1)
+    worse, better = (trial.intermediate_values[0] for trial in study.trials[4:])
+    assert (better < worse) == (direction == "minimize")
+
+
+@pytest.mark.filterwarnings("ignore:This study minimises")
+def test_a_minimising_study_whose_saved_trials_hold_plain_aucs_goes_on():
+    source, study = new_study(), new_study("minimize")
+    run(source, STARTUP)
+    for trial in source.trials:
+        trial.value = -trial.value
+        trial.user_attrs.pop("urace:test_rows", None)
+        study.add_trial(trial)
+    assert run(study, [-1, 1.1, 2, 1], sign=-1)[4:] == [1, 5, 5, 1]
+
+
+def test_two_objectives_are_refused_clearly():
+    study = optuna.create_study(directions=["maximize", "minimize"], pruner=PRUNER)
+    with pytest.raises(ValueError, match="one objective"):
+        by_auc(study.ask(), 0, *fold_of(1, 0))
+
+
+@pytest.mark.parametrize(("same_process", "least"), [(True, 1), (False, 3)])
+def test_the_trial_may_be_rebuilt_for_each_fold(same_process, least):
+    study, ran = new_study(), []
+    for skill in [*STARTUP, -1, 2]:
+        number, aucs = study.ask().number, []
+        while len(aucs) < FOLDS and not optuna.Trial(study, number).should_prune():
+            trial = optuna.Trial(study, number)
+            aucs.append(by_auc(trial, len(aucs), *fold_of(skill, len(aucs))))
+            if not same_process:
+                pruning._sketches.cache_clear()
+        ending = {"state": optuna.trial.TrialState.PRUNED}
+        study.tell(number, **{"values": np.mean(aucs)} if len(aucs) == FOLDS else ending)
+        ran.append(len(aucs))
+    assert ran == [5, 5, 5, 5, least, 5]
+
+
+def test_no_trial_is_pruned_on_a_handful_of_test_rows():
+    pruner = RacePruner(20, n_startup_trials=1)
+    study = new_study("minimize", pruner)
+
+    def on_two_rows_a_fold(trial):
+        for fold in range(20):
+            pruner.report_losses(trial, fold, [trial.number, trial.number + fold % 2])
+            if trial.should_prune():
+                raise optuna.TrialPruned
+        return trial.number
+
+    study.optimize(on_two_rows_a_fold, n_trials=2)
+    assert len(study.trials[1].intermediate_values) == 15

@@ -3,7 +3,7 @@
 import base64
 import math
 import warnings
-import weakref
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from urace import _validation as check
 from urace.search import _influence
-from urace.search._gaps import CAUTION, Gaps, check_caution
+from urace.search._gaps import CAUTION, TRUSTED_ROWS, Gaps, check_caution
 
 if TYPE_CHECKING:
     import optuna
@@ -24,12 +24,17 @@ __all__ = ["RacePruner"]
 # What a trial keeps in its user attributes. Saved studies hold these, so they must stay readable.
 # _STANDING: the fields of Gaps against the leader, None for NaN; or None before there was a leader
 # _ROWS + fold: {"rows": the fold's size; "sketch": little-endian float32s in base64, or None}
+# _TEST_ROWS: how many test rows it has reported. A trial saved by 0.1.0 lacks this, and its
+#   intermediate values are plain AUCs or losses, whatever the study's direction.
 _STANDING = "urace:standing"
 _ROWS = "urace:rows:"
+_TEST_ROWS = "urace:test_rows"
 
-# The value, size and sketch of each fold of each running trial, until its objective lets go of it.
-_Folds = dict[int, tuple[float, int, np.ndarray | None]]
-_running: weakref.WeakKeyDictionary[Any, _Folds] = weakref.WeakKeyDictionary()
+
+@lru_cache(maxsize=256)
+def _sketches(study: str, number: int, start: Any) -> dict[int, tuple[int, np.ndarray | None]]:
+    """The size and sketch of each fold that this process has seen of a recent trial."""
+    return {}
 
 
 class RacePruner(optuna.pruners.BasePruner):
@@ -95,7 +100,8 @@ class RacePruner(optuna.pruners.BasePruner):
     ) -> float:
         """Report one fold's labels and scores, and return its AUC. Folds count from 0.
 
-        A higher AUC is better whatever the study's direction. ``pos_label`` is needed unless the
+        A higher AUC is better whatever the study's direction: one that minimises is told
+        1 − AUC. ``pos_label`` is needed unless the
         labels are booleans, 0/1 or -1/1. A fold of one class has the AUC NaN, and prunes nothing.
         """
         check.check_aligned({"labels": y_true, "scores": y_score, "weights": sample_weight})
@@ -114,7 +120,7 @@ class RacePruner(optuna.pruners.BasePruner):
     ) -> float:
         """Report each row's loss on one fold, and return their mean. Folds count from 0.
 
-        A lower loss is better whatever the study's direction.
+        A lower loss is better whatever the study's direction: one that maximises is told −loss.
         """
         check.check_aligned({"losses": losses, "weights": sample_weight})
         values = check.as_reals(losses, "losses")
@@ -125,6 +131,8 @@ class RacePruner(optuna.pruners.BasePruner):
         """Whether the trial should stop: this is what ``trial.should_prune()`` asks."""
         if math.isinf(self.caution) or not 0 < len(trial.intermediate_values) < self.n_folds:
             return False
+        if trial.user_attrs.get(_TEST_ROWS, math.inf) < TRUSTED_ROWS:
+            return False
         finished = self._finished(study)
         leader = _leader(study, finished)
         if leader is None or len(finished) < self.n_startup_trials:
@@ -132,7 +140,9 @@ class RacePruner(optuna.pruners.BasePruner):
         if _STANDING in trial.user_attrs:
             gaps = _stored_gaps([trial])
         else:
-            gaps = _measure(leader, trial.intermediate_values, _direction(study), {})
+            gaps = _measure(
+                leader, leader.intermediate_values, trial.intermediate_values, _direction(study), {}
+            )
         inflation = _stored_gaps(study.get_trials(deepcopy=False)).inflation()
         return bool(gaps.may_rest(self.n_folds, self.caution, inflation).any())
 
@@ -156,30 +166,44 @@ class RacePruner(optuna.pruners.BasePruner):
                 "create_study, and to load_study too.",
                 stacklevel=3,
             )
-        folds = dict(_running.get(trial, {}))
-        if fold in folds:
+        study, direction = trial.study, _direction(trial.study)
+        # From the study, since the caller may build a new Trial for each fold.
+        stored = study.get_trials(deepcopy=False)[trial.number]
+        if fold in stored.intermediate_values:
             raise ValueError(f"Trial {trial.number} has already reported fold {fold}.")
-        folds[fold] = value, len(influence), _influence.sketch(influence)
-        values = {index: value for index, (value, _, _) in folds.items()}
 
-        finished = self._finished(trial.study)
-        leader = _leader(trial.study, finished)
+        def directed(metric: float) -> float:
+            return metric if sign == direction else max(sign, 0) - metric
+
+        def values_of(other: "FrozenTrial") -> dict[int, float]:
+            plain = _STANDING in other.user_attrs and _TEST_ROWS not in other.user_attrs
+            return {f: directed(v) if plain else v for f, v in other.intermediate_values.items()}
+
+        values = values_of(stored) | {fold: directed(value)}
+        kept = _sketches(study.study_name, trial.number, stored.datetime_start)
+        folds = kept | {fold: (len(influence), _influence.sketch(influence))}
+
+        finished = self._finished(study)
+        leader = _leader(study, finished)
         fields = None
         if leader is not None:
             variances = {
                 index: _influence.paired_variance(_stored_sketch(leader, index, rows), sketch)
-                for index, (_, rows, sketch) in folds.items()
+                for index, (rows, sketch) in folds.items()
             }
-            gaps = _measure(leader, values, sign, variances)
+            gaps = _measure(leader, values_of(leader), values, direction, variances)
             fields = [field.item() if np.isfinite(field).all() else None for field in gaps]
 
-        trial.report(value, fold)
-        _running[trial] = folds
+        trial.report(values[fold], fold)
+        kept.update(folds)
+        trial.set_user_attr(_TEST_ROWS, stored.user_attrs.get(_TEST_ROWS, 0) + len(influence))
         trial.set_user_attr(_STANDING, fields)
-        rivals = [sign * _mean(t.intermediate_values) for t in ([leader] if leader else finished)]
-        if len(folds) == self.n_folds and sign * _mean(values) > max(rivals, default=-math.inf):
-            for index, (_, rows, sketch) in folds.items():
-                trial.set_user_attr(f"{_ROWS}{index}", {"rows": rows, "sketch": _encode(sketch)})
+        rivals = [direction * _mean(values_of(t)) for t in ([leader] if leader else finished)]
+        if len(values) == self.n_folds:
+            kept.clear()
+            if direction * _mean(values) > max(rivals, default=-math.inf):
+                for f, (rows, sketch) in folds.items():
+                    trial.set_user_attr(f"{_ROWS}{f}", {"rows": rows, "sketch": _encode(sketch)})
         return value
 
     def _finished(self, study: "optuna.Study") -> list["FrozenTrial"]:
@@ -198,6 +222,11 @@ def _mean(values: dict[int, float]) -> float:
 
 
 def _direction(study: "optuna.Study") -> int:
+    if len(study.directions) > 1:
+        raise ValueError(
+            f"RacePruner needs a study of one objective, but this has {len(study.directions)}. "
+            "Optuna prunes no such study: combine the objectives, or leave out the pruner."
+        )
     return 1 if study.direction == optuna.study.StudyDirection.MAXIMIZE else -1
 
 
@@ -216,15 +245,19 @@ def _leader(study: "optuna.Study", finished: list["FrozenTrial"]) -> "FrozenTria
 
 
 def _measure(
-    leader: "FrozenTrial", values: dict[int, float], sign: int, variances: dict[int, float]
+    leader: "FrozenTrial",
+    leading: dict[int, float],
+    values: dict[int, float],
+    sign: int,
+    variances: dict[int, float],
 ) -> Gaps:
-    folds = sorted({*leader.intermediate_values, *values})
+    folds = sorted({*leading, *values})
 
     def line(by_fold: dict[int, float]) -> np.ndarray:
         return np.array([[by_fold.get(fold, np.nan) for fold in folds]])
 
     return Gaps.measure(
-        sign * line(leader.intermediate_values),
+        sign * line(leading),
         sign * line(values),
         line(variances),
         np.array([[fold in values for fold in folds]]),

@@ -18,6 +18,7 @@ from scipy.special import ndtr, stdtrit
 
 CAUTION = 2.0
 TRUSTED_FOLDS = 3  # the fewest whose scatter says anything by itself
+TRUSTED_ROWS = 30  # nobody rests on fewer test rows, however many folds they make
 DISAGREEMENT = 4.0  # past this φ, the rows of one fold say little about the next
 
 
