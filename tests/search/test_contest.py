@@ -17,7 +17,7 @@ GRID = {"C": [0.1, 1, 10], "gamma": [0.01, 0.1, 1, 10]}
 
 
 class Scripted(BaseEstimator):
-    """Scores ``script[fold]``, where fold i is the single row i."""
+    """Scores ``script[fold]``, where the rows of fold i all hold i."""
 
     def __init__(self, script=()):
         self.script = script
@@ -31,7 +31,9 @@ class Scripted(BaseEstimator):
 
 def scripted(scripts, **options):
     folds = len(scripts[0])
-    return RaceSearchCV(Scripted(), {"script": scripts}, cv=folds, **options).fit(np.arange(folds))
+    return RaceSearchCV(Scripted(), {"script": scripts}, cv=folds, **options).fit(
+        np.arange(folds).repeat(30)
+    )
 
 
 def test_a_lucky_partial_mean_never_outranks_a_whole_one():

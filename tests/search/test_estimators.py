@@ -225,11 +225,6 @@ def test_a_subclass_may_take_other_arguments():
     assert ByDepth(4).fit(X, y).best_params_ == {"max_depth": 4}
 
 
-def test_callbacks_are_not_silently_ignored():
-    with pytest.warns(UserWarning, match="no scikit-learn callbacks"):
-        RaceSearchCV(TREE, DEPTHS).set_callbacks(object())
-
-
 def test_groups_reach_the_splitter_of_a_nested_search():
     search = RaceSearchCV(TREE, DEPTHS, cv=ms.LeaveOneGroupOut())
     groups = GROUPS % 4

@@ -48,6 +48,8 @@ def _verdict(result: SearchResult) -> str:
         return (
             f"{leader} was the best when the time ran out. Settings left unfinished may be better."
         )
+    if any(entry.gap < -1e-12 for entry in result.standings if entry.status == "finished"):
+        return f"{leader} is the pick by your own rule, though another has a higher mean."
     if not any(entry.status == "dropped" for entry in result.standings):
         return f"{leader} has the best mean over the folds, as in an exhaustive search."
     return (

@@ -42,7 +42,7 @@ def _weighs_scores(search: Any, sklearn_fit: Callable[..., Any]) -> bool:
     refusals = [text for warning in heard or () if _UNWEIGHTED in (text := str(warning.message))]
     for text in refusals:
         scorer = text.partition(_UNWEIGHTED)[0]
-        warnings.warn(f"{scorer}{_UNWEIGHTED}, so its scores are unweighted.", stacklevel=4)
+        warnings.warn(f"{scorer}{_UNWEIGHTED}, so its scores are unweighted.", stacklevel=6)
     scorers = len(search.scoring) if isinstance(search.scoring, list | tuple | dict) else 1
     return _WEIGHS_SCORES and len(refusals) < scorers
 

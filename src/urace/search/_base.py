@@ -2,11 +2,10 @@
 
 import math
 import time
-import warnings
 from collections.abc import Iterable
-from numbers import Integral
 from typing import Any, Self
 
+import numpy as np
 from sklearn.base import is_classifier
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import check_cv
@@ -15,10 +14,11 @@ from sklearn.utils import indexable
 from urace._validation import check_number
 from urace.report._progress import progress_bar
 from urace.search._arguments import check_and_route
+from urace.search._callbacks import Listeners, with_callbacks
 from urace.search._contest import Contest
 from urace.search._curtail import Curtail
 from urace.search._fitting import Job, Split, indexable_params
-from urace.search._gaps import check_caution
+from urace.search._gaps import TRUSTED_ROWS, check_caution
 from urace.search._results import cv_results, race_record, report_failures
 from urace.search._workers import workers
 
@@ -49,10 +49,12 @@ class RacingMixin:
     caution: float
     max_seconds: float | None
     progress: bool | str
+    _select_best_index: Any
 
     def _settings(self) -> Iterable[dict[str, Any]]:
         raise NotImplementedError
 
+    @with_callbacks
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         """Race the settings over the folds, and refit the best.
 
@@ -64,6 +66,20 @@ class RacingMixin:
             Passed to the estimator's ``fit``, the scorer and the splitter as ``GridSearchCV``
             passes them: ``groups`` and ``sample_weight``, for instance.
         """
+        for hook in ("_run_search", "_format_results"):
+            if self._overrides(hook):
+                raise TypeError(
+                    f"{type(self).__name__} overrides {hook}, which a race cannot call: it orders "
+                    "and records the fits itself. Subclass scikit-learn's search instead."
+                )
+        listeners = Listeners.of(self)
+        with listeners.told(X, y, weights=params.get("sample_weight")):
+            return self._race(X, y, params, listeners)
+
+    def _overrides(self, hook: str) -> bool:
+        return not getattr(self, hook).__module__.startswith("sklearn.")
+
+    def _race(self, X: Any, y: Any, params: dict[str, Any], listeners: Listeners) -> Self:
         deadline = self._deadline()
         caution = check_caution(self.caution)
         X, y = indexable(X, y)
@@ -76,8 +92,13 @@ class RacingMixin:
         if not (splits and settings):
             raise ValueError("No fits were performed: there are no folds, or no candidates.")
 
-        races = self._why_exhaustive(parts is not None, len(splits)) is None
-        rule = Curtail(len(settings), len(splits), caution if races else math.inf)
+        sizes = [
+            np.count_nonzero(test) if np.asarray(test).dtype == bool else len(test)
+            for _, test in splits
+        ]
+        least_folds = 1 + int(np.cumsum(sizes).searchsorted(TRUSTED_ROWS))
+        races = self._why_exhaustive(parts is not None, len(splits), least_folds) is None
+        rule = Curtail(len(settings), len(splits), caution if races else math.inf, least_folds)
         names = list(map(_describe, settings))
         contest = Contest(rule, names, self._metric_among, self.error_score, deadline, self.verbose)
         if parts is not None:
@@ -100,9 +121,11 @@ class RacingMixin:
                 f"Racing {len(settings)} candidates over {len(splits)} folds, "
                 f"in at most {rule.scores.size} fits"
             )
+        fits = listeners.below("search", max_subtasks=rule.scores.size, sequential_subtasks=False)
         with (
+            fits.told(),
             progress_bar(self.progress, rule.scores.size, "fits") as bar,
-            workers(job, settings, splits, self.n_jobs, self.pre_dispatch) as run,
+            workers(job, settings, splits, self.n_jobs, self.pre_dispatch, fits) as run,
         ):
             contest.run(run, bar)
         report_failures(contest, self.error_score)
@@ -111,12 +134,13 @@ class RacingMixin:
         results = cv_results(contest, settings, self.return_train_score)
         best = self._pick(results, contest.metric or "score") if self.refit or not several else {}
         if self.refit:
-            best |= _refit(job, best["best_params_"])
+            best |= _refit(job, best["best_params_"], listeners.below("refit-with-best-params"))
         race = race_record(
             contest,
             best.get("best_index_"),
             contest.metric or self._metric_name(contest.metrics),
-            self._why_exhaustive(several, len(splits)),
+            self._why_exhaustive(several, len(splits), least_folds),
+            results,
         )
         if self.verbose > 0:
             print(race.verdict, *race.notes, sep="\n")
@@ -130,12 +154,6 @@ class RacingMixin:
         self.n_splits_ = len(splits)
         self.cv_results_ = results
         self.race_ = race
-        return self
-
-    def set_callbacks(self, *callbacks: Any) -> Self:
-        """Warn that a race calls none of scikit-learn's callbacks."""
-        if callbacks:
-            warnings.warn("A race calls no scikit-learn callbacks; see progress=.", stacklevel=2)
         return self
 
     def _deadline(self) -> float:
@@ -180,33 +198,34 @@ class RacingMixin:
             )
         return splits
 
-    def _why_exhaustive(self, several_metrics: bool, n_splits: int) -> str | None:
+    def _why_exhaustive(self, several_metrics: bool, n_splits: int, least_folds: int) -> str | None:
         if math.isinf(self.caution):
             return "caution is infinite"
         if callable(self.refit):
             return "refit is a callable, which may read any score"
+        if self._overrides("_select_best_index"):
+            return "_select_best_index is overridden, and may read any score"
         if several_metrics and not self.refit:
             return "refit names none of the metrics to race on"
-        return "there is only one split" if n_splits == 1 else None
+        if n_splits == 1:
+            return "there is only one split"
+        if least_folds >= n_splits:
+            return f"no setting may rest on fewer than {TRUSTED_ROWS} test rows"
+        return None
 
     def _pick(self, results: dict[str, Any], metric: str) -> dict[str, Any]:
-        best = {}
-        if callable(self.refit):
-            index = self.refit(results)
-            if not isinstance(index, Integral):
-                raise TypeError(f"best_index_ returned is not an integer: refit gave {index!r}.")
-            if not 0 <= int(index) < len(results["params"]):
-                raise IndexError(f"best_index_ index out of range: refit gave {index}.")
-        else:
-            index = results[f"rank_test_{metric}"].argmin()
-            best["best_score_"] = results[f"mean_test_{metric}"][index]
+        index = self._select_best_index(self.refit, metric, results)
+        best = (
+            {} if callable(self.refit) else {"best_score_": results[f"mean_test_{metric}"][index]}
+        )
         return best | {"best_index_": index, "best_params_": results["params"][index]}
 
 
-def _refit(job: Job, setting: dict[str, Any]) -> dict[str, Any]:
+def _refit(job: Job, setting: dict[str, Any], listeners: Listeners) -> dict[str, Any]:
     model = job.model(setting)
     start = time.perf_counter()
-    model.fit(*((job.X,) if job.y is None else (job.X, job.y)), **job.fit_params)
+    with listeners.told(job.X, job.y, model=model, weights=job.fit_params.get("sample_weight")):
+        model.fit(*((job.X,) if job.y is None else (job.X, job.y)), **job.fit_params)
     learned = {"best_estimator_": model, "refit_time_": time.perf_counter() - start}
     if hasattr(model, "feature_names_in_"):
         learned["feature_names_in_"] = model.feature_names_in_

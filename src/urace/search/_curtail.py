@@ -28,7 +28,10 @@ class Curtail:
         φ, as last measured.
     """
 
-    def __init__(self, n_settings: int, n_folds: int, caution: float = CAUTION) -> None:
+    def __init__(
+        self, n_settings: int, n_folds: int, caution: float = CAUTION, least_folds: int = 1
+    ) -> None:
+        self.least_folds = least_folds  # that a setting runs before it may rest
         self.caution = caution
         self.n_folds = n_folds
         self.scores = np.full((n_settings, n_folds), np.nan)
@@ -87,10 +90,13 @@ class Curtail:
             return everything
         # One NaN makes a mean NaN, whatever follows. An infinity can be neither beaten nor trusted.
         targets = np.where(np.isinf(self.means), self.n_folds, self.folds)
+        if (self.folds[order] < self.least_folds).any():
+            targets[order] = self.least_folds
+            return targets
         if not self._probed:
             self._probed = True
             spread = np.linspace(0, max(len(order) // 3, min(PROBES, len(order) - 1)), PROBES + 1)
-            targets[order[spread.round().astype(int)]] = min(TRUSTED_FOLDS, self.n_folds)
+            targets[order[spread.round().astype(int)]] = self.least_folds + TRUSTED_FOLDS - 1
             return targets
 
         leader, others = order[0], order[1:]

@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing, get_tags, indexable
 
+from urace.search._callbacks import Listeners
 from urace.search._evidence import score_with_evidence
 
 Scores = float | dict[str, float]
@@ -51,14 +52,15 @@ class Job:
         """A new unfitted estimator; estimators among the setting's values are copied too."""
         return clone(self.estimator).set_params(**clone(setting, safe=False))
 
-    def run(self, setting: dict[str, Any], split: Split) -> Outcome:
+    def run(self, setting: dict[str, Any], split: Split, listeners: Listeners) -> Outcome:
         train, test = map(np.asarray, split)
         model = self.model(setting)
         start = time.perf_counter()
         seen, unseen = self._data(model, train, train), self._data(model, test, train)
         fit_params = self._select(self.fit_params, train)
         try:
-            model.fit(*seen, **fit_params)
+            with listeners.told(*seen, model=model, weights=fit_params.get("sample_weight")):
+                model.fit(*seen, **fit_params)
         except Exception:
             if self.error_score == "raise":
                 raise

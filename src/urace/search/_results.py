@@ -10,11 +10,12 @@ from scipy.stats import rankdata
 from sklearn.exceptions import FitFailedWarning
 
 from urace.results._search import SearchResult, SearchStanding
+from urace.search._callbacks import with_callbacks
 from urace.search._contest import Contest
 from urace.search._fitting import Outcome
 from urace.search._gaps import DISAGREEMENT, TRUSTED_FOLDS
 
-_CALLER = 3  # the stack level of whoever called `fit`
+_CALLER = 4 if with_callbacks(len) is len else 5  # the stack level of whoever called `fit`
 
 
 def report_failures(contest: Contest, error_score: Any) -> None:
@@ -81,6 +82,9 @@ def cv_results(contest: Contest, settings: list[dict[str, Any]], train: bool) ->
                 partial = partial_mean(scores)
                 if side == "test":
                     results[f"rank_{name}"] = _ranks(partial, folds)
+                    # Who left early on the raced metric might have led on this one.
+                    if metric != contest.metric and not np.isnan(partial[~run[:, -1]]).all():
+                        results[f"rank_{name}"] = np.full(len(run), np.nan)
                     results[f"partial_mean_{name}"] = partial
                 if not np.isfinite(scores[run]).all():
                     message = f"One or more of the {side} scores are non-finite: {partial}"
@@ -113,7 +117,11 @@ def _ranks(means: np.ndarray, folds: np.ndarray) -> np.ndarray:
 
 
 def race_record(
-    contest: Contest, picked: int | None, metric: str, why_exhaustive: str | None
+    contest: Contest,
+    picked: int | None,
+    metric: str,
+    why_exhaustive: str | None,
+    results: dict[str, Any],
 ) -> SearchResult:
     """The record behind ``race_``. ``picked`` is ``best_index_``, where the search has one."""
     rule = contest.rule
@@ -151,6 +159,11 @@ def race_record(
             f"The folds disagree {rule.inflation:.1f} times more than their rows explain, so no "
             f"setting was dropped before {TRUSTED_FOLDS} folds. Either the fits are noisy or the "
             "rows are in some order; if that order means nothing, shuffle the folds."
+        )
+    if blank := [key for key in results if key.startswith("rank_") and np.isnan(results[key][0])]:
+        notes.append(
+            f"A setting that left early might lead on another metric, so {', '.join(blank)} "
+            "holds NaN. To rank by every metric, give caution=float('inf')."
         )
     fits = len(contest.outcomes)
     return SearchResult(

@@ -13,6 +13,7 @@ import numpy as np
 from joblib.parallel import effective_n_jobs, get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 
+from urace.search._callbacks import Listeners
 from urace.search._fitting import Job, Outcome, Split
 
 MAPPED_BYTES = 2**20  # joblib's default: it shares a larger array through one file, written once
@@ -27,30 +28,39 @@ def workers(
     splits: list[Split],
     n_jobs: int | None,
     pre_dispatch: int | str,
+    listeners: Listeners,
 ) -> Iterator[Run]:
     """A function from (setting, fold) pairs, which it reads lazily, to their outcomes in order."""
+    # Made beforehand: to add one while another is being pickled would break that pickle.
+    heard = {
+        fit: listeners.below("candidate-split-evaluation", task_id=number)
+        for number, fit in enumerate(np.ndindex(len(settings), len(splits)))
+    }
     backend, _ = get_active_backend()
     streams = getattr(backend, "supports_return_generator", False)
     return_as = "generator" if streams else "list"
     with Parallel(n_jobs, pre_dispatch=pre_dispatch, return_as=return_as) as parallel:
         if type(backend).__name__ == "DaskDistributedBackend" and effective_n_jobs(n_jobs) > 1:
             with _on_cluster(backend.client, (job, settings, splits)) as plan:
-                yield lambda fits: parallel(delayed(_run_planned)(plan, *fit) for fit in fits)
+                yield lambda fits: parallel(
+                    delayed(_run_planned)(plan, *fit, heard[fit]) for fit in fits
+                )
         else:
             parcel = _Parcel(job)
             yield lambda fits: parallel(
-                delayed(_run)(parcel, settings[setting], splits[fold]) for setting, fold in fits
+                delayed(_run)(parcel, settings[setting], splits[fold], heard[setting, fold])
+                for setting, fold in fits
             )
 
 
-def _run(parcel: "_Parcel", setting: dict[str, Any], split: Split) -> Outcome:
-    return parcel.job.run(setting, split)
+def _run(parcel: "_Parcel", setting: dict[str, Any], split: Split, listeners: Listeners) -> Outcome:
+    return parcel.job.run(setting, split, listeners)
 
 
-def _run_planned(plan: Any, setting: int, fold: int) -> Outcome:
+def _run_planned(plan: Any, setting: int, fold: int, listeners: Listeners) -> Outcome:
     # Dask resolves the future, unless the cluster is down to one core: joblib then runs fits here.
     job, settings, splits = plan if isinstance(plan, tuple) else plan.result()
-    return job.run(settings[setting], splits[fold])
+    return job.run(settings[setting], splits[fold], listeners)
 
 
 @contextmanager
