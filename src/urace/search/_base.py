@@ -92,10 +92,7 @@ class RacingMixin:
         if not (splits and settings):
             raise ValueError("No fits were performed: there are no folds, or no candidates.")
 
-        sizes = [
-            np.count_nonzero(test) if np.asarray(test).dtype == bool else len(test)
-            for _, test in splits
-        ]
+        sizes = [int(np.sum(t)) if np.asarray(t).dtype == bool else len(t) for _, t in splits]
         least_folds = 1 + int(np.cumsum(sizes).searchsorted(TRUSTED_ROWS))
         races = self._why_exhaustive(parts is not None, len(splits), least_folds) is None
         rule = Curtail(len(settings), len(splits), caution if races else math.inf, least_folds)
