@@ -4,10 +4,11 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, event
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -20,11 +21,30 @@ def kernel(function: F) -> F:
     Pass writable, C-contiguous arrays of one dtype an argument: every other kind is another
     compilation. The cache does not notice a change in another file, so keep a call chain in one.
     """
-    options = {"nogil": True, "error_model": "numpy"}
-    try:
-        return cast(F, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # neither the install nor the user's cache folder can be written
-        return cast(F, numba.njit(**options)(function))
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # neither the install nor the user's cache folder can be written
+        compiled._cache = _OptionalCache(function)  # where numba's cache=True puts its own
+    return cast(F, compiled)
+
+
+class _OptionalCache(caching.FunctionCache):
+    """numba's cache on disk. A damaged file or a full disk costs a compilation, and no error."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # unpickling a damaged file can raise anything
+            return self._forget()
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        try:
+            super().save_overload(signature, compiled)
+        except Exception:  # the index is written first, and may now name a file of older code
+            self._forget()
+
+    def _forget(self) -> None:
+        with suppress(OSError):
+            self.flush()
 
 
 class _CompileNotice(event.Listener):
