@@ -3,7 +3,17 @@ import pickle
 
 import numpy as np
 import pytest
-from river import anomaly, datasets, evaluate, linear_model, metrics, preprocessing
+from river import (
+    anomaly,
+    bandit,
+    datasets,
+    evaluate,
+    linear_model,
+    metrics,
+    model_selection,
+    optim,
+    preprocessing,
+)
 from sklearn.metrics import roc_auc_score
 
 from urace.integrations.river import ExactROCAUC
@@ -67,3 +77,17 @@ def test_bad_rows_are_refused_with_the_state_intact(row):
     with pytest.raises(ValueError, match=r"missing|weights"):
         metric.update(*row)
     assert metric.get() == 1
+
+
+@pytest.mark.parametrize("policy", [bandit.UCB(delta=1, seed=0), bandit.EpsilonGreedy(0.2, seed=0)])
+def test_a_bandit_chooses_by_it_from_the_first_row(policy):
+    models = [linear_model.LogisticRegression(optim.SGD(rate)) for rate in (0.0, 0.1)]
+    chooser = model_selection.BanditClassifier(models, ExactROCAUC(), policy)
+    model = preprocessing.StandardScaler() | chooser
+    evaluate.progressive_val_score(datasets.Phishing().take(400), model, ExactROCAUC())
+    assert chooser.best_model is models[1]
+
+
+def test_no_auc_is_never_the_greatest_reading():
+    readings = [ExactROCAUC().get(), fed([(1, 0.1), (0, 0.9)]).get()]
+    assert max(readings) == max(reversed(readings)) == 0

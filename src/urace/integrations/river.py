@@ -13,11 +13,25 @@ from river import metrics
 __all__ = ["ExactROCAUC"]
 
 
+class _NoAUC(float):
+    """NaN, for an AUC that is not defined yet, which river's bandits can use as they use 0.
+
+    They add a bonus to each reading and take the greatest, which a plain NaN defeats.
+    """
+
+    def __add__(self, bonus: float) -> float:
+        return bonus
+
+    def __lt__(self, other: float) -> bool:
+        return other == other
+
+
 class ExactROCAUC(metrics.ROCAUC):
     """The exact AUC, in the place of river's ``ROCAUC`` or, with a window, ``RollingROCAUC``.
 
     Scores are not binned and need not lie in [0, 1], and a tie counts one half. An update costs
     O(log n) and a reading O(1). Until both classes have come the AUC is NaN, where river says 0.
+    river's bandits count it as 0 all the same.
 
     Parameters
     ----------
@@ -59,12 +73,12 @@ class ExactROCAUC(metrics.ROCAUC):
 
     def get(self) -> float:
         """The AUC now."""
-        return self._running.auc
+        auc = self._running.auc
+        return auc if auc == auc else _NoAUC(auc)
 
     def is_better_than(self, other: Any) -> bool:
         """As in river, except that any AUC is better than none."""
-        own, theirs = self.get(), other.get()
-        return bool(own > theirs or (own == own and theirs != theirs))
+        return bool(other.get() < self.get())
 
     def _row(self, y_true: Any, y_pred: Any, w: float) -> tuple[bool, Any]:
         if w != 1:
