@@ -161,3 +161,11 @@ def test_settings_that_would_void_the_bound_are_refused():
         Pegasos(alpha=0).fit(X, y)
     with pytest.raises(ValueError, match="overflow"):
         Pegasos(alpha=1e-300).fit(X, y)
+
+
+@pytest.mark.parametrize("intercept", [False, True])
+def test_the_last_iterate_is_the_algorithms_output(intercept):
+    X, y = table()
+    svm = Pegasos(alpha=0.01, fit_intercept=intercept).partial_fit(X[:-1], y[:-1])
+    last = slow_pegasos(np.c_[X, np.full(len(X), intercept)], y, 0.01)[-1]
+    np.testing.assert_allclose(np.r_[svm.last_coef_[0], svm.last_intercept_], last, atol=1e-9)

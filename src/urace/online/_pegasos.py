@@ -66,6 +66,9 @@ class Pegasos(BinaryEstimator):
     ----------
     coef_, intercept_ : ndarray of shape (1, d) and (1,)
         The averaged hypothesis (27).
+    last_coef_, last_intercept_ : ndarray of shape (1, d) and (1,)
+        The weights after the last step, which Algorithm 1 returns. ``risk_bound_`` does not
+        cover them.
     risk_bound_ : float
         The certified risk: infinite without a norm. From 1 up it says nothing of the error rate.
     mean_loss_ : float
@@ -169,6 +172,16 @@ class Pegasos(BinaryEstimator):
         for index, weights in enumerate(self._draws):
             positive[chosen == index] = rows[chosen == index] @ weights[:-1] + weights[-1] > 0
         return self.classes_[positive]
+
+    @property
+    def last_coef_(self) -> np.ndarray:
+        check_is_fitted(self)
+        return np.asarray(self._scalars[0] * self._vectors[:1, :-1])
+
+    @property
+    def last_intercept_(self) -> np.ndarray:
+        check_is_fitted(self)
+        return np.asarray(self._scalars[0] * self._vectors[0, -1:])
 
     @property
     def coef_path_(self) -> np.ndarray:
