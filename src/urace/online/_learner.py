@@ -3,6 +3,7 @@
 import copy
 import inspect
 import math
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -16,10 +17,13 @@ _SETTLED = 10
 
 
 class Learner:
-    """A named model, which is taught booleans and asked for the chance of the positive class.
+    """A named model, which is taught and then asked for the chance of the positive class.
 
-    What the model raises comes out as a ``ScorerError`` that names it.
+    It is taught booleans, unless it came fitted on labels of its own. What the model raises comes
+    out as a ``ScorerError`` that names it.
     """
+
+    _has_answered = False
 
     def __init__(self, name: str, model: Any, pos_label: Any) -> None:
         self.name, self.model = name, model
@@ -30,12 +34,10 @@ class Learner:
                 f"{name!r} must be an online learner, with learn_one and predict_proba_one, or "
                 f"with partial_fit and predict_proba or decision_function; got {model!r}."
             )
-        self._labels: tuple[Any, Any] = (False, True)
-        fitted = hasattr(model, "classes_") or hasattr(model, "n_features_in_")
-        self._seen = [_SETTLED * fitted] * 2
-        if hasattr(model, "classes_"):
-            self._labels = _own_labels(name, np.asarray(model.classes_).tolist(), pos_label)
-        self._recoded = None if hasattr(model, "classes_") or pos_label == 1 else pos_label
+        known = np.asarray(getattr(model, "classes_", [])).tolist()
+        self._labels = _own_labels(name, known, pos_label) if known else (False, True)
+        self._seen = [_SETTLED * bool(known or hasattr(model, "n_features_in_"))] * 2
+        self._recoded = None if known or pos_label == 1 else pos_label
         self._takes_classes = self._by_table and _takes_classes(model.partial_fit)
 
     def frozen(self, name: str) -> "Learner":
@@ -53,6 +55,11 @@ class Learner:
             return float(self.chances(Batch([x], columns))[0])
         try:
             chances = self.model.predict_proba_one(x)
+        except Exception as error:
+            raise self._failure("predict", error) from error
+        if not self._has_answered:
+            self._adopt_labels(chances)
+        try:
             chance = chances.get(self._labels[1]) if chances else 0.5
             chance = self._absent(chances) if chance is None else float(chance)
         except Exception as error:
@@ -61,9 +68,24 @@ class Learner:
             raise ValueError(f"{self.name!r} gave NaN as the score of a row.")
         return float(chance)
 
+    def _adopt_labels(self, chances: Any) -> None:
+        """Take a fitted model's labels from its first answer: river's have no ``classes_``."""
+        # Before any learning, river's two-class models give even odds, and the others nothing.
+        even = chances == {False: 0.5, True: 0.5} and not getattr(self.model, "_multiclass", False)
+        if isinstance(chances, dict) and chances and not even and not any(self._seen):
+            known, positive = list(chances), 1 if self._recoded is None else self._recoded
+            if set(known) <= {False, True} and (positive not in known or len(known) == 1):
+                # river's two-class models answer False for -1, and True for any positive label.
+                self._labels = (True, False) if positive in (0, -1) else (False, True)
+            else:
+                unmet = [positive] if len(known) == 1 and positive not in known else []
+                self._labels = _own_labels(self.name, known + unmet, positive)
+            self._recoded = None
+        self._has_answered = True
+
     def _absent(self, chances: dict[Any, float]) -> float:
         if self._labels[0] not in chances:
-            raise ValueError(f"it knows the classes {list(chances)}, not False and True")
+            raise ValueError(f"it knows the classes {list(chances)}, not {list(self._labels)}")
         return 0.0
 
     def chances(self, batch: Batch) -> np.ndarray:
@@ -92,6 +114,11 @@ class Learner:
         """Teach one row."""
         if not self._by_row:
             return self.learn(Batch([x], columns), np.array([positive]))
+        if not self._has_answered:
+            chances = None
+            with suppress(Exception):  # a model may be unable to answer before it has learned
+                chances = self.model.predict_proba_one(x)
+            self._adopt_labels(chances)
         try:
             self.model.learn_one(x, self._labels[positive])
         except Exception as error:

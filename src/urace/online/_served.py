@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from urace._validation import Classes, as_labels, check_aligned
+from urace._validation import Classes, as_labels, as_targets, check_aligned
 from urace.online._learner import Learner
 from urace.online._rows import Batch, Columns, check_row
 
@@ -75,7 +75,7 @@ class Served(_Classifier):
             positive = None
         if positive is not None:
             return self._learn_one(x, positive)
-        labels, classes = as_labels([y], self._classes)
+        labels, classes = self._read_labels([y], self._classes)
         columns = Batch([x], self._columns).columns if isinstance(x, dict) else self._columns
         rows, positive = self.rows, bool(labels[0])
         try:
@@ -90,8 +90,8 @@ class Served(_Classifier):
 
         ``X`` is an array, a sparse matrix, a DataFrame or a list of dicts.
         """
-        known = self._classes if classes is None else as_labels(classes, self._classes)[1]
-        positive, known = as_labels(y, known)
+        known = self._classes if classes is None else self._read_labels(classes, self._classes)[1]
+        positive, known = self._read_labels(y, known)
         batch = self._batch(X)
         check_aligned({"features": batch.X, "labels": y if hasattr(y, "iloc") else positive})
         rows = self.rows
@@ -159,6 +159,13 @@ class Served(_Classifier):
         batch = Batch(X, self._columns)
         batch.check()
         return batch
+
+    def _read_labels(self, y: Any, known: Classes) -> tuple[np.ndarray, Classes]:
+        labels = as_targets(y)
+        try:
+            return as_labels(labels, known)
+        except ValueError as error:
+            raise ValueError(f"A {type(self).__name__} ranks two classes only. {error}") from None
 
     def _labels(self) -> tuple[Any, Any]:
         """The two labels as the user types them. The negative is None until it can be known."""
