@@ -1,6 +1,7 @@
 """Each command gives what the function behind it gives, and each flag reaches that function."""
 
 import csv
+import errno
 import io
 import json
 import sys
@@ -252,3 +253,20 @@ def test_a_terminal_gets_colour_unless_it_is_refused(run, monkeypatch, no_color)
     out = run("race odd.csv --ignore strong").out
     assert ("\x1b" in out) != no_color
     assert "[red]:cat:[/]" in out
+
+
+def test_a_separator_that_is_given_overrules_the_guess(run):
+    pl.DataFrame({"label": Y, **SCORES}).write_csv("colons.csv", separator=":")
+    assert run("auc colons.csv").code == 2
+    assert run("auc colons.csv --separator : --json").json == run("auc scores.csv --json").json
+    assert run("auc scores.csv --separator tab").code == 2
+    assert "one character" in run("auc scores.csv --separator ::").err
+
+
+def test_a_closed_pipe_as_windows_reports_it(run, monkeypatch):
+    class Closed(io.StringIO):
+        def write(self, text):
+            raise OSError(errno.EINVAL, "Invalid argument")
+
+    monkeypatch.setattr(sys, "stdout", Closed())
+    assert run("auc scores.csv").code == 141

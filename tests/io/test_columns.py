@@ -160,3 +160,13 @@ def test_items_outside_their_bounds(tmp_path):
 def test_items_that_are_all_words(tmp_path):
     rows = table(a=["pass", "fail", "pass"], b=["fail", "fail", "pass"])
     assert read(tmp_path, rows, metric=None).candidates["a"].tolist() == [1, 0, 1]
+
+
+def test_true_beside_pred_is_the_label(tmp_path):
+    scores = read(tmp_path, table(true=Y, pred=Y[::-1]), metric="accuracy")
+    assert (list(scores.candidates), len(scores.y)) == (["pred"], len(Y))
+
+
+@pytest.mark.parametrize("heading", ["rownames", "row.names", "Row name"])
+def test_row_names_are_no_candidate(tmp_path, heading):
+    assert_right(read(tmp_path, table(**{heading: range(1, 13)}, label=Y, **SCORES)))

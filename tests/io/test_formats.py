@@ -58,6 +58,7 @@ FILES = {
     "UTF-32": lambda: text().encode("utf-32"),
     "Windows": lambda: text().replace("\n", "\r\n").encode("cp1252"),
     "old Mac line ends": lambda: text().replace("\n", "\r"),
+    "mixed line ends": lambda: text().replace("\n0", "\r0", 2).replace("\n1", "\r\n1"),
     "DOS end mark": lambda: text() + "\x1a",
     "decomposed accents": lambda: text().replace("ï", "i\u0308"),
     "Parquet": lambda: parquet(pl.DataFrame(COLUMNS)),
@@ -82,6 +83,7 @@ FILES = {
     "JSON under a comment": lambda: f"// exported\n{json.dumps(RECORDS, indent=2)}",
     "pandas' JSON": lambda: pd.DataFrame(COLUMNS).to_json(),
     "pandas' split JSON": lambda: pd.DataFrame(COLUMNS).to_json(orient="split"),
+    "pandas' JSON by row": lambda: pd.DataFrame(COLUMNS).to_json(orient="index"),
 }
 
 
@@ -192,3 +194,26 @@ def test_a_broken_file_is_refused_with_its_cause(tmp_path, message):
 def test_a_path_that_is_no_file(tmp_path, name):
     with pytest.raises(FileError, match="cannot be read"):
         read_scores(Request(str(tmp_path / name)))
+
+
+@pytest.mark.parametrize("cell", ["IV1048576", "A1048576", "XFD1"])
+def test_a_stray_cell_far_from_the_table_is_named(tmp_path, cell):
+    contents = io.BytesIO()
+    with xlsxwriter.Workbook(contents) as book:
+        for name in ("tidy", "untidy"):
+            sheet = book.add_worksheet(name)
+            for index, row in enumerate([HEADINGS, *ROWS]):
+                sheet.write_row(index, 0, row)
+            sheet.write_blank("ZZ900000", None, book.add_format({"bold": True}))
+        sheet.write(cell, " ")
+    with pytest.raises(FileError, match=f"cell {cell} of sheet 'untidy'"):
+        read(tmp_path, contents.getvalue(), sheet="untidy")
+    assert_right(read(tmp_path, contents.getvalue(), sheet="tidy"))
+
+
+@pytest.mark.parametrize("orient", ["index", "columns"])
+@pytest.mark.parametrize(("index", "models"), [(None, 2), (None, 6), (list("wxyz"), 2)])
+def test_json_of_items_either_way_round(tmp_path, orient, index, models):
+    frame = pd.DataFrame({f"m{n}": [1, 0, 0, n % 2] for n in range(models)}, index)
+    scores = read(tmp_path, frame.to_json(orient=orient), metric=None)
+    assert {name: list(cells) for name, cells in scores.candidates.items()} == frame.to_dict("list")

@@ -175,6 +175,9 @@ def _file(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
     group.add_argument("--encoding", type=_encoding, metavar="NAME", help="such as cp1251")
+    group.add_argument(
+        "--separator", type=_separator, metavar="CHAR", help="between cells, such as ';' or tab"
+    )
     group.add_argument("--decimal", choices=["point", "comma"], help="how to read 1,234 or 1.234")
 
 
@@ -230,6 +233,14 @@ def _three_names(text: str) -> list[str]:
     if len(names := text.split(",")) != 3:
         raise argparse.ArgumentTypeError(f"must name three columns, ID,MODEL,SCORE; got {text!r}")
     return names
+
+
+def _separator(text: str) -> str:
+    names = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "bar": "|"}
+    mark = names.get(text.lower(), text)
+    if len(mark) != 1 or mark in '"\r\n':
+        raise argparse.ArgumentTypeError(f"must be one character, or tab or space; got {text!r}")
+    return mark
 
 
 def _encoding(name: str) -> str:

@@ -7,8 +7,8 @@ forgiving and can say where a fault lies, splits the rest.
 import csv
 import re
 from collections import Counter, deque
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import chain, islice
+from collections.abc import Collection, Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -22,14 +22,16 @@ from urace.io._table import FileError, Table, folded
 SEPARATORS = "\t;|,"  # a tie goes to the earlier, since commas also stand in numbers and in prose
 
 
-def read_delimited(source: Source, encoding: str, as_text: Collection[str]) -> Table:
+def read_delimited(
+    source: Source, encoding: str, separator: str | None, as_text: Collection[str]
+) -> Table:
     """The table in delimited text. Columns whose folded names are in ``as_text`` stay text."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
     untidy: set[int] = set()
     while True:  # at most twice: again only if some column's numbers did not stay plain
         with source.text(encoding) as text:
             splitter = _Splitter(line_blocks(text))
-            header = splitter.header()
+            header = splitter.header(separator)
             untidy |= {at for at, name in enumerate(header.names) if folded(name) in as_text}
             columns = [_Column(at not in untidy) for at in range(len(header.names))]
             for frame in splitter.frames(len(columns)):
@@ -39,7 +41,8 @@ def read_delimited(source: Source, encoding: str, as_text: Collection[str]) -> T
             break
         untidy |= spoilt
     rows = range(header.start + 1, splitter.rows + 1)
-    return trim(Table.of(header.names, [column.cells() for column in columns], rows, header.notes))
+    series = [column.cells() for column in columns]
+    return trim(Table.of(header.names, series, rows, header.notes + splitter.notes))
 
 
 class _Column:
@@ -87,23 +90,40 @@ class _Splitter:
         self._blocks = blocks
         self._lines = deque(next(blocks, []))
         self._separator = ","
+        self._lines_loaded = len(self._lines)
+        self._lines_retried = 0
+        self._is_aligned = False  # whether a run of spaces is one separator
         self.rows = 0
+        self.notes: list[str] = []
 
-    def header(self) -> Header:
-        """Find the separator and the headings, and move past them."""
+    def header(self, separator: str | None) -> Header:
+        """Find the separator, unless it is given, and the headings, and move past them."""
         if self._lines and (told := re.fullmatch(r'"?sep=(.)"?[,;\t]*', self._lines[0], re.I)):
-            self._separator, self._lines[0] = told[1], ""  # Excel's way to name it
-        else:
-            self._separator = _sniff(list(islice(self._lines, SAMPLE_ROWS)))
-        rows = _split(islice(self._lines, SAMPLE_ROWS), self._separator)
+            separator, self._lines[0] = separator or told[1], ""  # Excel's way to name it
+        samples = {mark: self._peek(mark) for mark in separator or SEPARATORS + " "}
+        spaced = [row for row in samples.get(" ", []) if any(row)]
+        if spaced and not (all(spaced[0][1:]) and len(set(map(len, spaced))) == 1):
+            self._is_aligned = True
+            samples[" "] = self._peek(" ")
+        self._separator = separator or _likeliest(samples)
+        rows = samples[self._separator]
         limits.check_shape(0, max(map(len, rows), default=0))
         header = find_header(rows)
         names = header.names
         if header.start and not header.names[-1]:
             names = _fit(names, len(rows[header.start - 1]), rows[header.start :], self._separator)
         for _ in range(header.start):
-            self._record(strict=False)
+            self._record(self._separator)
+        self.rows = header.start
         return header._replace(names=names)
+
+    def _peek(self, separator: str) -> list[list[str]]:
+        """The first rows as ``separator`` would split them. They stay to be read."""
+        records: list[tuple[list[str], list[str]]] = []
+        while len(records) < SAMPLE_ROWS and (self._lines or self._refill()):
+            records.append(self._record(separator))
+        self._lines.extendleft(reversed([line for _, lines in records for line in lines]))
+        return [cells for cells, _ in records]
 
     def frames(self, width: int) -> Iterator[pl.DataFrame]:
         """The rest of the file, a block at a time."""
@@ -114,6 +134,7 @@ class _Splitter:
 
     def _refill(self) -> bool:
         self._lines.extend(next(self._blocks, []))
+        self._lines_loaded += len(self._lines)
         return bool(self._lines)
 
     def _split_quickly(self, width: int) -> pl.DataFrame | None:
@@ -145,59 +166,132 @@ class _Splitter:
         for _ in range(len(self._lines)):
             if not self._lines:
                 break
-            cells = self._record(strict=True, width=width)
+            self.rows += 1
+            if "\r" in (line := self._lines[0]) and '"' not in line:
+                parts = line.split("\r")
+                if all(part.count(self._separator) >= width - 1 for part in parts):  # line ends
+                    self._lines.popleft()
+                    self._lines.extendleft(reversed(parts))
+            cells, lines = self._record(self._separator, width)
+            if len(lines) > 1:
+                self._remark_on_swallowed_rows(lines, width)
             if any(map(str.strip, cells[width:])):
                 raise FileError(_too_many(self.rows, len(cells), width, self._separator))
             records.append(cells[:width] + [""] * (width - len(cells)))
         columns = (pl.Series(cells, dtype=pl.String) for cells in zip(*records, strict=True))
         return pl.DataFrame({str(at): cells.replace("", None) for at, cells in enumerate(columns)})
 
-    def _record(self, strict: bool, width: int = 0) -> list[str]:
-        """The next row, which takes several lines if a quoted cell holds a line break."""
-        self.rows += 1
-        if '"' not in self._lines[0] and self._separator != " ":
-            return self._lines.popleft().split(self._separator)
+    def _record(self, separator: str, width: int = 0) -> tuple[list[str], list[str]]:
+        """The next row's cells, and its lines: several, if a quoted cell holds a line break.
+
+        Writers differ in how they quote. The first reading that gives ``width`` cells is taken.
+        """
+        line = self._lines[0]
+        if '"' not in line:
+            cells = line.split(separator)
+            if separator == " " and (self._is_aligned or width not in (0, len(cells))):
+                cells = list(filter(None, cells))
+            return cells, [self._lines.popleft()]
+        fallback = None
+        for cells, lines in self._readings(separator):
+            if len(cells) == width or not width:
+                break
+            fallback = fallback or (cells, lines)
+        else:
+            # Writers that do not quote leave quotation marks as they fall.
+            loose = next(
+                csv.reader([line.replace("\r", "")], delimiter=separator, skipinitialspace=True)
+            )
+            plain = [cells for cells in (line.split(separator), loose) if width in (0, len(cells))]
+            if fallback and (len(fallback[1]) == 1 or not plain):
+                cells, lines = fallback
+            elif plain:
+                cells, lines = plain[0], [line]
+            else:
+                raise FileError(
+                    f"row {self.rows} has a quotation mark that is not closed, or text after one."
+                )
+        return cells, [self._lines.popleft() for _ in lines]
+
+    def _readings(self, separator: str) -> Iterator[tuple[list[str], list[str]]]:
+        """Each valid way to read the next row, the likeliest first. Its lines stay to be read."""
+        for quote in ('""', '\\"'):  # a quotation mark inside a cell: R's write.table has \"
+            padded, lines = self._parse(separator, quote, skip_spaces=True)
+            exact = None
+            if separator == " " or any(f"{separator} " in separator + line for line in lines):
+                exact, exact_lines = self._parse(separator, quote, skip_spaces=False)
+            if padded and separator == " " and lines[-1].endswith(" "):
+                padded.pop()
+            if exact and separator == " " and not self._is_aligned:
+                yield exact, exact_lines
+            if exact and exact_lines == lines and padded and _stripped(exact) == _stripped(padded):
+                padded = exact  # the spaces belong to the cells
+            if padded:
+                yield padded, lines
+            if exact:
+                yield exact, exact_lines
+
+    def _parse(
+        self, separator: str, quote: str, skip_spaces: bool
+    ) -> tuple[list[str] | None, list[str]]:
         taken: list[str] = []
 
         def lines() -> Iterator[str]:
             while self._lines or self._refill():
                 taken.append(self._lines.popleft())
-                yield (taken[-1].strip(" ") if self._separator == " " else taken[-1]) + "\n"
+                # pandas leaves a return in a cell unquoted. NUL, which no line holds, stands in.
+                yield taken[-1].replace(quote, '""').replace("\r", "\0") + "\n"
 
+        reader = csv.reader(lines(), delimiter=separator, skipinitialspace=skip_spaces, strict=True)
         try:
-            return next(_reader(lines(), self._separator, strict))
+            cells = [cell.replace("\0", "\r") for cell in next(reader)]
         except csv.Error:
-            # Writers that do not quote leave quotation marks as they fall: take the line as it is.
-            self._lines.extendleft(reversed(taken[1:]))
-            for cells in (_split(taken[:1], self._separator)[0], taken[0].split(self._separator)):
-                if len(cells) == width:
-                    return cells
-            raise FileError(
-                f"row {self.rows} has a quotation mark that is not closed, or text after one."
-            ) from None
+            cells = None
+        self._lines.extendleft(reversed(taken))
+        self._lines_retried += len(taken) - 1
+        if self._lines_retried > 100 * self._lines_loaded:  # or the time would be quadratic
+            raise FileError("row after row has a quotation mark that is not closed.")
+        return cells, taken
+
+    def _remark_on_swallowed_rows(self, lines: Sequence[str], width: int) -> None:
+        """Two stray quotation marks, rows apart, cannot be told from one cell of many lines."""
+        like_rows = [line.count(self._separator) >= width - 1 for line in lines]
+        if like_rows[0] and like_rows[-1] and 2 * sum(like_rows) > len(lines) > len(self.notes) * 9:
+            self.notes.append(
+                f"A quotation mark opens in row {self.rows} and closes in what would be row "
+                f"{self.rows + len(lines) - 1}, so those {len(lines):,} lines are read as one row. "
+                "If each is a row of its own, take both marks out."
+            )
 
 
-def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+def _stripped(cells: Sequence[str]) -> list[str]:
+    return [cell.strip() for cell in cells]
 
 
-def _split(lines: Iterable[str], separator: str) -> list[list[str]]:
-    return list(_reader((line.strip(" ") + "\n" for line in lines), separator))
+def _likeliest(samples: dict[str, list[list[str]]]) -> str:
+    """The separator that gives the headings and the rows one width, or else the most numbers."""
 
-
-def _sniff(lines: Sequence[str]) -> str:
-    """The separator that yields the most numbers and the most rows of one width."""
-
-    def merit(separator: str) -> int:
-        rows = [row for row in _split(lines, separator) if any(row)]
+    def merit(separator: str) -> tuple[int, ...]:
+        rows = [row for row in samples[separator] if any(map(str.strip, row))]
         widths = Counter(len(row) for row in rows if len(row) > 1)
-        if 2 * widths.total() < len(rows) and max(widths.values(), default=0) < 3:
-            return 0
-        numbers = sum(map(looks_like_number, chain.from_iterable(row[:50] for row in rows)))
-        return max(widths.values(), default=0) and numbers + max(widths.values())
+        if not widths or (2 * widths.total() < len(rows) and max(widths.values()) < 3):
+            return ()
+        width, count = widths.most_common(1)[0]
+        # In "Case 0, 0, 0.393", spaces leave a comma on each number.
+        numbers = [[looks_like_number(c) and c[-1] != "," for c in row[:50]] for row in rows]
+        found = sum(chain.from_iterable(numbers))
+        data = next(
+            (at for at, row in enumerate(rows) if len(row) == width and any(numbers[at])), 0
+        )
+        # R writes no heading over its row names.
+        has_headings = data > 0 and len(rows[data - 1]) in (width, max(width - 1, 2))
+        splits_quotes = any(cell.count('"') % 2 for cell in rows[0])
+        is_even = found > 0 and count + (len(rows[0]) == width - 1 > 1) == len(rows)
+        is_even &= not splits_quotes
+        may_be_prose = separator == " " and not all(chain.from_iterable(numbers[data:]))
+        return is_even, has_headings or is_even, not may_be_prose and is_even, found + count
 
-    merits = {separator: merit(separator) for separator in SEPARATORS + " "}
-    return max(merits, key=merits.__getitem__) if any(merits.values()) else ","
+    return max(samples, key=merit) if any(map(merit, samples)) else ","
 
 
 def _fit(names: list[str], count: int, rows: Sequence[Sequence[str]], separator: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import chain, islice
 from typing import Any
 
@@ -12,6 +12,7 @@ import polars as pl
 from urace.io import _limits as limits
 from urace.io._source import Source, line_blocks
 from urace.io._table import FileError, Table
+from urace.report._words import quoted
 
 BATCH_RECORDS = 20_000
 _REMARK = re.compile(r"^[ \t]*(//|#|```).*", re.MULTILINE)  # a comment, or a Markdown fence
@@ -31,7 +32,10 @@ def _is_data(line: str) -> bool:
 def read_json(source: Source, encoding: str) -> Table:
     """One row for each object. The keys of nested objects are joined by dots."""
     if not _is_by_line(source, encoding):
-        return _gather(enumerate(_document(source.whole().decode(encoding)), 1))
+        notes: list[str] = []
+        table = _gather(enumerate(_document(source.whole().decode(encoding), notes), 1))
+        table.notes += notes
+        return table
     with source.text(encoding) as text:
         numbered = enumerate(chain.from_iterable(line_blocks(text)), 1)
         return _gather((row, _parse(line, row)) for row, line in numbered if _is_data(line))
@@ -57,8 +61,8 @@ def _parse(text: str, line: int = 1) -> Any:
         raise FileError(f"line {line} is nested too deeply, or has too long a number.") from None
 
 
-def _document(text: str) -> Iterable[Any]:
-    """The records of a list, of a list under a key, or of a mapping from names to columns."""
+def _document(text: str, notes: list[str]) -> Iterable[Any]:
+    """The records of a list, of a list under a key, or of a mapping of columns or rows."""
     document = _parse(_REMARK.sub("", text.lstrip("\ufeff")))
     if isinstance(document, list):
         return document
@@ -74,7 +78,18 @@ def _document(text: str) -> Iterable[Any]:
         for name, cells in document.items()
     }
     keys = dict.fromkeys(chain.from_iterable(columns.values()))
+    if all(isinstance(value, dict) for value in document.values()) and _are_rows(document, keys):
+        notes.append(f"Each outer key, such as {quoted(next(iter(document)))}, is read as a row.")
+        return document.values()
     return ({name: cells.get(key) for name, cells in columns.items()} for key in keys)
+
+
+def _are_rows(outer: Collection[str], inner: Collection[Any]) -> bool:
+    """Whether the outer keys of an object of objects name rows, as in pandas' orient="index"."""
+    outer_counts, inner_counts = (
+        all(map(str.isdecimal, keys)) and ("0" in keys or len(keys) > 10) for keys in (outer, inner)
+    )
+    return outer_counts if outer_counts != inner_counts else len(outer) > len(inner)
 
 
 def _gather(records: Iterator[tuple[int, Any]]) -> Table:

@@ -15,7 +15,7 @@ from urace.report._words import counted, listed, quoted
 GAP = -1
 _USUAL_NAME = re.compile(
     r"(true|actual|gold)?(labels?|class|target|outcome|y)(true|test|val)?"
-    r"|(ground)?truth|actual|observed|gold"
+    r"|(ground)?truth|true|actual|observed|gold"
 )
 _PLAIN_PAIRS = [("1", "0"), ("1", "-1"), ("yes", "no"), ("y", "n"), ("t", "f")]
 _PLAIN_PAIRS += [("positive", "negative"), ("pos", "neg"), ("+", "-")]

@@ -21,6 +21,7 @@ def read_table(
     *,
     sheet: str | None = None,
     encoding: str | None = None,
+    separator: str | None = None,
     as_text: Collection[str] = (),
 ) -> Table:
     """The table in a file, or on standard input ("-"), with at least one row.
@@ -43,19 +44,21 @@ def read_table(
         ):
             table = _read_parquet(source)
         else:
-            table = _read_text(source, encoding, set(map(folded, as_text)))
+            table = _read_text(source, encoding, separator, set(map(folded, as_text)))
     if not len(table.rows):
         raise FileError("it has headings but no rows of data.")
     return table
 
 
-def _read_text(source: Source, encoding: str | None, as_text: Collection[str]) -> Table:
+def _read_text(
+    source: Source, encoding: str | None, separator: str | None, as_text: Collection[str]
+) -> Table:
     def read(encoding: str) -> Table:
         if _MARKUP.match(source.head.decode(encoding, "ignore")):
             raise FileError("it is a web page or XML. Open it in a spreadsheet, and save it again.")
         if is_json(source, encoding):
             return read_json(source, encoding)
-        return read_delimited(source, encoding, as_text)
+        return read_delimited(source, encoding, separator, as_text)
 
     table, guess = source.decoded(read, encoding)
     if guess:

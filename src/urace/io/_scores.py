@@ -28,7 +28,7 @@ from urace.report._words import counted, listed, quoted
 
 _BOOKKEEPING = re.compile(
     r"(?i:(.*[\W_])?(id|idx|no|nr|number|key|fold|date|timestamp)|index|ids|row|n°|#|patient|case"
-    r"|subject|item|question|seed|split|year|(row|item|sample)[\W_]index"
+    r"|subject|item|question|seed|split|year|(row|item|sample)[\W_]index|row[\W_]?names?"
     r"|unnamed: \d+|__index_level_\d+__|(\.\.\.|_c)\d)"
     r"|.*[a-z](Id|ID)"
 )
@@ -52,6 +52,7 @@ class Request:
     sheet: str | None = None
     encoding: str | None = None
     decimal: str | None = None
+    separator: str | None = None
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,13 @@ class Scores:
 def read_scores(request: Request) -> Scores:
     """Read a file. A FileError says what is wrong, where, and which flag would settle it."""
     keys = [*request.long[:2], *filter(None, [request.group])]
-    table = read_table(request.file, sheet=request.sheet, encoding=request.encoding, as_text=keys)
+    table = read_table(
+        request.file,
+        sheet=request.sheet,
+        encoding=request.encoding,
+        separator=request.separator,
+        as_text=keys,
+    )
     group = request.group and table.find(request.group)
     label = _label(table, request, group)
     roles = list(dict.fromkeys(filter(None, [label, group])))

@@ -9,6 +9,7 @@ import gzip
 import io
 import lzma
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -73,9 +74,10 @@ class Source:
 
     @contextmanager
     def text(self, encoding: str) -> Iterator[TextIO]:
-        """The contents as text, with every kind of line end as a line feed."""
+        """The contents as text. Lines end at line feeds, or at returns if the first does."""
+        has_feeds = re.match(rb"[^\r\n]*(\r\0*)?\n", self.head)
         with self.opened() as stream:
-            yield io.TextIOWrapper(stream, encoding)
+            yield io.TextIOWrapper(stream, encoding, newline="\n" if has_feeds else None)
 
     def decoded(self, read: Callable[[str], T], encoding: str | None) -> tuple[T, str | None]:
         """What ``read(encoding)`` gives in the first encoding that fits, and which if a guess."""
@@ -176,6 +178,8 @@ def line_blocks(text: TextIO) -> Iterator[list[str]]:
     lines_read = 0
     while block := text.read(CHUNK_CHARACTERS):
         block += text.readline(limits.LINE_CHARACTERS + 1)
+        if "\r" in block:
+            block = block.replace("\r\n", "\n")
         lines = block.removesuffix("\n").split("\n")
         if len(longest := max(lines, key=len)) > limits.LINE_CHARACTERS:
             raise FileError(

@@ -1,8 +1,11 @@
 """Spreadsheets: xlsx, and the older and open kinds that the same library reads."""
 
 import io
+import re
 import zipfile
+import zlib
 from typing import Any
+from xml.etree import ElementTree
 
 import fastexcel
 import polars as pl
@@ -12,18 +15,29 @@ from urace.io._layout import SAMPLE_ROWS, find_header, looks_like_number, trim
 from urace.io._table import FileError, Table, find_name
 from urace.report._words import listed, quoted
 
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^<>]*?\br="([A-Z]{1,3})(\d{1,9})"[^<>]*(?<!/)>(?!</)')
+_SPARSE_CELLS = 2_000_000  # a smaller rectangle is cheap to load, however empty
+_DAMAGE = (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError)
+_DAMAGE_TOO = (KeyError, EOFError, RuntimeError, UnicodeError)  # as zipfile reports a bad part
+
 
 def read_workbook(contents: bytes, sheet: str | None) -> Table:
     """The table on the sheet named, or on the only sheet that holds one."""
     try:
-        if contents.startswith(b"PK"):
-            members = zipfile.ZipFile(io.BytesIO(contents)).infolist()
-            limits.check_size(sum(member.file_size for member in members), limits.IN_MEMORY_BYTES)
+        archive = zipfile.ZipFile(io.BytesIO(contents)) if contents.startswith(b"PK") else None
+        if archive:
+            size = sum(member.file_size for member in archive.infolist())
+            limits.check_size(size, limits.IN_MEMORY_BYTES)
         book = fastexcel.read_excel(contents)
-        name = _choose(book) if sheet is None else find_name(sheet, book.sheet_names, "sheet")
+        name = sheet and find_name(sheet, book.sheet_names, "sheet")
+        if archive and "xl/workbook.xml" in archive.namelist():
+            for title, part in _sheet_parts(archive).items():
+                if name in (None, title):
+                    _refuse_stray_cell(archive, part, title)
+        name = name or _choose(book)
         text, numbers = (_load(book, name, kind).to_polars() for kind in ("string", "float"))
-    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
-        reason = str(error).splitlines()[0]
+    except (*_DAMAGE, *_DAMAGE_TOO) as error:
+        reason = str(error).partition("\n")[0]
         raise FileError(f"the workbook is damaged, or has a password ({reason}).") from None
     limits.check_shape(*text.shape)
     header = find_header(text.head(SAMPLE_ROWS).rows())
@@ -31,6 +45,40 @@ def read_workbook(contents: bytes, sheet: str | None) -> Table:
     notes = [f"Sheet {quoted(name)}."] if len(book.sheet_names) > 1 else []
     rows = range(header.start + 1, text.height + 1)
     return trim(Table.of(header.names, columns, rows, notes + header.notes))
+
+
+def _sheet_parts(archive: zipfile.ZipFile) -> dict[str, str]:
+    """The member of an xlsx archive that holds each sheet."""
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    targets = {link.get("Id"): link.get("Target", "") for link in links}
+    return {
+        sheet.attrib["name"]: "xl/" + targets[value].lstrip("/").removeprefix("xl/")
+        for sheet in ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+        for key, value in sheet.items()
+        if key.endswith("}id") and value in targets
+    }
+
+
+def _refuse_stray_cell(archive: zipfile.ZipFile, part: str, sheet: str) -> None:
+    """Name a cell far from the rest: fastexcel would hold every empty cell up to it in memory."""
+    count, rest = 0, b""
+    lowest = rightmost = (b"A", b"1")
+    with archive.open(part) as stream:
+        while block := stream.read(2**22):
+            text, _, rest = (rest[-(2**22) :] + block).rpartition(b"row>")
+            cells = _FILLED_CELL.findall(text)
+            count += len(cells)
+            lowest = max([lowest, *cells], key=lambda cell: int(cell[1]))
+            rightmost = max([rightmost, *cells], key=lambda cell: (len(cell[0]), cell[0]))
+    height = int(lowest[1])
+    width = sum((letter - 64) * 26**at for at, letter in enumerate(reversed(rightmost[0])))
+    is_costly = height * width > _SPARSE_CELLS or width > limits.COLUMNS
+    if is_costly and height * width > max(min(20, height / 2), 2) * count:
+        stray = b"".join(lowest if height > 64 * width else rightmost).decode()
+        raise FileError(
+            f"cell {stray} of sheet {quoted(sheet)} lies far from the rest, and holds something, "
+            "if only a space. Delete it, or copy the table to a new workbook."
+        )
 
 
 def _load(book: Any, name: str, kind: str, rows: int | None = None) -> Any:
