@@ -12,10 +12,9 @@ from _common import SCORE_TABLES, best_time, labelled, parser, print_table
 from sklearn.metrics import roc_auc_score
 
 import urace
-from urace.rules._games import AUCGame, Bets
-from urace.rules._protocol import OpenBlock
-from urace.stats._capacity import RankedBlock
-from urace.stats._influence import influences
+from urace.metrics import AUCBlock, Batch, Bets, resolve_metric
+from urace.rules._games import AUCGame
+from urace.rules._protocol import Ahead, Held
 
 ROWS = 30_000
 DELTA = 0.05
@@ -23,9 +22,9 @@ DELTA = 0.05
 
 def oracle_bets(y, scores):
     """Each candidate's growth rate and stake against each rival, from the whole table."""
-    block = RankedBlock(y, scores.T)
-    auc = block.placements()[:, : block.rare].mean(axis=1)
-    covariance = np.cov(influences(y, scores.T, pairwise=True)) * block.rare / len(y)
+    measure, batch = resolve_metric("roc_auc"), Batch(np.arange(scores.shape[1]), y, scores.T)
+    auc = measure.value(batch)
+    covariance = np.cov(measure.influence(batch)) * min(y.sum(), (~y).sum()) * len(y)
     own = np.diag(covariance)
     gap = auc[None, :] - auc[:, None]
     moment = own[None, :] + own[:, None] - 2 * covariance + gap**2 + 1e-300
@@ -38,16 +37,17 @@ def oracle_work(y, scores, growth, stake):
     wealth = np.zeros(len(live))
     start = units = calls = 0
     while start < len(y) and len(live) > 1:
-        stop = start + (AUCGame.block_end(units, OpenBlock(0, 0), y[start:]) or len(y) - start)
+        ahead = Ahead(len(y) - start, y[start:])
+        stop = start + (AUCGame.block_end(units, Held(0, 0), ahead) or ahead.rows)
         calls += len(live) * (stop - start)
         if stop < len(y):
-            game = AUCGame(y[start:stop], scores[start:stop, live].T)
+            game = AUCGame(AUCBlock(y[start:stop], scores[start:stop, live].T))
             rivals = growth[np.ix_(live, live)].argmax(axis=1)
             bet = stake[live, live[rivals]]
             pairs = np.column_stack([rivals, np.arange(len(live))])
             wealth[live] += game.settle(Bets(0 * bet, pairs, np.column_stack([bet, -bet])))[0]
             live = live[wealth[live] < -math.log(DELTA)]
-            units += game.units
+            units += game.block.units
         start = stop
     return calls / scores.size
 

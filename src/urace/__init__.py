@@ -12,27 +12,36 @@ from urace._version import __version__
 if _TYPE_CHECKING:
     from urace import bounds, integrations, online
     from urace._validation import DependenceWarning, ScorerError
-    from urace.evaluation._items import race_items
-    from urace.evaluation._run import run_race
     from urace.io._state import load, save
+    from urace.metrics import Metric
     from urace.race import Race
     from urace.results._race import RaceResult
+    from urace.results._sample import AUCResult, Comparison, Ranking
+    from urace.results._search import SearchResult
+    from urace.results._ustatistic import UStatistic
+    from urace.samples._auc import auc
+    from urace.samples._compare import compare
+    from urace.samples._rank import rank
     from urace.search._estimators import RaceSearchCV, RandomizedRaceSearchCV
-    from urace.stats._fixed import auc, compare
-    from urace.stats._metrics import Metric
-    from urace.stats._rank import rank
+    from urace.sources._items import race_items
+    from urace.sources._run import run_race
     from urace.stats._running import RunningAUC
     from urace.stats._ustatistic import u_statistic
 
 __all__ = [
+    "AUCResult",
+    "Comparison",
     "DependenceWarning",
     "Metric",
     "Race",
     "RaceResult",
     "RaceSearchCV",
     "RandomizedRaceSearchCV",
+    "Ranking",
     "RunningAUC",
     "ScorerError",
+    "SearchResult",
+    "UStatistic",
     "__version__",
     "auc",
     "bounds",
@@ -49,30 +58,31 @@ __all__ = [
 
 # Each name is imported on first use, so that `import urace` loads neither numba nor scikit-learn.
 _HOMES = {
-    "DependenceWarning": "_validation",
-    "Metric": "stats._metrics",
-    "Race": "race",
-    "RaceResult": "results._race",
-    "RaceSearchCV": "search._estimators",
-    "RandomizedRaceSearchCV": "search._estimators",
-    "RunningAUC": "stats._running",
-    "ScorerError": "_validation",
-    "auc": "stats._fixed",
-    "compare": "stats._fixed",
-    "load": "io._state",
-    "race_items": "evaluation._items",
-    "rank": "stats._rank",
-    "run_race": "evaluation._run",
-    "save": "io._state",
-    "u_statistic": "stats._ustatistic",
+    "_validation": ("DependenceWarning", "ScorerError"),
+    "io._state": ("load", "save"),
+    "metrics": ("Metric",),
+    "race": ("Race",),
+    "results._race": ("RaceResult",),
+    "results._sample": ("AUCResult", "Comparison", "Ranking"),
+    "results._search": ("SearchResult",),
+    "results._ustatistic": ("UStatistic",),
+    "samples._auc": ("auc",),
+    "samples._compare": ("compare",),
+    "samples._rank": ("rank",),
+    "search._estimators": ("RaceSearchCV", "RandomizedRaceSearchCV"),
+    "sources._items": ("race_items",),
+    "sources._run": ("run_race",),
+    "stats._running": ("RunningAUC",),
+    "stats._ustatistic": ("u_statistic",),
 }
 
 if not _TYPE_CHECKING:  # a type checker should still catch a misspelt name
 
     def __getattr__(name: str) -> object:
-        if name in _HOMES:
-            globals()[name] = getattr(_import_module(f"urace.{_HOMES[name]}"), name)
-            return globals()[name]
+        for home, names in _HOMES.items():
+            if name in names:
+                globals()[name] = getattr(_import_module(f"urace.{home}"), name)
+                return globals()[name]
         if name in __all__:
             return _import_module(f"urace.{name}")
         raise AttributeError(f"module 'urace' has no attribute {name!r}")

@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from urace.rules._betting import AUCBetting
+import urace
+from urace.metrics import Bets, MeanBlock
 from urace.rules._bettor import Bettor
-from urace.rules._games import AUCGame, Bets, MeanGame, SetGame
-from urace.rules._protocol import OpenBlock, Terms
+from urace.rules._games import AUCGame, MeanGame, SetGame
+from urace.rules._protocol import Ahead, Held
 from urace.rules._rejects import phase_ends
 
 BET = Bets(np.zeros(1), np.array([[0, 1]]), np.array([[0.4, -0.4]]))
@@ -18,7 +19,7 @@ BET = Bets(np.zeros(1), np.array([[0, 1]]), np.array([[0.4, -0.4]]))
 def test_product_over_items_and_its_peak():
     values = np.random.default_rng(0).random((2, 50))
     path = np.cumsum(np.log(1 + 0.4 * (values[0] - values[1])))
-    final, peak = MeanGame(values).settle(BET)
+    final, peak = MeanGame(MeanBlock(values)).settle(BET)
     assert (final[0], peak[0]) == pytest.approx((path[-1], max(path.max(), 0)))
 
 
@@ -28,7 +29,7 @@ def test_product_over_a_finite_set():
     for read in range(20, 60):
         owed = -gains[:read].sum() / (100 - read)
         expected += math.log(1 + 0.4 * (gains[read] - owed))
-    game = SetGame(values[:, 20:60], 100, 20, values[:, :20].sum(axis=1))
+    game = SetGame(MeanBlock(values[:, 20:60]), 100, 20, values[:, :20].sum(axis=1))
     assert game.settle(BET)[0][0] == pytest.approx(expected)
 
 
@@ -37,7 +38,9 @@ def test_a_finite_set_is_a_fair_game_even_where_the_stake_is_cut():
     bold = BET._replace(weights=np.array([[0.9, -0.9]]))
     left = [(1, 0), (1, 0), (1, 0), (1, 0), (0, 1)]
     state = (8, 3, np.array([0.0, 3.0]))
-    growth = [SetGame(np.array([item], float).T, *state).settle(bold)[0][0] for item in left]
+    growth = [
+        SetGame(MeanBlock(np.array([item], float).T), *state).settle(bold)[0][0] for item in left
+    ]
     assert np.exp(growth).mean() == pytest.approx(1)
 
 
@@ -45,11 +48,11 @@ def test_a_finite_set_is_a_fair_game_even_where_the_stake_is_cut():
 def test_stakes_are_near_the_best_that_a_general_optimiser_finds(seed):
     rng = np.random.default_rng(seed)
     values = np.clip(rng.normal([[0.5], [0.53], [0.54], [0.52]], 0.25, (4, 250)), 0, 1)
-    bettor, ids = Bettor(caution=1e-9, patience=0), np.arange(4)
+    bettor, ids = Bettor(added_variance=1e-9, patience=0), np.arange(4)
     bettor.grow(4)
-    bettor.learn(ids, MeanGame(values))  # fewer items than buckets, so the sketch is exact
+    bettor.learn(ids, MeanBlock(values))  # fewer items than buckets, so the sketch is exact
     worst = values.mean(axis=1).argmin()
-    bets = bettor.against_each(ids, 0.9, 1.0)
+    bets = bettor.against_each(ids, MeanGame(MeanBlock(values)), 0.0)
 
     def loss(gain):
         return (gain**2 / 2 - gain).mean()
@@ -65,11 +68,11 @@ def test_stakes_are_near_the_best_that_a_general_optimiser_finds(seed):
 @pytest.mark.parametrize("share", [0.002, 0.3, 0.9])
 def test_a_block_ends_at_the_first_row_that_gives_enough_of_each_class(share):
     y = np.random.default_rng(0).random(30_000) < share
-    end = AUCGame.block_end(800, OpenBlock(0, 0), y)
+    end = AUCGame.block_end(800, Held(0, 0), Ahead(len(y), y))
     one_by_one = next(
         row
         for row in range(len(y))
-        if AUCGame.block_end(800, OpenBlock(row, int(y[:row].sum())), y[row : row + 1])
+        if AUCGame.block_end(800, Held(row, int(y[:row].sum())), Ahead(1, y[row : row + 1]))
     )
     assert end == one_by_one + 1
     rarer = min(y[:end].sum(), (~y[:end]).sum())
@@ -78,12 +81,14 @@ def test_a_block_ends_at_the_first_row_that_gives_enough_of_each_class(share):
 
 @pytest.mark.parametrize(("tolerance", "halves"), [(0.0, 1), (0.01, 2)])
 def test_delta_is_shared_among_groups_of_entrants(tolerance, halves):
-    rule = AUCBetting(Terms(0.05, tolerance, 3, None))
-    for count in (3, 1, 2):
-        rule.enter(count)
+    race = urace.Race(list("abc"), delta=0.05, tolerance=tolerance, late_entrants=None)._controller
+    for cohort in ("d", "ef"):
+        race.waiting = list(cohort)
+        race.admit()
+    claims = race.goal.claims(race.lineup)
     shares = 0.05 * np.array([0.9, 0.9, 0.9, 0.1 / 2, 0.1 / 6, 0.1 / 6])
-    assert np.exp(rule._book.to_drop) == pytest.approx(halves / shares)
-    assert np.exp(rule._book.to_certify) == pytest.approx(2 * np.array([2, 2, 2, 3, 5, 5]) / shares)
+    assert claims["beaten"].alpha == pytest.approx(shares / halves)
+    assert claims["within"].alpha == pytest.approx((halves - 1) * shares / 2 / [2, 2, 2, 3, 5, 5])
 
 
 @pytest.mark.parametrize(("count", "budget"), [(2, 11), (5, 5), (5, 200), (30, 1234), (4, 10**6)])

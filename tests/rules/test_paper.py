@@ -6,11 +6,13 @@ import pytest
 from scipy.stats import norm
 
 import urace
+from urace.bounds._ranking import summarise
+from urace.metrics import Batch
+from urace.results._race import Settings
 from urace.rules._paper import BernsteinRule, HoeffdingRule
-from urace.rules._protocol import Terms
-from urace.stats._auc import summarise
 from urace.stats._forest import Forest
 
+SETTINGS = Settings("bernstein", "roc_auc", True, (0, 1), delta=0.05, tolerance=0.0)
 RULES = pytest.mark.parametrize("rule", ["bernstein", "hoeffding"])
 NAMES = list("abcde")
 
@@ -93,12 +95,11 @@ def test_the_saved_state_is_that_of_the_rows_used_whatever_the_layout():
     scores += np.random.default_rng(2).normal(size=scores.shape) / 100
 
     def state(lengths):
-        rule, row, ids = BernsteinRule(Terms(0.05, 0.0, 3, 0)), 0, np.arange(3)
-        rule.enter(3)
+        rule, row, ids = BernsteinRule(SETTINGS, 3), 0, np.arange(3)
+        rule.enter(3, 0.05)
         for length in lengths:
-            verdict = rule.observe(ids, y[row:][:length], scores[row:][:length].T.copy())
-            row += verdict.rows
-            if verdict.dropped:
+            row += rule.observe(Batch(ids, y[row:][:length], scores[row:][:length].T.copy())).rows
+            if rule.estimates()[1].max() == 1:
                 return row, {key: a for key, a in rule.state().items() if "checkpoint" not in key}
 
     stop, ran_ahead = state([3000])
@@ -112,10 +113,10 @@ def test_the_first_saved_format_still_opens():
     tree = {"sums": [1, 1, 2, 0, 0, 4, 0, 4], "scores": [0.2, 0.7], "remainders": []}
     tree |= {"positives": [1, 0], "negatives": [0, 1]}
     saved = {f"book/{k}": v for k, v in book.items()} | {f"tree0/{k}": v for k, v in tree.items()}
-    rule = BernsteinRule(Terms(0.05, 0.0, 1, 1))
+    rule = BernsteinRule(SETTINGS, 1)
     rule.restore({key: np.array(value) for key, value in {"live": [0], **saved}.items()})
-    rule.observe(np.array([0]), np.array([True, False]), np.array([[0.9, 0.1]]))
-    assert rule.estimates().estimate == pytest.approx([0.75])
+    rule.observe(Batch(np.array([0]), np.array([True, False]), np.array([[0.9, 0.1]])))
+    assert rule.estimates()[0] == pytest.approx([0.75])
 
 
 def test_rows_that_were_not_accepted_are_forgotten():
@@ -133,13 +134,13 @@ def test_history_and_intervals_tell_the_same_story(rule):
     skills = np.array([-3, -1, -0.9, 2.9, 3])
     y, scores = stream(20_000, skills)
     race = feed(urace.Race(NAMES, rule=rule, n=len(y)), y, scores, [])
-    estimates = race._controller.rule.estimates()
+    estimate, evidence = race._controller.rule.estimates()
     for standing in race.result().standings:
         index = NAMES.index(standing.name)
-        assert estimates.estimate[index] == pytest.approx(standing.estimate, abs=1e-12)
+        assert estimate[index] == pytest.approx(standing.estimate, abs=1e-12)
         assert standing.low < norm.cdf(skills[index] / math.sqrt(2)) <= standing.high
         assert standing.high - standing.low < 0.8
-        assert (estimates.evidence[index] == 1) == (standing.status == "dropped")
+        assert (evidence[index] == 1) == (standing.status == "dropped")
     assert 40 < len(race._controller.history) < 80
 
 
@@ -184,7 +185,7 @@ def wrong_races(rule, rate, races=40):
         y, scores = stream(2000, skills=(0, 0, 0, 0), seed=seed, rate=rate)
         race = urace.Race(NAMES[:4], rule=rule, delta=0.1, n=len(y) if seed % 2 else None)
         race.update(y, scores)
-        low, high = race._controller.rule.estimates()[1:3]
+        low, high = race._controller.rule.intervals()
         wrong += "a" not in race.alive or not ((low <= 0.5) & (high >= 0.5)).all()
     return wrong / races
 

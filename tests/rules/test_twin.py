@@ -1,7 +1,7 @@
 """The whole of rule ``betting`` against its slow twin, on every block.
 
 The race is driven through its public interface, and read through its results and its saved file.
-Only ``record_stakes`` looks inside.
+Only ``record_stakes`` and ``saved_wealths`` look inside.
 """
 
 import copy
@@ -21,13 +21,14 @@ pytestmark = pytest.mark.filterwarnings("ignore::urace.DependenceWarning")
 @pytest.fixture
 def record_stakes(monkeypatch):
     """A list that gains the ``Stakes`` of each block that any race plays."""
+    from urace.metrics import AUCBlock, MeanBlock
     from urace.rules import _games
 
     blocks, latest = [], [None]
 
     def note(game, bets):
-        if game is not latest[0]:
-            latest[0] = game
+        if getattr(game, "block", game) is not latest[0]:
+            latest[0] = game.block
             blocks.append(Stakes(most_lost=game.LIMIT))
         for offset, scorers, weights in zip(*(part.tolist() for part in bets[:3]), strict=True):
             if len(scorers) == 1:
@@ -40,24 +41,26 @@ def record_stakes(monkeypatch):
                 blocks[-1].against[scorers[-1]] = {f: stake for f, stake in rivals if stake}
 
     def spy(method):
-        def watched(game, bets):
+        def watched(game, bets, *precision):
             note(game, bets)
-            return method(game, bets)
+            return method(game, bets, *precision)
 
         return watched
 
-    for kind in (_games.AUCGame, _games.MeanGame, _games.SetGame):
+    for kind in (_games.AUCGame, _games.MeanGame, _games.SetGame, AUCBlock, MeanBlock):
         for name in {"settle", "log_growth"} & vars(kind).keys():
             monkeypatch.setattr(kind, name, spy(vars(kind)[name]))
     return blocks
 
 
 def saved_wealths(race, path):
-    """The arrays of the saved format that hold the rule's evidence."""
+    """The saved arrays that hold the rule's evidence, and its thresholds."""
     urace.save(race, path)
     with np.load(path) as saved:
-        book = {key: saved[f"rule/book/{key}"] for key in ("wealth", "to_drop", "to_certify")}
-        rows = zip(*(saved[f"rule/certificates/{k}"] for k in ("leaders", "wealth")), strict=True)
+        book = {"wealth": saved["rule/beaten/wealth"]}
+        for key, claim in (("to_drop", "beaten"), ("to_certify", "within")):
+            book[key] = race._controller.rule._wealths[claim].threshold
+        rows = zip(*(saved[f"rule/within/{k}"] for k in ("leaders", "wealth")), strict=True)
         return book, {(int(f), g): value for f, row in rows for g, value in enumerate(row)}
 
 

@@ -4,7 +4,7 @@ import pytest
 from scipy.stats import binom
 from validity import DELTA, SETTINGS, breaches
 
-from urace.rules import _betting, _games, _intervals
+from urace.rules import _betting, _games, _intervals, _wealths
 
 SLOW = {"AUC, 200 equal": 10, "AUC, a result after every row": 10}
 MAIN = dict.fromkeys(["AUC, 2 equal candidates", "AUC, 1% positives", "AUC, a gap of 1.01 ε"], 150)
@@ -25,25 +25,23 @@ def test_promise_holds(setting):
     [*MAIN, "Brier score", "items, a gap of 1.01 ε"],
 )
 def test_an_over_eager_rule_is_caught(setting, monkeypatch):
-    enter = _betting._BettingRule.enter
+    watch = _wealths.Wealths.watch
 
-    def eager(rule, count):
-        enter(rule, count)
-        rule._book.to_drop /= 6
-        rule._book.to_certify /= 6
+    def eager(wealths, claim):
+        watch(wealths, claim._replace(alpha=claim.alpha ** (1 / 6)))
 
-    monkeypatch.setattr(_betting._BettingRule, "enter", eager)
+    monkeypatch.setattr(_wealths.Wealths, "watch", eager)
     assert too_many(setting, MAIN.get(setting, 30))
 
 
 def test_bets_that_have_seen_their_block_are_caught(monkeypatch):
-    play = _betting._BettingRule._play
+    observe = _betting.BettingRule.observe
 
-    def peeking(rule, ids, game, leverage=1.0):
-        rule._bettor.learn(ids, game)
-        return play(rule, ids, game, leverage)
+    def peeking(rule, block):
+        rule._bettor.learn(block.ids, rule._measure.block(block))
+        return observe(rule, block)
 
-    monkeypatch.setattr(_betting._BettingRule, "_play", peeking)
+    monkeypatch.setattr(_betting.BettingRule, "observe", peeking)
     monkeypatch.setattr(_games.AUCGame, "GROWTH", 1.0)
     assert too_many("AUC, 32 equal", 30)
 

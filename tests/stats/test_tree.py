@@ -3,7 +3,7 @@ import pytest
 
 from urace._kernels import tree as kernels
 from urace._validation import as_scores
-from urace.stats._auc import summarise
+from urace.bounds._ranking import summarise
 from urace.stats._tree import ScoreTree
 
 ORDERS = {

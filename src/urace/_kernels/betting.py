@@ -58,9 +58,10 @@ def choose_portfolios(
     squares: np.ndarray,
     pool: np.ndarray,
     strength: np.ndarray,
+    slack: float,
     leverage: float,
-    caution: float,
-    timidity: float,
+    added: float,
+    shrinkage: float,
     units: int,
     limit: float,
     rivals: np.ndarray,
@@ -69,9 +70,10 @@ def choose_portfolios(
     """For each candidate g, write a few rivals and the stakes λ on them that grow wealth fastest.
 
     That maximises ``λ·d − λ·Qλ/2`` over λ ≥ 0 with Σλ ≤ ``limit``, where d holds the rivals'
-    gaps over g and Q their second moments. ``products[k, p]`` is the mean product of candidates k
+    gaps over g plus ``slack``, and Q their second moments, with a variance ``added``.
+    ``products[k, p]`` is the mean product of candidates k
     and ``pool[p]``. Each step moves stake from the worst holding, or from cash, to the best.
-    A gap is first shrunk by up to ``timidity``: less, the clearer it is on the ``units`` seen.
+    A gap is first shrunk by up to ``shrinkage``: less, the clearer it is on the ``units`` seen.
     """
     size = len(pool)
     most = rivals.shape[1]
@@ -81,10 +83,10 @@ def choose_portfolios(
     bend = np.empty(size + 1)
     for g in range(len(strength)):
         for p in range(size):
-            gap[p] = strength[pool[p]] - strength[g]
-            noise = _CONVINCING * (caution + _moment(products, squares, pool, gap, 1.0, g, p, size))
+            gap[p] = strength[pool[p]] - strength[g] + slack
+            noise = _CONVINCING * (added + _moment(products, squares, pool, gap, 1.0, g, p, size))
             doubt = noise / (noise + units * gap[p] * gap[p])
-            slope[p] = leverage * gap[p] * (1.0 - timidity * doubt)
+            slope[p] = leverage * gap[p] * (1.0 - shrinkage * doubt)
             stake[p] = 0.0
         slope[size] = 0.0
         stake[size] = limit
@@ -100,7 +102,7 @@ def choose_portfolios(
             for p in range(size + 1):
                 rise = slope[p] - slope[down]
                 if rise > 0.0 and (p == size or (gap[p] > 0.0 and (stake[p] > 0.0 or held < most))):
-                    curve = caution + _moment(products, squares, pool, gap, leverage, g, p, down)
+                    curve = added + _moment(products, squares, pool, gap, leverage, g, p, down)
                     step = min(rise / curve, stake[down])
                     if step * (rise - 0.5 * step * curve) > gain:
                         gain = step * (rise - 0.5 * step * curve)
@@ -111,7 +113,7 @@ def choose_portfolios(
             for p in range(size + 1):  # Q(e_up − e_down), from squared distances
                 bend[p] = _moment(products, squares, pool, gap, leverage, g, p, down)
                 bend[p] -= _moment(products, squares, pool, gap, leverage, g, p, up)
-                bend[p] += caution * ((p == up) - 1.0 * (p == down))
+                bend[p] += added * ((p == up) - 1.0 * (p == down))
             for p in range(size + 1):
                 slope[p] -= 0.5 * amount * (bend[p] - bend[size])
             stake[up] += amount

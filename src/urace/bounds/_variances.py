@@ -18,6 +18,7 @@ from urace._validation import (
     named_candidates,
 )
 from urace.bounds._domain import Floats, floats, require
+from urace.bounds._ranking import TIE_COSTS, summarise
 
 
 class Variances(NamedTuple):
@@ -151,8 +152,6 @@ def ranking_variance(
     >>> print(f"{ranking_variance([1, 1, 1, 0, 0, 0, 0, 0], [5, 3, 2, 4, 2, 1, 1, 0]):.6f}")
     0.155952
     """
-    from urace.stats._auc import TIE_COSTS, summarise
-
     check_choice("ties", ties, TIE_COSTS)
     if hasattr(scores, "columns"):
         scores = list(named_candidates(scores).values())

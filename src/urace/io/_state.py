@@ -11,11 +11,10 @@ import numpy as np
 
 from urace._version import __version__
 from urace.io._lock import hidden_beside, lock_beside
-from urace.race._race import Race
-from urace.race._snapshot import measure_of, revive, snapshot
-from urace.stats._metrics import Metric
+from urace.metrics import Metric
+from urace.race._race import Race, _unpickle
 
-FORMAT = 1
+FORMAT = 2
 _FACTS = "urace.json"
 
 
@@ -44,7 +43,7 @@ def save(race: Race, path: str | os.PathLike[str]) -> None:
     if not target.parent.is_dir():
         raise FileNotFoundError(f"Cannot save {path}: there is no folder {target.parent}.")
     with lock_beside(target, wait=True):
-        _write(target, *snapshot(race))
+        _write(target, *race._snapshot())
 
 
 def _write(target: Path, facts: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
@@ -94,7 +93,7 @@ def load(path: str | os.PathLike[str], *, metric: Metric | None = None) -> Race:
             f"This one ({__version__}) reads up to format {FORMAT}: upgrade it."
         )
     try:
-        return revive(facts, arrays, measure_of(facts, metric))
+        return _unpickle(facts, arrays, metric)
     except (LookupError, TypeError) as error:
         raise ValueError(damaged) from error
 

@@ -7,22 +7,41 @@ more and more rarely while the case against them goes nowhere.
 """
 
 from collections import Counter
+from typing import Any
 
 import numpy as np
 
+from urace.metrics import Batch, resolve_metric
 from urace.online._learner import Learner
-from urace.rules._betting import AUCBetting
-from urace.rules._protocol import OpenBlock, Terms
+from urace.rules._betting import BettingRule
+from urace.rules._protocol import Ahead, Claim, Held
 
 _LEVEL = 0.05
 _PATIENCE = 4  # fruitless blocks for each block of pause
 _PAIR = np.arange(2)
 
 
-def _wealths(count: int) -> AUCBetting:
-    rule = AUCBetting(Terms(delta=_LEVEL, tolerance=0.0, starters=count, late_entrants=0))
-    rule.enter(count)
-    return rule
+class _Case(BettingRule):
+    """The wealth against each of ``count`` learners, which may rise and fall."""
+
+    def __init__(self, count: int, state: dict[str, np.ndarray] | None = None) -> None:
+        super().__init__(resolve_metric("roc_auc"))
+        self.enter(count, _LEVEL)
+        self.watch({"beaten": Claim(None, np.arange(count), 0.0, np.full(count, _LEVEL))})
+        if state:
+            self.restore(state)
+
+    def behind(self, block: Batch) -> list[int]:
+        """Bet on a block, and give those whose wealth now stands at the threshold. Never all."""
+        is_played = block.y is not None and block.y.any() and not block.y.all()
+        self.observe(block)
+        estimate, evidence = (figures[block.ids] for figures in self.estimates())
+        is_behind = (evidence == 1) & is_played
+        is_behind[estimate.argmax()] &= not is_behind.all()
+        return list(block.ids[is_behind])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Case, (len(self._bettor.units), self.state())
 
 
 class Culling:
@@ -31,19 +50,26 @@ class Culling:
     def __init__(self, learners: list[Learner]) -> None:
         self.frozen: list[Learner] = []
         self._ids = {learner.name: index for index, learner in enumerate(learners)}
-        self._screen = _wealths(len(learners))
-        self._trials: dict[str, AUCBetting] = {}
+        self._screen = _Case(len(learners))
+        self._trials: dict[str, _Case] = {}
         self._fruitless: Counter[str] = Counter()
         self._resumes: Counter[str] = Counter()  # the block at which each one's trial goes on
         self._blocks = 0
         self._block: list[tuple[np.ndarray, np.ndarray]] = []
-        self._held, self._full = OpenBlock(0, 0), False
+        self._held, self._full = Held(0, 0), False
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        def case(rule: Any) -> _Case:
+            return rule if isinstance(rule, _Case) else _Case(*rule.count_and_state())
+
+        trials = {name: case(trial) for name, trial in state["_trials"].items()}
+        vars(self).update(state, _screen=case(state["_screen"]), _trials=trials)
 
     def record(self, y: np.ndarray, scores: np.ndarray) -> None:
         """Take rows, with a line of scores for each live learner, then for each of ``frozen``."""
-        self._full = self._full or self._screen.block_end(self._held, y) is not None
+        self._full = self._full or self._screen.block_end(self._held, Ahead(len(y), y)) is not None
         self._block.append((y, scores))
-        self._held = OpenBlock(self._held.rows + len(y), self._held.positives + int(y.sum()))
+        self._held = Held(self._held.rows + len(y), self._held.positives + int(y.sum()))
 
     def beaten(self, learners: list[Learner], leader: Learner) -> list[str]:
         """Close the block if it has rows enough, and name those who must go."""
@@ -51,21 +77,21 @@ class Culling:
             return []
         y, scores = (np.concatenate(part, axis=-1) for part in zip(*self._block, strict=True))
         tried = self.frozen[1:]
-        self._block, self._held, self._full, self.frozen = [], OpenBlock(0, 0), False, []
+        self._block, self._held, self._full, self.frozen = [], Held(0, 0), False, []
 
         ids = np.array([self._ids[learner.name] for learner in learners])
-        behind = self._screen.observe(ids, y, scores[: len(ids)]).dropped
+        behind = self._screen.behind(Batch(ids, y, scores[: len(ids)]))
         suspects = [
             each for each in learners if self._ids[each.name] in behind and each is not leader
         ]
         beaten = set()
         self._blocks += 1
         for line, suspect in enumerate(tried, len(ids) + 1):
-            trial = self._trials.get(suspect.name) or _wealths(2)
+            trial = self._trials.get(suspect.name) or _Case(2)
             self._trials[suspect.name] = trial
-            if 1 in trial.observe(_PAIR, y, scores[[len(ids), line]]).dropped:
+            if 1 in trial.behind(Batch(_PAIR, y, scores[[len(ids), line]])):
                 beaten.add(suspect.name)
-            elif trial.estimates().evidence[1] <= 0:
+            elif trial.estimates()[1][1] <= 0:
                 self._fruitless[suspect.name] += 1
                 pause = self._fruitless[suspect.name] // _PATIENCE
                 self._resumes[suspect.name] = self._blocks + pause

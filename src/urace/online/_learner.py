@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from urace._validation import Classes, ScorerError
-from urace.evaluation._models import is_model, predictor
 from urace.online._rows import Batch, Columns
+from urace.sources._models import is_model, predictor
 
 # A variance estimated from a few rows can be 0, and the scores NaN until more have come.
 _SETTLED = 10

@@ -1,21 +1,22 @@
 """The state of a race, and how checked rows change it."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from urace.goals._protocol import Goal, Lineup, cohort_delta
+from urace.metrics import Batch, Measure
 from urace.race._interrupts import uninterrupted
-from urace.race._ledger import Ledger, Page
+from urace.race._ledger import Ledger, Reread
 from urace.results._race import BlockRecord, Settings
-from urace.rules._choice import certifies, make_rule
-from urace.rules._protocol import Verdict
-from urace.stats._metrics import Measure
+from urace.rules._choice import RULES, make_rule
+from urace.rules._protocol import Ahead, Rule
 
 _THINNED_HISTORY = 256
 
 
-@dataclass
-class Entrant:
+class Entrant(NamedTuple):
     """A candidate that has joined. It saw the rows from ``joined`` up to ``left``, or up to now."""
 
     name: str
@@ -25,39 +26,50 @@ class Entrant:
 
 
 class Controller:
-    """Cuts rows into the rule's blocks and acts on its verdicts. Its input is already checked.
+    """Cuts rows into the rule's blocks, and does what the goal decides. Its input is checked.
 
     A candidate's id is its place in ``entrants``. ``waiting`` names those who will join when the
-    next block opens.
+    next block opens. ``chosen`` is the goal's answer, once it has one. ``rule`` is made from the
+    settings unless it is given, and with ``reread`` the race keeps no copy of closed rows.
     """
 
-    def __init__(self, starters: int, settings: Settings, measure: Measure) -> None:
-        self.settings = settings
-        self.measure = measure
-        self.starters = starters
-        self.rule = make_rule(settings, starters, measure.pairwise)
-        self.ledger = Ledger(keep=not settings.bounded_memory)
+    def __init__(
+        self,
+        names: list[str],
+        settings: Settings,
+        measure: Measure,
+        goal: Goal,
+        rule: Rule | None = None,
+        reread: Reread | None = None,
+    ) -> None:
+        self.settings, self.measure, self.goal = settings, measure, goal
+        self.starters = len(names)
+        self.rule = rule or make_rule(settings, measure, len(names))
+        self.traits = RULES[settings.rule]
+        self.ledger = Ledger(not settings.bounded_memory, reread)
         self.entrants: list[Entrant] = []
-        self.waiting: list[str] = []
-        self.live = np.empty(0, np.int64)
-        self.rows = 0
-        self.winner: int | None = None
+        self.waiting = list(names)
+        self.lineup = Lineup([], np.empty(0, int), np.empty(0), np.empty(0), settings.tolerance)
+        self.rows = self.checkpoints = 0
+        self.chosen: tuple[int, ...] | None = None
         self.history: list[BlockRecord] = []
-        self.checkpoints = 0
         self.history_stride = 1
+        self.admit()
 
-    @classmethod
-    def started(cls, names: list[str], settings: Settings, measure: Measure) -> "Controller":
-        """A race whose starters have entered."""
-        controller = cls(len(names), settings, measure)
-        controller.add(names)
-        controller._admit()
-        return controller
+    @property
+    def live(self) -> np.ndarray:
+        """The ids of those still in the race."""
+        return self.lineup.alive
 
     @property
     def alive(self) -> list[str]:
         """Those whose values ``feed`` needs, in its order."""
         return [self.entrants[index].name for index in self.live.tolist()] + self.waiting
+
+    @property
+    def needed(self) -> np.ndarray:
+        """The ids of ``alive``, with those that the waiting will get."""
+        return np.append(self.live, len(self.entrants) + np.arange(len(self.waiting)))
 
     @property
     def may_still_enter(self) -> bool:
@@ -68,99 +80,115 @@ class Controller:
     def stopped(self) -> str:
         """Why the race is over, or "running"."""
         out_of_rows = self.rows == self.settings.n
-        if self.winner is not None and (out_of_rows or not self.may_still_enter):
+        if self.chosen is not None and (out_of_rows or not self.may_still_enter):
             return "winner"
         if out_of_rows:
             return "rows"
-        if len(self.live) == 1 and not certifies(self.settings.rule):
-            return "budget"
-        return "running"
+        return "budget" if len(self.live) == 1 and not self.traits.certifies else "running"
 
     @property
     def done(self) -> bool:
         return self.stopped != "running"
 
-    def add(self, names: list[str]) -> None:
-        """Queue entrants, who void a certificate."""
-        self.winner = None
-        self.waiting = self.waiting + names
+    def add(self, name: str) -> None:
+        """Queue an entrant, who voids the answer so far."""
+        self.chosen, self.waiting = None, [*self.waiting, name]
 
-    def block_end(self, ahead: np.ndarray) -> int | None:
-        """How many of the rows with labels ``ahead`` close the block; None if they do not."""
+    def block_end(self, ahead: Ahead) -> int | None:
+        """How many of the rows ``ahead`` close the block; None if they do not."""
         if self.settings.n is None:
             return self.rule.block_end(self.ledger.held, ahead)
         room = self.settings.n - self.rows
-        end = self.rule.block_end(self.ledger.held, ahead[:room])
+        end = self.rule.block_end(self.ledger.held, ahead.part(0, room))
         # The horizon was fixed beforehand, so a short block that ends there counts.
-        return room if end is None and len(ahead) >= room else end
+        return room if end is None and ahead.rows >= room else end
 
-    def rows_wanted(self, ahead: np.ndarray) -> int:
+    def rows_wanted(self, ahead: Ahead) -> int:
         """How many of these rows to score before looking at ``alive`` again."""
-        return 0 if self.done else self.block_end(ahead) or len(ahead)
+        return 0 if self.done else self.block_end(ahead) or ahead.rows
 
-    def feed(self, y: np.ndarray, values: np.ndarray) -> int:
-        """Take rows until they run out or the race is done, and say how many.
-
-        ``values`` has a line for each of ``alive``. For a mean metric ``y`` is all False.
-        """
-        waiting = len(self.entrants) + np.arange(len(self.waiting))
-        given = np.concatenate([self.live, waiting])
-        first = self.rows
-        while (start := self.rows - first) < len(y) and not self.done:
+    def feed(self, batch: Batch) -> int:
+        """Take rows of all who are ``needed`` until they run out or the race is done: how many."""
+        first, ahead = self.rows, Ahead(batch.rows, batch.y)
+        while (start := self.rows - first) < ahead.rows and not self.done:
             with uninterrupted():
                 if self.waiting and not self.ledger.held.rows:
-                    self._admit()
-                end = self.block_end(y[start:])
-                rows = slice(start, None if end is None else start + end)
-                lines = (
-                    slice(None) if len(given) == len(self.live) else given.searchsorted(self.live)
-                )
-                page = Page(self.rows, self.live, y[rows], values[lines, rows])
+                    self.admit()
+                end = self.block_end(ahead.part(start, ahead.rows))
+                part = batch.take(slice(start, None if end is None else start + end))
+                part = part if len(part.ids) == len(self.live) else part.of(self.live)
                 if end is None:
-                    self.ledger.hold(page)
-                    self.rows += len(page.y)
+                    self.hold(part)
                 else:
-                    self._close(self.ledger.completed_by(page))
+                    self._close(self.ledger.completed_by(part))
         return self.rows - first
 
-    def _admit(self) -> None:
-        self.rule.enter(len(self.waiting))
-        self.live = np.append(self.live, len(self.entrants) + np.arange(len(self.waiting)))
+    def hold(self, batch: Batch) -> None:
+        """Count rows into the open block, which the rule has yet to see."""
+        self.ledger.hold(self.rows, batch)
+        self.rows += batch.rows
+
+    def span(self, ids: Sequence[int]) -> tuple[int, int]:
+        """The first row that all of ``ids`` saw, and the one after their last."""
+        entrants = [self.entrants[index] for index in ids]
+        left = (self.rows if entrant.left is None else entrant.left for entrant in entrants)
+        return max(entrant.joined for entrant in entrants), min(left)
+
+    def shared_rows(self, ids: Sequence[int], most: int | None = None) -> Batch | None:
+        """The kept rows that all of ``ids`` saw, or the last ``most``; None if there are none."""
+        start, stop = self.span(ids)
+        return self.ledger.read(ids, max(start, stop - (most or stop)), stop)
+
+    def admit(self) -> None:
+        """Let those who are waiting enter, as one cohort."""
+        _, _, deltas, entered, tolerance = self.lineup
+        count, alive = len(self.waiting), self.live
+        delta = cohort_delta(self.settings.delta, self.settings.late_entrants, len(set(entered)))
+        self.rule.enter(count, delta)
         self.entrants += [Entrant(name, self.rows) for name in self.waiting]
-        self.waiting = []
-        self._look_for_winner()
+        self.waiting, names = [], [entrant.name for entrant in self.entrants]
+        deltas = np.append(deltas, [delta] * count)
+        self.lineup = Lineup(
+            names, alive, deltas, np.append(entered, [len(names)] * count), tolerance
+        )
+        self.update_lineup()
+        self._decide()
 
-    def _close(self, block: Page) -> None:
-        verdict = self.rule.observe(block.ids, block.y, self.measure.to_unit(block.values))
-        used = slice(verdict.rows)
-        self.ledger.close(block._replace(y=block.y[used], values=block.values[:, used]))
-        self.rows = block.start + verdict.rows
-        if verdict.dropped:
-            for index, rival in verdict.dropped.items():
-                self.entrants[index].left = self.rows
-                self.entrants[index].dropped_by = rival
-            self.live = np.setdiff1d(self.live, list(verdict.dropped))
-        self._look_for_winner()
-        if verdict.checkpoint:
-            self._record(block.ids, verdict)
+    def update_lineup(self) -> None:
+        """Tell the rule which claims matter, now that someone has come or gone."""
+        alive = np.flatnonzero([entrant.left is None for entrant in self.entrants])
+        self.lineup = self.lineup._replace(alive=alive)
+        self.rule.watch(self.goal.claims(self.lineup))
 
-    def _look_for_winner(self) -> None:
-        if self.waiting or not certifies(self.settings.rule):
-            return
-        certified = self.live if len(self.live) == 1 else self.rule.certified(self.live)
-        if not len(certified):
-            self.winner = None
-        elif self.winner not in certified:
-            estimates = np.nan_to_num(self.rule.estimates().estimate[certified])
-            self.winner = int(certified[estimates.argmax()])
+    def _close(self, block: Batch) -> None:
+        start = self.rows - self.ledger.held.rows
+        progress = self.rule.observe(block)
+        self.ledger.close(start, block.take(slice(progress.rows)))
+        self.rows = start + progress.rows
+        self._decide()
+        if progress.checkpoint:
+            self._record(block.ids)
 
-    def _record(self, ids: np.ndarray, verdict: Verdict) -> None:
+    def _decide(self) -> None:
+        while (decision := self.goal.decide(self.lineup, self.rule.shown(), self._prefer)).leaving:
+            for index, rival in decision.leaving.items():
+                self.entrants[index] = self.entrants[index]._replace(
+                    left=self.rows, dropped_by=rival
+                )
+            self.update_lineup()
+        self.chosen = decision.chosen if self.traits.certifies and not self.waiting else None
+
+    def _prefer(self, ids: np.ndarray) -> list[int]:
+        sign = -1 if self.measure.greater_is_better else 1
+        order = ids[np.argsort(sign * self.rule.estimates()[0][ids], kind="stable")].tolist()
+        return sorted(order, key=lambda index: index not in (self.chosen or ()))
+
+    def _record(self, ids: np.ndarray) -> None:
         self.checkpoints += 1
-        if self.checkpoints % self.history_stride and not verdict.dropped and not self.done:
+        if self.checkpoints % self.history_stride and len(ids) == len(self.live) and not self.done:
             return
-        estimates = self.rule.estimates()
-        estimate = self.measure.from_unit(estimates.estimate[ids])
-        self.history.append(BlockRecord(self.rows, ids, estimate, estimates.evidence[ids]))
+        estimate, evidence = self.rule.estimates()
+        self.history.append(BlockRecord(self.rows, ids, estimate[ids], evidence[ids]))
         if self.settings.bounded_memory:
             self._thin_history()
 

@@ -5,105 +5,85 @@ from typing import NamedTuple
 
 import numpy as np
 
-from urace.rules._protocol import OpenBlock
+from urace.metrics import Batch
+from urace.rules._protocol import Held
 
 _SMALL_PAGE = 2048
 
+# Gives some candidates' values again, on rows that the race has had.
+Reread = Callable[[np.ndarray, slice], Batch]
+
 
 class Page(NamedTuple):
-    """Consecutive rows from row ``start``, with a line of ``values`` for each of ``ids``."""
+    """Consecutive rows, from row ``start``."""
 
     start: int
-    ids: np.ndarray
-    y: np.ndarray
-    values: np.ndarray
+    batch: Batch
 
 
-def _join(pages: list[Page]) -> Page:
-    if len(pages) == 1:
-        return pages[0]
-    y = np.concatenate([page.y for page in pages])
-    return pages[0]._replace(y=y, values=np.concatenate([page.values for page in pages], axis=1))
-
-
-def _compact(values: np.ndarray) -> np.ndarray:
+def _compact(batch: Batch) -> Batch:
     """A copy, in half the memory if that loses nothing."""
-    if values.dtype == np.float64:
+    if batch.values.dtype == np.float64:
         with np.errstate(over="ignore", under="ignore"):
-            single = values.astype(np.float32)
-        if np.array_equal(single, values):
-            return single
-    return values.copy()
+            single = batch.values.astype(np.float32)
+        if np.array_equal(single, batch.values):
+            batch = batch._replace(values=single)
+    return Batch.join([batch])
 
 
 class Ledger:
-    """Owns copies of what it is given. With ``keep`` false, a block is forgotten as it closes."""
+    """Owns copies of what it is given, unless it can ``reread`` them.
 
-    def __init__(self, keep: bool) -> None:
-        self.keep = keep
+    With ``keep`` false, a block is forgotten as it closes.
+    """
+
+    def __init__(self, keep: bool, reread: Reread | None = None) -> None:
+        self.keep, self._reread = keep, reread
         self.closed: list[Page] = []
-        self.held = OpenBlock(0, 0)
-        self._open: list[Page] = []
+        self.held = Held(0, 0)
+        self._open: list[Batch] = []
+        self._open_start = 0
 
-    def hold(self, page: Page) -> None:
-        """Add rows to the open block."""
-        self._open.append(page._replace(y=page.y.copy(), values=page.values.copy()))
-        positives = self.held.positives + int(np.count_nonzero(page.y))
-        self.held = OpenBlock(self.held.rows + len(page.y), positives)
+    def hold(self, start: int, batch: Batch) -> None:
+        """Add rows, from row ``start``, to the open block."""
+        self._open_start = start - self.held.rows
+        self._open.append(Batch.join([batch]))
+        positives = 0 if batch.y is None else int(np.count_nonzero(batch.y))
+        self.held = Held(self.held.rows + batch.rows, self.held.positives + positives)
 
-    def open_pages(self) -> list[Page]:
-        """The open block as one page, or none."""
-        if len(self._open) > 1:
-            self._open = [_join(self._open)]
-        return self._open
+    def pages(self) -> list[Page]:
+        """All that is kept. An open block comes last, as one page."""
+        held = [Page(self._open_start, Batch.join(self._open))] if self._open else []
+        return self.closed + held
 
-    def completed_by(self, page: Page) -> Page:
-        """The open block followed by ``page``."""
-        return _join([*self._open, page])
+    def completed_by(self, batch: Batch) -> Batch:
+        """The open block followed by ``batch``."""
+        return Batch.join([*self._open, batch]) if self._open else batch
 
-    def _empty_open_block(self) -> None:
-        self._open = []
-        self.held = OpenBlock(0, 0)
-
-    def close(self, block: Page) -> None:
-        """Put ``block`` in the place of the open one."""
-        self._empty_open_block()
-        if not self.keep:
+    def close(self, start: int, block: Batch) -> None:
+        """Put ``block``, which begins at row ``start``, in the place of the open one."""
+        self._open, self.held = [], Held(0, 0)
+        if not self.keep or self._reread:
             return
-        pages = self.closed
-        pages.append(block._replace(y=block.y.copy(), values=_compact(block.values)))
+        pages, block = self.closed, _compact(block)
         # A rule that judges pair by pair would leave a page for every two rows.
         while (
-            len(pages) > 1
-            and len(pages[-2].y) <= min(len(pages[-1].y), _SMALL_PAGE)
-            and np.array_equal(pages[-2].ids, pages[-1].ids)
+            pages
+            and pages[-1].batch.rows <= min(block.rows, _SMALL_PAGE)
+            and np.array_equal(pages[-1].batch.ids, block.ids)
         ):
-            pages[-2:] = [_join(pages[-2:])]
+            start, earlier = pages.pop()
+            block = Batch.join([earlier, block])
+        pages.append(Page(start, block))
 
-    def read(self, ids: Iterable[int], start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
-        """The labels and values of the kept rows in [start, stop), which all ``ids`` have seen."""
+    def read(self, ids: Iterable[int], start: int, stop: int) -> Batch | None:
+        """The kept rows in [start, stop), which all ``ids`` have seen; None if there are none."""
         wanted = np.fromiter(ids, np.int64)
-        parts = [Page(start, wanted, np.empty(0, bool), np.empty((len(wanted), 0), np.float32))]
-        for page in (*self.closed, *self.open_pages()):
-            if page.start < stop and start < page.start + len(page.y):
-                rows = slice(max(start - page.start, 0), stop - page.start)
-                lines = page.ids.searchsorted(wanted)
-                parts.append(Page(start, wanted, page.y[rows], page.values[lines, rows]))
-        joined = _join(parts)
-        return joined.y, joined.values
-
-
-class BorrowingLedger(Ledger):
-    """Copies no closed row, because ``lookup(ids, rows)`` can give labels and values again."""
-
-    def __init__(
-        self, lookup: Callable[[np.ndarray, slice], tuple[np.ndarray, np.ndarray]]
-    ) -> None:
-        super().__init__(keep=True)
-        self._lookup = lookup
-
-    def close(self, block: Page) -> None:
-        self._empty_open_block()
-
-    def read(self, ids: Iterable[int], start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
-        return self._lookup(np.fromiter(ids, np.int64), slice(start, stop))
+        if self._reread:
+            return self._reread(wanted, slice(start, stop)) if start < stop else None
+        parts = [
+            batch.take(slice(max(start - first, 0), stop - first)).of(wanted)
+            for first, batch in self.pages()
+            if max(first, start) < min(first + batch.rows, stop)
+        ]
+        return Batch.join(parts) if parts else None

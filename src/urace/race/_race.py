@@ -2,20 +2,23 @@
 
 import threading
 from collections.abc import Iterable, Mapping, Sized
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from urace._validation import check_aligned, check_names, named_candidates
+from urace._validation import Classes, check_aligned, check_names, named_candidates
 from urace._validation.arrays import as_array
 from urace._validation.labels import declared
+from urace.goals._best import Best
+from urace.metrics import Metric, resolve_metric
+from urace.metrics._choice import metric_facts
+from urace.race._account import Account
 from urace.race._controller import Controller
-from urace.race._dependence import check_dependence, kept_sample
 from urace.race._settings import make_settings
+from urace.race._snapshot import Snapshot, measure_of, revive, snapshot
 from urace.race._standings import result_of
 from urace.results._race import RaceResult
-from urace.stats._metrics import Metric, resolve_metric
+from urace.rules._protocol import Ahead
 
 
 class Race:
@@ -88,7 +91,7 @@ class Race:
             bounded_memory=bounded_memory,
             pos_label=pos_label,
         )
-        self._controller = Controller.started(check_names(names), settings, measure)
+        self._controller = Controller(check_names(names), settings, measure, Best())
         self._classes = declared(pos_label)
         self._lock = threading.RLock()
 
@@ -126,23 +129,17 @@ class Race:
             return 0
         columns = self._columns(scores)
         parts = {f"scores of {name!r}": column for name, column in columns.items()}
-        if y is None and race.measure.ready_made:
-            y = np.zeros(len(as_array(next(iter(columns.values())), "values")))
         targets, classes = race.measure.targets(y, self._classes)
         check_aligned({"labels": y if isinstance(y, Sized) else targets, **parts})
-        values = np.stack(
-            [
-                race.measure.values(targets, column, classes, name)
-                for name, column in columns.items()
-            ]
-        )
-        if race.settings.n is not None and race.rows + len(targets) > race.settings.n:
+        values = [race.measure.values(targets, columns[name], classes, name) for name in columns]
+        batch = race.measure.batch(race.needed, targets, np.stack(values))
+        if race.settings.n is not None and race.rows + batch.rows > race.settings.n:
             raise ValueError(
                 f"This race was made for n={race.settings.n:,} rows and has room for "
-                f"{race.settings.n - race.rows:,} more, but was given {len(targets):,}."
+                f"{race.settings.n - race.rows:,} more, but was given {batch.rows:,}."
             )
         self._classes = classes
-        return race.feed(race.measure.schedule_labels(targets), values)
+        return race.feed(batch)
 
     def _columns(self, scores: Any) -> dict[str, Any]:
         race = self._controller
@@ -177,7 +174,9 @@ class Race:
         measure = self._controller.measure
         with self._lock:
             targets = measure.targets(y_ahead, self._classes)[0]
-            return self._controller.rows_wanted(measure.schedule_labels(targets))
+            return self._controller.rows_wanted(
+                Ahead(len(targets), targets if measure.keeps_labels else None)
+            )
 
     def add(self, name: str) -> None:
         """Enter a late candidate, which voids any certificate so far.
@@ -203,23 +202,29 @@ class Race:
             )
         if race.done:
             raise ValueError(f"{name!r} cannot enter: the race has had all {race.rows:,} rows.")
-        race.add([name])
+        race.add(name)
 
     def result(self) -> RaceResult:
         """The standings now. Asking changes nothing, and costs a sort of each one's scores."""
-        race = self._controller
         advice = "Feed the race one value for each such group, or use run_race with groups=."
         with self._lock:
-            sample = partial(kept_sample, race)
-            return check_dependence(race, result_of(race), sample, advice, as_given=True)
+            return result_of(self._controller, Account(advice))
+
+    def _snapshot(self) -> Snapshot:
+        with self._lock:
+            for label in self._classes:
+                if not isinstance(label, str | int | float | None):
+                    raise TypeError(
+                        f"Only text, number and boolean labels can be saved; got {label!r}."
+                    )
+            facts, arrays = snapshot(self._controller)
+            return {**facts, "classes": self._classes._asdict()}, arrays
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Through the saved format, so that a pickle does not depend on the classes' layout.
-        from urace.race._snapshot import snapshot
-
         measure = self._controller.measure
-        own = None if measure.is_saved_whole else measure.metric
-        return _unpickle, (*snapshot(self), own)
+        own = None if any(metric_facts(measure).values()) else getattr(measure, "metric", measure)
+        return _unpickle, (*self._snapshot(), own)
 
     def __repr__(self) -> str:
         race = self._controller
@@ -230,7 +235,8 @@ class Race:
 
 
 def _unpickle(facts: dict[str, Any], arrays: dict[str, np.ndarray], metric: Metric | None) -> Race:
-    """Pickles name this function: it must keep its place and its arguments."""
-    from urace.race._snapshot import measure_of, revive
-
-    return revive(facts, arrays, measure_of(facts, metric))
+    """The inverse of ``_snapshot``. Pickles name this function, so its place and arguments stay."""
+    race = Race.__new__(Race)
+    race._controller = revive(facts, arrays, measure_of(facts, metric))
+    race._classes, race._lock = Classes(**facts["classes"]), threading.RLock()
+    return race

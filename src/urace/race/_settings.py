@@ -3,9 +3,9 @@
 from typing import Any
 
 from urace._validation import check_choice, check_count, check_delta, check_number
+from urace.metrics import Measure
 from urace.results._base import plain
 from urace.results._race import Settings
-from urace.stats._metrics import Measure
 
 
 def make_settings(
@@ -18,10 +18,13 @@ def make_settings(
     n: Any = None,
     late_entrants: Any = 0,
     bounded_memory: bool = False,
-    budget: Any = None,
     pos_label: Any = None,
+    **stated: Any,
 ) -> Settings:
-    """The settings, or an error that names the argument. The rule is checked when it is made."""
+    """The settings, or an error that names the argument. The rule is checked when it is made.
+
+    ``stated`` holds further fields, which are checked already.
+    """
     if late_entrants is not None:
         late_entrants = check_count("late_entrants", late_entrants, least=0)
     return Settings(
@@ -35,6 +38,6 @@ def make_settings(
         n=None if n is None else check_count("n", n),
         late_entrants=late_entrants,
         bounded_memory=bool(bounded_memory),
-        budget=None if budget is None else check_count("budget", budget),
         pos_label=plain(pos_label),
+        **stated,
     )

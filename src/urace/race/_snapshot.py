@@ -1,113 +1,113 @@
-"""A race as plain facts and numeric arrays, and back. Together they are a saved format."""
+"""A race as plain facts and numeric arrays, and back. Their keys are a saved format."""
 
-import threading
-from dataclasses import asdict
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 
-from urace._validation import Classes
+from urace.goals._best import Best
+from urace.metrics import Batch, Measure, Metric, resolve_metric
+from urace.metrics._choice import measure_from_facts, metric_facts
 from urace.race._controller import Controller, Entrant
 from urace.race._ledger import Page
-from urace.race._race import Race
+from urace.results._base import plain
 from urace.results._race import BlockRecord, Settings
+from urace.rules._certificates import from_format_1
 from urace.rules._state import nest, part_of
-from urace.stats._metrics import Measure, Metric, built_in_name, resolve_metric
 
-_COUNTERS = ("rows", "winner", "checkpoints", "history_stride")
+Snapshot = tuple[dict[str, Any], dict[str, np.ndarray]]
+
+_ENTRANT_KEYS = ("name", "joined", "left", "dropped_by")
+_PAGE_KEYS = ("ids", "y", "values", "weights", "groups")
+_HISTORY_KEYS = {"ids": np.int64, "estimate": np.float64, "evidence": np.float64}
 
 
-def snapshot(race: Race) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+def snapshot(race: Controller) -> Snapshot:
     """The facts, which JSON can hold, and the arrays. Later rows change neither."""
-    with race._lock:
-        return _snapshot(race)
-
-
-def _snapshot(race: Race) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    state = race._controller
-    for label in race._classes:
-        if not isinstance(label, str | int | float | None):
-            raise TypeError(f"Only text, number and boolean labels can be saved; got {label!r}.")
-    pages = [*state.ledger.closed, *state.ledger.open_pages()]
+    pages = race.ledger.pages()
     facts = {
-        "settings": asdict(state.settings),
-        "metric": {
-            "built_in": built_in_name(state.measure),
-            "clip": state.measure.clip,
-            "ready_made": state.measure.ready_made,
-        },
-        "classes": race._classes._asdict(),
-        "starters": state.starters,
-        "entrants": [asdict(entrant) for entrant in state.entrants],
-        "waiting": list(state.waiting),
-        **{name: getattr(state, name) for name in _COUNTERS},
+        "settings": plain(race.settings),  # its fields are public, so their names stay
+        "metric": metric_facts(race.measure),
+        "starters": race.starters,
+        "entrants": [dict(zip(_ENTRANT_KEYS, entrant, strict=True)) for entrant in race.entrants],
+        "waiting": list(race.waiting),
+        "rows": race.rows,
+        "chosen": race.chosen,
+        "checkpoints": race.checkpoints,
+        "history_stride": race.history_stride,
         "page_starts": [page.start for page in pages],
-        "closed_pages": len(state.ledger.closed),
-        "history_rows": [record.rows for record in state.history],
-        "history_sizes": [len(record.ids) for record in state.history],
+        "closed_pages": len(race.ledger.closed),
+        "history_rows": [record.rows for record in race.history],
+        "history_sizes": [len(record.ids) for record in race.history],
     }
     history = {
-        field: np.concatenate([np.empty(0, kind), *(getattr(r, field) for r in state.history)])
-        for field, kind in (("ids", np.int64), ("estimate", float), ("evidence", float))
+        key: np.concatenate([np.empty(0, kind), *(record[place] for record in race.history)])
+        for place, (key, kind) in enumerate(_HISTORY_KEYS.items(), 1)
     }
     kept = {
-        f"page{number}": {"ids": page.ids, "y": page.y, "values": page.values}
+        f"page{number}/{key}": part
         for number, page in enumerate(pages)
+        for key, part in zip(_PAGE_KEYS, page.batch, strict=True)
+        if part is not None
     }
-    rule = {name: np.array(array) for name, array in state.rule.state().items()}
-    return facts, nest(rule=rule, history=history, **kept)
+    rule = {key: np.array(array) for key, array in race.rule.state().items()}
+    return facts, nest(rule=rule, history=history) | kept
 
 
-def measure_of(facts: dict[str, Any], metric: Metric | None) -> Measure:
+def measure_of(facts: dict[str, Any], metric: Metric | Measure | None) -> Measure:
     """The measure of a saved race. A user's function is never saved, so it must be given again."""
-    told, settings = facts["metric"], facts["settings"]
-    name, bounds, greater = (settings[key] for key in ("metric", "bounds", "greater_is_better"))
+    name, bounds, greater = (
+        facts["settings"][key] for key in ("metric", "bounds", "greater_is_better")
+    )
+    bounds = tuple(bounds)
     if metric is not None:
-        measure = resolve_metric(metric)
-        if (measure.name, list(measure.bounds), measure.greater_is_better) != (
-            name,
-            list(bounds),
-            greater,
-        ):
+        given = resolve_metric(metric)
+        if (given.name, given.bounds, given.greater_is_better) != (name, bounds, greater):
             raise ValueError(
-                f"The race was saved with the metric {name!r}, bounds {tuple(bounds)} and "
+                f"The race was saved with the metric {name!r}, bounds {bounds} and "
                 f"greater_is_better={greater}, which the one given does not match."
             )
+        return given
+    if measure := measure_from_facts(facts["metric"], name, bounds, greater):
         return measure
-    if told["clip"] is not None:
-        return resolve_metric(Metric.log_loss(told["clip"]))
-    if told["built_in"] is not None:
-        return resolve_metric(told["built_in"])
-    if told["ready_made"]:
-        return Measure(Metric(None, bounds, greater_is_better=greater, name=name))
     raise ValueError(
         f"The race uses your own metric {name!r}, and a saved race holds no code. "
         "Give it again: urace.load(path, metric=...)."
     )
 
 
-def revive(facts: dict[str, Any], arrays: dict[str, np.ndarray], measure: Measure) -> Race:
+def revive(facts: dict[str, Any], arrays: dict[str, np.ndarray], measure: Measure) -> Controller:
     """The inverse of ``snapshot``."""
-    settings = Settings(**{**facts["settings"], "bounds": tuple(facts["settings"]["bounds"])})
-    state = Controller(facts["starters"], settings, measure)
-    state.rule.restore(part_of(arrays, "rule"))
-    state.entrants = [Entrant(**entrant) for entrant in facts["entrants"]]
-    state.waiting = list(facts["waiting"])
-    state.live = np.flatnonzero([entrant.left is None for entrant in state.entrants])
-    for name in _COUNTERS:
-        setattr(state, name, facts[name])
+    if "winner" in facts:
+        facts, arrays = _from_format_1(facts, arrays, measure)
+    settings = Settings(**{**facts["settings"], "bounds": measure.bounds})
+    entrants = [Entrant(*map(entrant.__getitem__, _ENTRANT_KEYS)) for entrant in facts["entrants"]]
+    starters, late = entrants[: facts["starters"]], entrants[facts["starters"] :]
+    race = Controller([entrant.name for entrant in starters], settings, measure, Best())
+    for _, cohort in groupby(late, lambda entrant: entrant.joined):
+        race.waiting = [entrant.name for entrant in cohort]
+        race.admit()
+    race.rule.restore(part_of(arrays, "rule"))
+    race.entrants, race.waiting = entrants, list(facts["waiting"])
+    race.update_lineup()
+    race.rows, race.chosen = facts["rows"], facts["chosen"] and tuple(facts["chosen"])
+    race.checkpoints, race.history_stride = facts["checkpoints"], facts["history_stride"]
     for number, start in enumerate(facts["page_starts"]):
-        page = Page(start, *(arrays[f"page{number}/{field}"] for field in Page._fields[1:]))
+        parts: list[Any] = [arrays.get(f"page{number}/{key}") for key in _PAGE_KEYS]
         if number < facts["closed_pages"]:
-            state.ledger.closed.append(page)
+            race.ledger.closed.append(Page(start, Batch(*parts)))
         else:
-            state.ledger.hold(page)
+            race.ledger.hold(start, Batch(*parts))
     cuts = np.cumsum(facts["history_sizes"], dtype=np.int64)
-    columns = [np.split(arrays[f"history/{field}"], cuts)[:-1] for field in BlockRecord._fields[1:]]
-    state.history = [
-        BlockRecord(*parts) for parts in zip(facts["history_rows"], *columns, strict=True)
-    ]
-    race = Race.__new__(Race)
-    race._controller, race._classes = state, Classes(**facts["classes"])
-    race._lock = threading.RLock()
+    columns = [np.split(arrays[f"history/{key}"], cuts)[:-1] for key in _HISTORY_KEYS]
+    race.history = list(map(BlockRecord, facts["history_rows"], *columns))
     return race
+
+
+def _from_format_1(facts: dict[str, Any], old: dict[str, np.ndarray], measure: Measure) -> Snapshot:
+    """Format 1 knew one goal, and kept blank labels for a mean."""
+    rule = part_of(old, "rule")
+    arrays = old | nest(rule=from_format_1(rule)) if "book/wealth" in rule else old
+    if not measure.keeps_labels:
+        arrays = {key: array for key, array in arrays.items() if not key.endswith("/y")}
+    return {**facts, "chosen": None if facts["winner"] is None else [facts["winner"]]}, arrays

@@ -3,6 +3,7 @@
 from urace.report import _words as say
 from urace.report._view import View, view
 from urace.results._race import RaceResult, Standing
+from urace.rules._choice import RULES
 
 _STOPPED = {
     "running": "Still running after {rows}",
@@ -109,10 +110,10 @@ def _verdict(result: RaceResult) -> str:
             f"{leader} leads, but the stream drifts, so the guarantee does not apply. The best on "
             "its earlier rows need not be the best now."
         )
-    if settings.rule == "rejects":
+    if not RULES[settings.rule].certifies:
         return (
-            f"{leader} is the best guess for this budget. Rule 'rejects' certifies nothing: "
-            "race by rule 'betting' for a guarantee."
+            f"{leader} is the best guess for this budget. Rule {settings.rule!r} certifies "
+            "nothing: race by rule 'betting' for a guarantee."
         )
     if result.winner is not None:
         margin = f" by more than {settings.tolerance:g}" if settings.tolerance else ""
@@ -158,7 +159,7 @@ def _advice(result: RaceResult, only_copies: bool) -> str:
         return f"Feed this race more {units}."
     if result.stopped in _MORE:
         return f"Run it again with {_MORE[result.stopped]} and all else the same, the seed too."
-    if result.settings.rule in ("bernstein", "hoeffding"):
+    if not RULES[result.settings.rule].paired:
         return f"Race new {units} only, by rule 'betting', which needs far fewer."
     return f"Race new {units} only: more of them, or with {tolerance} if that gap does not matter."
 
@@ -169,7 +170,9 @@ def _details(result: RaceResult) -> list[str]:
         details.append(
             f"This describes these {unit(result)}s only, and says nothing about others like them."
         )
-    elif result.winner is None and result.stopped == "rows" and result.settings.rule != "rejects":
+    elif (
+        result.winner is None and result.stopped == "rows" and RULES[result.settings.rule].certifies
+    ):
         details.append(
             f"Racing these {unit(result)}s again, with more added or with another tolerance, is a "
             f"second chance of error. For {unit(result)}s that keep coming, feed one urace.Race."
@@ -207,7 +210,7 @@ def _effort(result: RaceResult) -> str:
 
 def _about_drops(result: RaceResult) -> str:
     left = f"A dropped candidate's figures are from the {unit(result)}s it saw before it left."
-    if result.settings.rule != "betting":
+    if not RULES[result.settings.rule].paired:
         return left
     return (
         f"{left} The best is rarely dropped, but among near-equals some other may go by chance: "

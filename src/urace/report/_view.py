@@ -37,7 +37,7 @@ def records(result: Any) -> list[dict[str, Any]]:
 
 def _fields(entry: Any) -> dict[str, Any]:
     names = (field.name for field in dataclasses.fields(entry))
-    return {name: getattr(entry, name) for name in names if not name.startswith("_")}
+    return {name: getattr(entry, name) for name in names if name[0] != "_" and name != "notes"}
 
 
 @singledispatch

@@ -1,6 +1,6 @@
 """The outcome of a race."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -96,9 +96,6 @@ class History(Sequence[Checkpoint]):
     def __init__(self, names: Sequence[str], blocks: Sequence[BlockRecord]) -> None:
         self._names = tuple(names)
         self._blocks = tuple(blocks)
-
-    def _recounted(self, rows: Callable[[int], int]) -> "History":
-        return History(self._names, [b._replace(rows=rows(b.rows)) for b in self._blocks])
 
     @cached_property
     def _checkpoints(self) -> tuple[Checkpoint, ...]:

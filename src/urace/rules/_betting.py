@@ -1,179 +1,130 @@
-"""Rule ``betting``: drop a candidate once bets against it have multiplied a wealth by 1/δ.
-
-The best candidate's wealth is a supermartingale whichever rivals are backed, so by Ville's
-inequality it is ever dropped with probability at most δ, with no union bound over candidates.
-"""
-
-import math
-from typing import ClassVar
+"""Rule ``betting``: a claim is shown once bets on it have multiplied a wealth by 1/α."""
 
 import numpy as np
 
+from urace.metrics import AUCBlock, Batch, Block, MeanBlock, Measure
 from urace.rules._bettor import Bettor
 from urace.rules._certificates import Certificates
-from urace.rules._games import AUCGame, Game, MeanGame, SetGame
+from urace.rules._games import AUCGame, MeanGame, SetGame
 from urace.rules._intervals import RunningIntervals
-from urace.rules._protocol import Estimates, OpenBlock, Terms, Verdict
-from urace.rules._state import Arrays, nest, part_of
+from urace.rules._protocol import Ahead, Claim, Held, Progress, Shown, pairs
+from urace.rules._state import Saved, nest, part_of
+from urace.rules._wealths import AnyRivalWealths, PairWealths
 
-_STARTERS_SHARE = 0.9
-
-
-class _Wealths(Arrays):
-    """Each candidate's wealth and thresholds, as logarithms."""
-
-    PER_CANDIDATE: ClassVar = {"wealth": 0.0, "to_drop": 0.0, "to_certify": 0.0}
-    SCALARS = ("groups", "units")
-
-    wealth: np.ndarray
-    to_drop: np.ndarray
-    to_certify: np.ndarray
-    groups: int
-    units: int
+_GAMES: dict[object, type[MeanGame]] = {AUCBlock: AUCGame, MeanBlock: MeanGame}
 
 
-class _BettingRule:
-    """The wealths, whatever the game."""
+class BettingRule:
+    """Betting on the metric of a population."""
 
-    _kind: type[AUCGame] | type[MeanGame]
-    _temper: tuple[float, ...] = ()  # the bettor's caution and patience
-
-    def __init__(self, terms: Terms) -> None:
-        self._terms = terms
-        self._book = _Wealths()
-        self._bettor = Bettor(*self._temper)
+    def __init__(self, measure: Measure, kind: type[MeanGame] | None = None) -> None:
+        self._measure = measure
+        self._kind = kind or _GAMES[measure.block_kind]
+        self._bettor = Bettor(*self._kind.PRIOR)
         self._intervals = RunningIntervals()
-        self._certificates = Certificates(terms.tolerance)
+        self._wealths: dict[str, AnyRivalWealths | PairWealths] = {}
+        self._units = 0
 
-    def enter(self, count: int) -> None:
-        book = self._book
-        delta = self._delta_of_group(book.groups)
-        book.groups += 1
-        for part in (book, self._bettor, self._certificates):
-            part.grow(count)
+    def enter(self, count: int, delta: float) -> None:
+        self._bettor.grow(count)
         self._intervals.enter(count, delta)
-        # With a tolerance, half of δ goes to drops and half to the certificates against the best.
-        book.to_drop[-count:] = math.log((2 if self._terms.tolerance else 1) / delta)
-        book.to_certify[-count:] = math.log(2 * max(len(book.wealth) - 1, 1) / delta)
 
-    def _delta_of_group(self, group: int) -> float:
-        if self._terms.late_entrants == 0:
-            return self._terms.delta
-        share = (1 - _STARTERS_SHARE) / (group * (group + 1)) if group else _STARTERS_SHARE
-        return share * self._terms.delta
+    def watch(self, claims: dict[str, Claim]) -> None:
+        low, high = self._measure.bounds
+        for name, claim in claims.items():
+            kind = AnyRivalWealths if claim.better is None else PairWealths
+            scaled = claim._replace(slack=min(claim.slack / (high - low), 1.0))
+            self._wealths.setdefault(name, kind()).watch(scaled)
 
-    def block_end(self, held: OpenBlock, ahead: np.ndarray) -> int | None:
-        return self._kind.block_end(self._book.units, held, ahead)
+    def block_end(self, held: Held, ahead: Ahead) -> int | None:
+        return self._kind.block_end(self._units, held, ahead)
 
-    def _play(self, ids: np.ndarray, game: Game, leverage: float = 1.0) -> dict[int, int]:
-        """Settle a block. Return those whose wealth reached the threshold, with their rivals."""
-        book, bettor, limit = self._book, self._bettor, self._kind.LIMIT
-        # Every bet is chosen and settled before the bettor learns anything of the block.
-        bets = bettor.against_each(ids, limit, leverage)
-        final, peak = game.settle(bets)
-        if self._terms.tolerance:
-            self._certificates.update(ids, game, bettor, book.to_certify, limit, leverage)
-        self._intervals.update(ids, game, bettor)
-        bettor.learn(ids, game)
-        book.units += game.units
+    def _game(self, ids: np.ndarray, block: Block) -> MeanGame:
+        return self._kind(block)
 
-        beaten = book.wealth[ids] + peak >= book.to_drop[ids]
-        book.wealth[ids] += np.where(beaten, peak, final)
-        return {
-            int(ids[g]): int(ids[bets.scorers[g, bets.weights[g].argmax()]])
-            for g in beaten.nonzero()[0]
-        }
+    def observe(self, block: Batch) -> Progress:
+        if (rows := self._measure.block(block)) is not None:
+            game = self._game(block.ids, rows)
+            # Every bet is chosen and settled before the bettor learns anything of the block.
+            for wealths in self._wealths.values():
+                wealths.update(block.ids, game, self._bettor)
+            self._intervals.update(block.ids, game, self._bettor)
+            self._bettor.learn(block.ids, rows)
+            self._units += rows.units
+        return Progress(block.rows)
 
-    def _verdict(self, ids: np.ndarray, rows: int, beaten: dict[int, int]) -> Verdict:
-        if len(beaten) == len(ids):
-            del beaten[int(ids[self._bettor.strength(ids).argmax()])]
-        for dropped in beaten:
-            self._certificates.forget(dropped)
-        return Verdict(rows, beaten)
+    def shown(self) -> Shown:
+        return {name: wealths.shown() for name, wealths in self._wealths.items()}
 
-    def certified(self, ids: np.ndarray) -> np.ndarray:
-        return np.array(self._certificates.complete(ids), np.int64)
+    def estimates(self) -> tuple[np.ndarray, np.ndarray]:
+        estimate = self._measure.from_unit(self._bettor.estimate())
+        for wealths in self._wealths.values():
+            if isinstance(wealths, AnyRivalWealths):
+                return estimate, np.minimum(wealths.wealth / wealths.threshold, 1.0)
+        return estimate, np.full(len(estimate), np.nan)
 
-    def estimates(self) -> Estimates:
-        evidence = np.minimum(self._book.wealth / self._book.to_drop, 1.0)
-        return Estimates(self._bettor.estimate(), *self._intervals.ends(), evidence)
+    def intervals(self) -> np.ndarray:
+        return self._measure.from_unit(self._intervals.ends())
 
-    def _parts(self) -> dict[str, Arrays | Certificates]:
-        return {
-            "book": self._book,
-            "bettor": self._bettor,
-            "intervals": self._intervals,
-            "certificates": self._certificates,
-        }
+    def _parts(self) -> dict[str, Saved]:
+        return {"bettor": self._bettor, "intervals": self._intervals, **self._wealths}
 
     def state(self) -> dict[str, np.ndarray]:
-        return nest(**{name: part.state() for name, part in self._parts().items()})
+        parts = {name: part.state() for name, part in self._parts().items()}
+        return {"units": np.array(self._units), **nest(**parts)}
 
     def restore(self, state: dict[str, np.ndarray]) -> None:
+        self._units = int(state["units"])
         for name, part in self._parts().items():
             part.restore(part_of(state, name))
 
 
-class AUCBetting(_BettingRule):
-    """Betting on the AUC of a population."""
+class SetBettingRule(BettingRule):
+    """Betting on the mean of a set of ``size`` items, read in random order, with no late entrants.
 
-    _kind = AUCGame
-
-    def observe(self, ids: np.ndarray, y: np.ndarray, values: np.ndarray) -> Verdict:
-        has_both_classes = 0 < np.count_nonzero(y) < len(y)
-        beaten = self._play(ids, AUCGame(y, values)) if has_both_classes else {}
-        return self._verdict(ids, len(y), beaten)
-
-
-class MeanBetting(_BettingRule):
-    """Betting on the mean of a population."""
-
-    _kind = MeanGame
-    _temper = (1.0, 100.0)
-
-    def observe(self, ids: np.ndarray, y: np.ndarray, values: np.ndarray) -> Verdict:
-        return self._verdict(ids, len(y), self._play(ids, MeanGame(values)))
-
-
-class SetBetting(_BettingRule):
-    """Betting on the mean of a finite set, read in random order, with no late entrants.
-
-    What is unread is bounded, so some drops and certificates need no luck at all.
+    What is unread is bounded, so some claims become certain, and need no luck at all.
     """
 
-    _kind = SetGame
-    _temper = (4.0, 0.0)
+    def __init__(self, measure: Measure, size: int) -> None:
+        super().__init__(measure, SetGame)
+        self._size = size
 
-    def __init__(self, terms: Terms) -> None:
-        super().__init__(terms)
-        assert terms.horizon is not None
-        self._size = terms.horizon
-        self._rounding = 1e-12 * self._size  # totals closer than this may be equal
+    def _game(self, ids: np.ndarray, block: Block) -> MeanGame:
+        return SetGame(block, self._size, self._units, self._bettor.totals[ids])
 
-    def observe(self, ids: np.ndarray, y: np.ndarray, values: np.ndarray) -> Verdict:
-        read = self._book.units
-        game = SetGame(values, self._size, read, self._bettor.totals[ids])
-        beaten = self._play(ids, game, leverage=self._size / (self._size - read))
-        totals = self._bettor.totals[ids]
-        for hopeless in ids[totals + self._unread() < totals.max() - self._rounding].tolist():
-            beaten[hopeless] = int(ids[totals.argmax()])
-            self._book.wealth[hopeless] = self._book.to_drop[hopeless]
-        return self._verdict(ids, len(y), beaten)
+    def _ceilings(self) -> np.ndarray:
+        """The most that each candidate's total can come to."""
+        return np.asarray(self._bettor.totals + (self._size - self._bettor.units))
 
-    def _unread(self) -> int:
-        return self._size - self._book.units
+    def _reach(self, claim: Claim) -> np.ndarray:
+        """For each f, the totals of g below which the claim is certain, rounding allowed for."""
+        rounding = -1e-12 if claim.strict else 1e-12
+        return np.asarray(self._bettor.totals + (claim.slack + rounding) * self._size)
 
-    def certified(self, ids: np.ndarray) -> np.ndarray:
-        totals = self._bettor.totals[ids]
-        second, first = np.sort(totals)[-2:].tolist()
-        reach = np.where(totals == first, second, first) + self._unread()
-        safe = reach <= totals + self._terms.tolerance * self._size + self._rounding
-        return np.union1d(super().certified(ids), ids[safe])
+    def observe(self, block: Batch) -> Progress:
+        progress, ids = super().observe(block), block.ids
+        leader = int(ids[self._bettor.totals[ids].argmax()])
+        for wealths in self._wealths.values():
+            if isinstance(wealths, AnyRivalWealths):
+                is_certain = self._ceilings()[ids] < self._reach(wealths.claim)[leader]
+                wealths.concede(ids[is_certain], leader)
+        return progress
 
-    def estimates(self) -> Estimates:
-        estimates = super().estimates()
+    def shown(self) -> Shown:
+        shown, ceilings = super().shown(), self._ceilings()
+        for name, wealths in self._wealths.items():
+            if (better := wealths.claim.better) is not None:
+                reach, worse = self._reach(wealths.claim), wealths.claim.worse
+                for f in better[reach[better] > ceilings[worse].min()].tolist():
+                    others = worse[worse != f]
+                    if (ceilings[others] < reach[f]).all():
+                        shown[name] = np.unique(np.vstack([shown[name], pairs(f, others)]), axis=0)
+        return shown
+
+    def intervals(self) -> np.ndarray:
         least = self._bettor.totals / self._size
         most = least + (self._size - self._bettor.units) / self._size
-        return estimates._replace(
-            low=np.clip(estimates.low, least, most), high=np.clip(estimates.high, least, most)
-        )
+        return self._measure.from_unit(np.clip(self._intervals.ends(), least, most))
+
+
+AUCBetting = _Wealths = Certificates  # names in the pickles of urace 0.1

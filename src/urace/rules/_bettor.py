@@ -5,7 +5,8 @@ from typing import ClassVar
 import numpy as np
 
 from urace._kernels import betting
-from urace.rules._games import Bets, Game
+from urace.metrics import Bets, Block
+from urace.rules._games import MeanGame
 from urace.rules._state import Arrays
 
 _SKETCH_WIDTH = 256
@@ -17,18 +18,18 @@ class Bettor(Arrays):
     """Running means and second moments of the candidates, and the bets that follow from them.
 
     Early gaps are mostly noise, and wealth lost on them is slowest to win back for the closest
-    candidates, who cost most. So bets start timid. ``caution`` is a variance, on one unit, assumed
-    on top of what was seen; after ``patience`` rows a doubtful gap counts for half.
+    candidates, who cost most. So bets start small. ``added_variance`` is assumed, on one unit, on
+    top of what was seen; after ``patience`` rows a doubtful gap counts for half.
     """
 
     PER_CANDIDATE: ClassVar = {
-        "units": 0,
-        "totals": 0.0,
-        "squares": 0.0,
-        "advantage": 0.0,
-        "sketch": np.zeros(_SKETCH_WIDTH),
+        "units": ("units", 0),
+        "totals": ("totals", 0.0),
+        "squares": ("squares", 0.0),
+        "advantage": ("advantage", 0.0),
+        "sketch": ("sketch", np.zeros(_SKETCH_WIDTH)),
     }
-    SCALARS = ("sketch_units", "sketch_columns")
+    SCALARS: ClassVar = {"sketch_units": "sketch_units", "sketch_columns": "sketch_columns"}
 
     units: np.ndarray
     totals: np.ndarray
@@ -38,12 +39,12 @@ class Bettor(Arrays):
     sketch_units: int
     sketch_columns: int
 
-    def __init__(self, caution: float = 0.05, patience: float = 1000.0) -> None:
+    def __init__(self, added_variance: float, patience: float) -> None:
         super().__init__()
-        self._caution = caution
+        self._added_variance = added_variance
         self._patience = patience
 
-    def learn(self, ids: np.ndarray, game: Game) -> None:
+    def learn(self, ids: np.ndarray, block: Block) -> None:
         """Take in a block, once all bets on it are settled."""
         known = self.units[ids] > 0
         if not known.all():  # second moments are paired, so they start again with an entrant
@@ -51,14 +52,14 @@ class Bettor(Arrays):
             self.sketch_units = 0
         means = np.empty(len(ids))
         betting.absorb(
-            game.columns, game.units, self.sketch_columns, ids, self.sketch, self.squares, means
+            block.columns, block.units, self.sketch_columns, ids, self.sketch, self.squares, means
         )
         surprise = (means - self.strength(ids))[known]
-        self.advantage[ids] += game.units * (means - surprise.sum() / max(len(surprise), 1))
-        self.totals[ids] += game.units * means
-        self.units[ids] += game.units
-        self.sketch_units += game.units
-        self.sketch_columns += game.columns.shape[1]
+        self.advantage[ids] += block.units * (means - surprise.sum() / max(len(surprise), 1))
+        self.totals[ids] += block.units * means
+        self.units[ids] += block.units
+        self.sketch_units += block.units
+        self.sketch_columns += block.columns.shape[1]
 
     def strength(self, ids: np.ndarray) -> np.ndarray:
         """A figure whose differences are the paired gaps; 0 before a candidate's first block."""
@@ -74,11 +75,11 @@ class Bettor(Arrays):
         centre = (self.totals[ids] + 0.5) / units
         return centre, np.maximum((self.squares[ids] + 0.5) / units - centre**2, 1e-12)
 
-    def against_each(self, ids: np.ndarray, limit: float, leverage: float) -> Bets:
-        """For each candidate, the bet that a mix of rivals beats it. Its own term comes last.
+    def against_each(self, ids: np.ndarray, game: MeanGame, slack: float) -> Bets:
+        """For each candidate, the bet that a mix of rivals exceeds it less ``slack``, at most 0.
 
         A mix has less noise than any one rival, and none of its members beats the best candidate.
-        ``leverage`` is how much a gap so far is expected to pay on the units to come.
+        The candidate's own term comes last.
         """
         scorers = np.zeros((len(ids), RIVALS + 1), np.int64)
         weights = np.zeros((len(ids), RIVALS + 1))
@@ -94,11 +95,12 @@ class Bettor(Arrays):
                 np.einsum("ij,ij->i", sketch, sketch) / self.sketch_units,
                 pool,
                 strength,
-                leverage,
-                self._caution / self.sketch_units,
+                slack,
+                game.leverage,
+                self._added_variance / self.sketch_units,
                 self._patience / (self._patience + self.sketch_columns),
                 self.sketch_units,
-                limit,
+                game.LIMIT / (1 - slack),
                 rivals,
                 stakes,
             )
@@ -106,18 +108,16 @@ class Bettor(Arrays):
             weights[:known, :-1] = stakes
         scorers[:, -1] = np.arange(len(ids))
         weights[:, -1] = -weights.sum(axis=1)
-        return Bets(np.zeros(len(ids)), scorers, weights)
+        return Bets(-slack * weights[:, -1], scorers, weights)
 
-    def within_tolerance(
-        self, ids: np.ndarray, pairs: np.ndarray, tolerance: float, limit: float, leverage: float
-    ) -> Bets:
-        """For each pair of positions (f, g), the bet that g beats f by less than ``tolerance``."""
+    def on_pairs(self, ids: np.ndarray, pairs: np.ndarray, game: MeanGame, slack: float) -> Bets:
+        """For each pair of positions (f, g), the bet that f exceeds g less ``slack``."""
         first, second = ids[pairs[:, 0]], ids[pairs[:, 1]]
         units = max(self.sketch_units, 1)
         gap = self.strength(first) - self.strength(second)
         moment = ((self.sketch[first] - self.sketch[second]) ** 2).sum(axis=1) / units
-        variance = np.maximum(moment - gap**2, 0.0) + self._caution / units
-        margin = leverage * (gap + tolerance)
-        stake = np.clip(margin / (variance + margin**2), 0.0, limit)
+        variance = np.maximum(moment - gap**2, 0.0) + self._added_variance / units
+        margin = game.leverage * (gap + slack)
+        stake = np.clip(margin / (variance + margin**2), 0.0, game.LIMIT / (1 - min(slack, 0.0)))
         stake[(self.units[first] == 0) | (self.units[second] == 0)] = 0.0
-        return Bets(stake * tolerance, pairs, np.column_stack([stake, -stake]))
+        return Bets(stake * slack, pairs, np.column_stack([stake, -stake]))

@@ -1,81 +1,108 @@
-"""What the race asks of a rule.
+"""What the race asks of a rule: when a block of rows ends, and which claims the blocks have shown.
 
-A rule knows candidates by number, in order of entry from 0. It sees values on one scale, on which
-higher is better: scores for the AUC, and otherwise each item's value mapped to [0, 1].
+A rule knows candidates by number, in order of entry from 0.
 """
 
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from urace.metrics import Batch
+from urace.rules._certificates import Certificates
 
-class Terms(NamedTuple):
-    """What a rule is made from. ``tolerance`` is on the rule's own scale."""
-
-    delta: float
-    tolerance: float
-    starters: int
-    late_entrants: int | None
-    horizon: int | None = None
-    budget: int | None = None
+# For each named claim, the pairs (f, g) for which it has been shown: an array of shape (n, 2).
+Shown = dict[str, np.ndarray]
 
 
-class OpenBlock(NamedTuple):
-    """The rows that the race holds and has not yet shown to the rule."""
+class Claim(NamedTuple):
+    """That f's metric exceeds g's less ``slack``, for each f of ``better`` and g of ``worse``.
+
+    Attributes
+    ----------
+    better : ids, or None for one claim about each g: that *some* rival does so. Once that is shown,
+        f is the rival that contributed most.
+    worse : ids
+    slack : in the metric's units. For a loss, "exceeds" means "is below", and "less" means "plus".
+    alpha : for each entrant, the chance allowed of showing a claim that is false. A pair has its
+        later entrant's. With 0, only a certainty is shown.
+    strict : whether an exact tie, known for certain, falls short of the claim
+    leaders : if given, only about so many of the strongest f are worth gathering evidence for
+    """
+
+    better: np.ndarray | None
+    worse: np.ndarray
+    slack: float
+    alpha: np.ndarray
+    strict: bool = True
+    leaders: int | None = None
+
+
+class Held(NamedTuple):
+    """The rows that the race holds and has not yet shown to the rule: its open block."""
 
     rows: int
     positives: int
 
 
-class Verdict(NamedTuple):
-    """What a rule made of a block.
+class Ahead(NamedTuple):
+    """The rows to come: how many, and their labels where the metric keeps labels."""
 
-    ``rows`` is how many it used, at least one; the race offers the rest again, without the
-    dropped. ``dropped`` maps each to the rival that beat it, and never holds the last candidate.
-    ``checkpoint`` asks for a line of history, and must not depend on how rows were batched.
+    rows: int
+    y: np.ndarray | None = None
+
+    def part(self, start: int, stop: int) -> "Ahead":
+        return Ahead(min(stop, self.rows) - start, None if self.y is None else self.y[start:stop])
+
+
+class Progress(NamedTuple):
+    """How many of a block's ``rows`` a rule used, at least one; the rest are offered again.
+
+    ``checkpoint`` asks for an entry in the history, and must not depend on how rows were batched.
     """
 
     rows: int
-    dropped: dict[int, int]
     checkpoint: bool = True
 
 
-class Estimates(NamedTuple):
-    """Arrays over all who have entered, frozen for a candidate at its drop.
+class Rule(Protocol):
+    """A schedule of blocks, and the evidence gathered from them.
 
-    ``estimate`` is NaN while undefined. ``low`` and ``high`` lie in [0, 1] and hold for all
-    candidates at all times. ``evidence`` is 0 at the start and reaches 1 at a drop.
+    Arrays cover all who have entered, in the metric's units, and freeze when a candidate leaves.
     """
 
-    estimate: np.ndarray
-    low: np.ndarray
-    high: np.ndarray
-    evidence: np.ndarray
+    def enter(self, count: int, delta: float) -> None:
+        """Admit the next ``count`` candidates, between blocks. Their intervals share ``delta``."""
 
+    def watch(self, claims: dict[str, Claim]) -> None:
+        """Gather evidence for these claims from now on. A name keeps its evidence so far."""
 
-class Rule(Protocol):
-    """A schedule of blocks, and the evidence gathered from them."""
+    def block_end(self, held: Held, ahead: Ahead) -> int | None:
+        """How many of the rows ``ahead`` end the block; None if they do not. It changes nothing."""
 
-    def enter(self, count: int) -> None:
-        """Admit the next ``count`` candidates as one group, between blocks. Starters come first."""
+    def observe(self, block: Batch) -> Progress:
+        """Take a finished block of those still in the race."""
 
-    def block_end(self, held: OpenBlock, ahead: np.ndarray) -> int | None:
-        """How many of the rows with labels ``ahead`` end the block; None if they do not.
+    def shown(self) -> Shown:
+        """What the blocks so far have shown of the claims being watched."""
 
-        Pure. The race itself ends the last block at the horizon, whatever its length.
-        """
+    def estimates(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each one's metric, NaN while undefined; and the case against it, from 0 to 1 (a drop)."""
 
-    def observe(self, ids: np.ndarray, y: np.ndarray, values: np.ndarray) -> Verdict:
-        """Take a finished block: the live ``ids``, ascending, and a row of ``values`` for each."""
-
-    def certified(self, ids: np.ndarray) -> np.ndarray:
-        """Those of the live ``ids`` (two or more) that none beats by more than the tolerance."""
-
-    def estimates(self) -> Estimates:
-        """New arrays, which the caller may keep."""
+    def intervals(self) -> np.ndarray:
+        """The two ends of each one's interval, in either order: shape (2, candidates)."""
 
     def state(self) -> dict[str, np.ndarray]:
         """All that ``restore`` needs, as numeric arrays. This is a saved format."""
 
     def restore(self, state: dict[str, np.ndarray]) -> None:
-        """Become the rule that gave ``state``. Called on a new rule that nobody has entered."""
+        """Become the rule that gave ``state``. Called on a new rule, before ``watch``."""
+
+
+def pairs(better: np.ndarray | int, worse: np.ndarray) -> np.ndarray:
+    """An entry of ``Shown``, from each pair's f (or the one f of all) and its g."""
+    shown = np.empty((len(worse), 2), np.int64)
+    shown[:, 0], shown[:, 1] = better, worse
+    return shown
+
+
+OpenBlock, Terms = Held, Certificates  # names in the pickles of urace 0.1

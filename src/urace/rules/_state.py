@@ -1,39 +1,51 @@
-"""Arrays with one entry a candidate, which grow as candidates enter and are saved by name."""
+"""The parts of a rule's state, and the keys under which they are saved."""
 
-from typing import ClassVar
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
 
-class Arrays:
-    """Base of the parts of a rule. ``PER_CANDIDATE`` maps each array to an entrant's value."""
+class Saved(Protocol):
+    """Anything that can be written as named arrays, and read back."""
 
-    PER_CANDIDATE: ClassVar[dict[str, float | int | np.ndarray]] = {}
-    SCALARS: ClassVar[tuple[str, ...]] = ()
+    def state(self) -> dict[str, np.ndarray]: ...
+
+    def restore(self, state: dict[str, np.ndarray]) -> None: ...
+
+
+class Arrays:
+    """Base of a part that is arrays with one entry a candidate, and a few numbers.
+
+    ``PER_CANDIDATE`` and ``SCALARS`` map each saved key, which must never change, to the attribute
+    that holds it; for an array, with the value that an entrant starts from.
+    """
+
+    PER_CANDIDATE: ClassVar[dict[str, tuple[str, Any]]] = {}
+    SCALARS: ClassVar[dict[str, str]] = {}
 
     def __init__(self) -> None:
-        for name, start in self.PER_CANDIDATE.items():
+        for name, start in self.PER_CANDIDATE.values():
             setattr(self, name, np.full((0, *np.shape(start)), start))
-        for name in self.SCALARS:
+        for name in self.SCALARS.values():
             setattr(self, name, 0)
 
     def grow(self, count: int) -> None:
         """Make room for ``count`` entrants."""
-        for name, start in self.PER_CANDIDATE.items():
+        for name, start in self.PER_CANDIDATE.values():
             new = np.full((count, *np.shape(start)), start)
             setattr(self, name, np.concatenate([getattr(self, name), new]))
 
     def state(self) -> dict[str, np.ndarray]:
-        """A copy of every array and scalar."""
-        names = (*self.PER_CANDIDATE, *self.SCALARS)
-        return {name: np.array(getattr(self, name)) for name in names}
+        """A copy of every array and number."""
+        names = {key: name for key, (name, _) in self.PER_CANDIDATE.items()} | self.SCALARS
+        return {key: np.array(getattr(self, name)) for key, name in names.items()}
 
     def restore(self, state: dict[str, np.ndarray]) -> None:
         """The inverse of ``state``."""
-        for name in self.PER_CANDIDATE:
-            setattr(self, name, np.array(state[name]))
-        for name in self.SCALARS:
-            setattr(self, name, state[name].item())
+        for key, (name, _) in self.PER_CANDIDATE.items():
+            setattr(self, name, np.array(state[key]))
+        for key, name in self.SCALARS.items():
+            setattr(self, name, state[key].item())
 
 
 def nest(**parts: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -2,26 +2,15 @@
 
 from typing import Any, Literal
 
-import numpy as np
-
-from urace._validation import (
-    check_aligned,
-    check_count,
-    check_number,
-    named_candidates,
-    require_both_classes,
-)
-from urace.evaluation._drive import Drive
-from urace.evaluation._field import Field, is_sorted
-from urace.evaluation._order import GroupOrder, Order, make_seed
-from urace.race._controller import Controller
-from urace.race._dependence import Sample, check_dependence
-from urace.race._ledger import BorrowingLedger
-from urace.race._settings import make_settings
+from urace._validation import check_count, named_candidates
+from urace.goals._protocol import Goal
+from urace.metrics import Metric, resolve_metric
+from urace.race._account import Account
 from urace.results._race import RaceResult
-from urace.stats._metrics import Measure, Metric, resolve_metric
-
-_MOST_STRATA = 50
+from urace.sources._feed import run, start
+from urace.sources._order import make_seed
+from urace.sources._protocol import Reading
+from urace.sources._rows import RowSource
 
 
 def run_race(
@@ -30,6 +19,7 @@ def run_race(
     *,
     X: Any = None,
     metric: str | Metric = "roc_auc",
+    goal: Goal | None = None,
     rule: str = "betting",
     delta: float = 0.05,
     tolerance: float = 0.0,
@@ -61,6 +51,8 @@ def run_race(
     metric : {"roc_auc", "accuracy", "brier", "log_loss"} or Metric
         "accuracy" takes predicted labels of any number of classes, or for two classes
         probabilities, cut at 0.5. "log_loss" clips probabilities at 0.001: see ``Metric.log_loss``.
+    goal : optional
+        The question to answer. The default is the single best.
     rule : {"betting", "bernstein", "hoeffding"}
         "betting" compares candidates on the same rows, and needs far fewer. The other two are
         those of Peel, Anthoine and Ralaivola (2010), for the AUC only.
@@ -100,52 +92,8 @@ def run_race(
     measure = resolve_metric(metric)
     seed = make_seed(random_state) if shuffle else None
     max_rows = None if max_rows is None else check_count("max_rows", max_rows)
-    max_seconds = None if max_seconds is None else check_number("max_seconds", max_seconds)
-    field = Field(y, named_candidates(candidates), X, measure, pos_label)
-    if measure.pairwise:
-        require_both_classes(field.targets, field.classes)
-
-    if groups is None:
-        order = Order(len(field.targets), seed, max_rows)
-        labels = measure.schedule_labels(field.targets)[order.rows]
-    else:
-        check_aligned({**field.parts, "groups": groups})
-        order = GroupOrder(groups, seed, max_rows, field.targets if measure.pairwise else None)
-        labels = np.zeros(len(order), bool)
-        if measure.pairwise:
-            measure = Measure(Metric(None, (0, 1), greater_is_better=True, name=measure.name))
-    settings = make_settings(
-        measure, rule=rule, delta=delta, tolerance=tolerance, n=len(order), pos_label=pos_label
-    )
-    race = Controller.started(field.names, settings, measure)
-    if groups is None and len(field.columns) == len(field.names):
-        race.ledger = BorrowingLedger(
-            lambda ids, seen: (labels[seen], field.values(ids, order.rows[seen]))
-        )
-    drive = Drive(race, order, labels)
-    with field.workers(n_jobs):
-        drive.run(field.values, progress, "rows", max_seconds)
-    if len(field.names) == len(field.columns) == 1:
-        drive.describe_alone(field.columns[0])
-    result = drive.result(shuffle=bool(shuffle), random_state=seed)
-    # A shuffle undoes sorting, which says nothing against the rows themselves.
-    if groups is not None or (shuffle and (field.is_sorted or is_sorted(field.targets))):
-        return result
-
-    def sample(pair: list[int]) -> Sample:
-        rows = drive.sample(pair, field.targets, field.columns)
-        if rows is None or measure.pairwise:
-            return rows
-        return (_strata(rows[0]) if shuffle else np.zeros(len(rows[0]), bool)), rows[1]
-
+    reading = Reading(seed, groups, max_rows)
+    source = RowSource(y, named_candidates(candidates), measure, reading, X, pos_label, n_jobs)
+    race = start(source, goal, rule=rule, delta=delta, tolerance=tolerance, pos_label=pos_label)
     advice = "Pass groups= (or --group) to make each such group one item."
-    return check_dependence(race, result, sample, advice, as_given=not shuffle)
-
-
-def _strata(targets: np.ndarray) -> np.ndarray:
-    """Class labels as numbers, so that a file in blocks of one label does not look dependent."""
-    if targets.ndim == 1:
-        classes, codes = np.unique(targets.astype(str), return_inverse=True)
-        if len(classes) <= _MOST_STRATA:
-            return codes
-    return np.zeros(len(targets), bool)
+    return run(race, source, Account(advice), progress, max_seconds)

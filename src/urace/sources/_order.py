@@ -1,14 +1,11 @@
 """The order in which rows are read, and how they make up the items of a race."""
 
-from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from urace._validation import as_targets
-from urace.results._race import RaceResult
-from urace.stats._groups import grouped_auc
 
 
 def make_seed(random_state: Any) -> int:
@@ -32,7 +29,11 @@ class Order:
     ----------
     rows : the user's row numbers, in reading order
     available : how many rows the user gave
+    ends : where an item is a group, how many rows come before each, and in all
     """
+
+    ends: np.ndarray | None = None
+    notes: tuple[str, ...] = ()
 
     def __init__(self, rows: int, seed: int | None, most_rows: int | None = None) -> None:
         self.available = rows
@@ -40,31 +41,29 @@ class Order:
         self.rows = order[:most_rows]
 
     def __len__(self) -> int:
-        return len(self.rows)
+        return len(self.rows) if self.ends is None else len(self.ends) - 1
 
     def rows_before(self, item: int) -> int:
         """How many rows the first ``item`` items hold."""
-        return item
+        return item if self.ends is None else int(self.ends[item])
 
     def items_within(self, rows: int) -> int:
         """How many items the first ``rows`` rows complete."""
-        return min(rows, len(self))
+        if self.ends is None:
+            return min(rows, len(self))
+        return int(self.ends.searchsorted(rows, "right")) - 1
 
-    def rows_of(self, start: int, stop: int) -> np.ndarray:
-        """The rows of the items in [start, stop)."""
-        return self.rows[self.rows_before(start) : self.rows_before(stop)]
-
-    def item_values(self, start: int, stop: int, values: np.ndarray) -> np.ndarray:
-        """The values of those items, from the values of their rows."""
-        return values
-
-    def in_rows(self, result: RaceResult) -> RaceResult:
-        """``result``, which counts items, counting rows."""
-        return replace(result, rows_available=self.available)
+    def rows_of(self, items: slice) -> tuple[np.ndarray, np.ndarray | None]:
+        """The rows of these items, and each one's group."""
+        rows = self.rows[self.rows_before(items.start) : self.rows_before(items.stop)]
+        if self.ends is None:
+            return rows, None
+        sizes = np.diff(self.ends[items.start : items.stop + 1])
+        return rows, np.arange(items.start, items.stop).repeat(sizes)
 
 
 class GroupOrder(Order):
-    """Each group is one item: its mean, or given the labels ``y`` its own AUC."""
+    """Each group is one item. Given two-class labels ``y``, groups of one class are skipped."""
 
     def __init__(
         self, groups: Any, seed: int | None, most_rows: int | None = None, y: Any = None
@@ -72,56 +71,25 @@ class GroupOrder(Order):
         codes = _codes(as_targets(groups, "groups"))
         sizes = np.bincount(codes)
         self.available = len(codes)
-        self._y = y
         usable = np.arange(len(sizes))
         if y is not None:
             positives = np.bincount(codes, y)
             usable = usable[(positives > 0) & (positives < sizes)]
-        self._skipped = len(sizes) - len(usable)
-        if self._skipped > len(usable):
+        if (skipped := len(sizes) - len(usable)) > len(usable):
             raise ValueError(
-                f"{self._skipped:,} of the {len(sizes):,} groups hold one class only, and so have "
+                f"{skipped:,} of the {len(sizes):,} groups hold one class only, and so have "
                 "no AUC. Race by a mean metric, such as 'brier' or 'log_loss'."
             )
+        if skipped:
+            self.notes = (f"{skipped:,} groups with one class have no AUC, and were skipped.",)
         chosen = usable[Order(len(usable), seed).rows]
-        self._ends = np.concatenate([[0], np.cumsum(sizes[chosen])])
-        if most_rows is not None:
-            self._ends = self._ends[self._ends <= most_rows]
-            if len(self._ends) == 1:
-                raise ValueError(f"max_rows={most_rows} is too few for even the first group.")
+        ends = np.concatenate([[0], np.cumsum(sizes[chosen])])
+        self.ends = ends = ends if most_rows is None else ends[ends <= most_rows]
+        if len(ends) == 1:
+            raise ValueError(f"max_rows={most_rows} is too few for even the first group.")
         place = np.full(len(sizes), len(sizes))
         place[chosen] = np.arange(len(chosen))
-        self.rows = np.argsort(place[codes], kind="stable")[: self._ends[-1]]
-
-    def __len__(self) -> int:
-        return len(self._ends) - 1
-
-    def rows_before(self, item: int) -> int:
-        return int(self._ends[item])
-
-    def items_within(self, rows: int) -> int:
-        return int(self._ends.searchsorted(rows, "right")) - 1
-
-    def item_values(self, start: int, stop: int, values: np.ndarray) -> np.ndarray:
-        ends = self._ends[start : stop + 1] - self._ends[start]
-        if self._y is not None:
-            y = self._y[self.rows_of(start, stop)]
-            return np.stack([grouped_auc(y, line, np.diff(ends)) for line in values])
-        means = np.add.reduceat(values, ends[:-1], axis=1) / np.diff(ends)
-        return np.clip(means, values.min(), values.max())  # rounding must not leave the bounds
-
-    def in_rows(self, result: RaceResult) -> RaceResult:
-        notes = result.notes
-        if self._skipped:
-            notes += (f"{self._skipped:,} groups with one class have no AUC, and were skipped.",)
-        return replace(
-            super().in_rows(result),
-            standings=tuple(replace(s, rows=self.rows_before(s.rows)) for s in result.standings),
-            rows=self.rows_before(result.rows),
-            groups=result.rows,
-            history=result.history._recounted(self.rows_before),
-            notes=notes,
-        )
+        self.rows = np.argsort(place[codes], kind="stable")[: ends[-1]]
 
 
 def _codes(keys: np.ndarray) -> np.ndarray:

@@ -4,78 +4,73 @@ import asyncio
 import inspect
 import math
 import threading
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import contextmanager
 from decimal import Decimal
 from numbers import Real
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from urace._validation import ScorerError
-from urace.evaluation._drive import OutOfBudget
+from urace._validation.warn import warn
 from urace.io._journal import Journal, Outcome
+from urace.metrics import Measure
+from urace.race._account import Account
 from urace.report._words import listed
+from urace.sources._protocol import Reading, Source, Stop
 
 
-class Calls:
-    """Gives scorers' values on items. Use it as a context manager.
-
-    Attributes
-    ----------
-    spent : every attempt that this race has used, whether made now or read from the journal
-    """
+class CallSource(Source):
+    """Calls scorers on items. ``spent`` counts every attempt, made now or read from the journal."""
 
     def __init__(
         self,
         scorers: Mapping[str, Callable[[Any], Any]],
         items: Sequence[Any],
+        measure: Measure,
+        reading: Reading,
         *,
-        bounds: tuple[float, float],
+        parts: dict[str, Any],
         worst: float | None,
         retries: int,
-        budget: int | None,
-        journal: Journal | None,
         threads: int,
     ) -> None:
+        super().__init__(list(scorers), measure, reading, len(items), parts)
         self._scorers = list(scorers.items())
         self._items = items
-        self._bounds = bounds
+        self._bounds = measure.bounds
         self._worst = worst
         self._attempts = retries + 1
-        self._budget = math.inf if budget is None else budget
-        self._journal = journal
         self._threads = threads
         self._lock = threading.Lock()
         self._halted = False
         self._loop: _Loop | None = None
-        self.spent = 0
         self._failed: dict[tuple[str, int], str | None] = {}  # what each raised last
+        self.journal: Journal | None = None
 
-    def __enter__(self) -> Self:
-        self._exit = ExitStack()
-        self._exit.callback(self._close_loop)
-        self._pool = self._exit.enter_context(ThreadPoolExecutor(self._threads))
-        return self
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        self._pool = ThreadPoolExecutor(self._threads)
+        try:
+            yield
+        finally:  # wait for the calls in flight: they are paid for, so they belong in the journal
+            self._halted = True
+            self._pool.shutdown()
+            if self._loop is not None:
+                self._loop.close()
 
-    def __exit__(self, *error: object) -> None:
-        """Wait for the calls in flight: they are paid for, so they belong in the journal."""
-        self._halted = True
-        self._exit.close()
+    def _count(self, values: int) -> None:
+        """Calls are counted as they are made."""
 
-    def _close_loop(self) -> None:
-        if self._loop is not None:
-            self._loop.close()
-
-    def values(self, ids: np.ndarray, items: np.ndarray) -> np.ndarray:
-        """A line for each scorer of ``ids``, on the items with those numbers."""
-        tasks = [(scorer, item) for item in items.tolist() for scorer in ids.tolist()]
+    def values(self, ids: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        tasks = [(scorer, item) for item in rows.tolist() for scorer in ids.tolist()]
         if self._threads == 1:  # on the caller's thread, where its connections and debugger live
             values = [self._value(*task) for task in tasks]
         else:
             values = list(self._pool.map(self._value_or_halt, tasks))
-        return np.array(values).reshape(len(items), len(ids)).T
+        return np.array(values).reshape(len(rows), len(ids)).T
 
     def _value_or_halt(self, task: tuple[int, int]) -> float:
         """Once one task has raised, the block is lost: the others return without paying."""
@@ -88,7 +83,7 @@ class Calls:
     def _value(self, scorer: int, item: int) -> float:
         name = self._scorers[scorer][0]
         failures, raised = 0, None
-        for outcome in self._journal.past(name, item) if self._journal else ():
+        for outcome in self.journal.past(name, item) if self.journal else ():
             self._spend()
             if self._is_valid(outcome):
                 return float(outcome.value)  # type: ignore[arg-type]
@@ -121,30 +116,28 @@ class Calls:
             self._failed[name, item] = raised
         return self._worst
 
-    @property
-    def failed(self) -> int:
-        """How many calls were given the ``worst`` value."""
-        return len(self._failed)
-
-    def notes(self) -> list[str]:
-        """Which calls were given the ``worst`` value, and why."""
+    def account(self, account: Account) -> Account:
+        """With a note, and a warning, on the calls that were given the ``worst`` value."""
         if not self._failed:
-            return []
+            return super().account(account)
         names = sorted({name for name, _ in self._failed})
         note = (
             f"{len(self._failed):,} calls failed, and were given the worst value. They were of "
             f"{listed(names)}; one raised {self._failed[min(self._failed)]}"
         ).rstrip(".")
         again = " The journal keeps failures too: to try them again, raise retries."
-        return [f"{note}.{again if self._journal else ''}"]
+        note = f"{note}.{again if self.journal else ''}"
+        warn(f"Nothing is certified: {note}")
+        notes = (*account.notes, note)
+        return super().account(account._replace(notes=notes, failed_calls=len(self._failed)))
 
     def _is_valid(self, outcome: Outcome) -> bool:
         return outcome.value is not None and self._bounds[0] <= outcome.value <= self._bounds[1]
 
     def _spend(self) -> None:
         with self._lock:
-            if self.spent >= self._budget:
-                raise OutOfBudget
+            if self.spent == self.reading.budget:
+                raise Stop("budget")
             self.spent += 1
 
     def _call(self, scorer: int, item: int) -> tuple[Outcome, Exception | None]:
@@ -155,8 +148,8 @@ class Calls:
             outcome = _as_outcome(self._wait(answer) if inspect.isawaitable(answer) else answer)
         except Exception as raised:
             outcome, error = Outcome(raised=f"{type(raised).__name__}: {raised}"[:500]), raised
-        if self._journal:
-            self._journal.record(name, item, outcome)
+        if self.journal:
+            self.journal.record(name, item, outcome)
         return outcome, error
 
     def _wait(self, answer: Awaitable[Any]) -> Any:

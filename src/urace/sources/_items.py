@@ -2,32 +2,24 @@
 
 import inspect
 import os
-import warnings
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
-from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 
-from urace._validation import (
-    check_aligned,
-    check_choice,
-    check_count,
-    check_number,
-    named_candidates,
-)
-from urace.evaluation._calls import Calls
-from urace.evaluation._drive import Drive
-from urace.evaluation._field import Field
-from urace.evaluation._order import GroupOrder, Order, make_seed
+from urace._validation import check_choice, check_count, named_candidates
+from urace._validation.warn import warn
 from urace.io._journal import Journal, kept_seed
-from urace.race._controller import Controller
-from urace.race._dependence import check_dependence
-from urace.race._settings import make_settings
+from urace.metrics import Mean, Metric
+from urace.race._account import Account
 from urace.report import _words as say
 from urace.results._race import RaceResult
-from urace.stats._metrics import Measure, Metric
+from urace.rules._choice import FOR_ITEMS
+from urace.sources._calls import CallSource
+from urace.sources._feed import run, start
+from urace.sources._order import make_seed
+from urace.sources._protocol import Reading, Source
+from urace.sources._rows import RowSource
 
 _ASYNC_CALLS = 8
 
@@ -108,97 +100,63 @@ def race_items(
     >>> result.winner, result.calls < 200
     ('not a tenth', True)
     """
-    measure = Measure(Metric(None, bounds, greater_is_better=greater_is_better))
-    check_choice("rule", rule, ("betting", "rejects"))
+    measure = Mean(Metric(None, bounds, greater_is_better=greater_is_better))
+    check_choice("rule", rule, FOR_ITEMS)
     check_choice("on_error", on_error, ("raise", "worst"))
     retries = check_count("retries", retries, least=0)
     budget = None if budget is None else check_count("budget", budget)
-    max_seconds = None if max_seconds is None else check_number("max_seconds", max_seconds)
     seed = make_seed(random_state)
     named = named_candidates(scorers)
     _check_kinds(items, named, journal)
-    table = Field(None, named, None, measure, None) if items is None else None
-    listed = _as_sequence(items) if table is None else range(len(table.targets))
-
     if journal is not None and random_state is None:
         seed = kept_seed(journal, seed)
-
-    if groups is None:
-        order = Order(len(listed), seed)
+    reading = Reading(seed, groups, budget=budget)
+    source: Source
+    if items is None:
+        source = RowSource(None, named, measure, reading)
     else:
+        listed = _as_sequence(items)
         given = items if hasattr(items, "iloc") and not hasattr(items, "compute") else listed
-        check_aligned({**({"items": given} if table is None else table.parts), "groups": groups})
-        order = GroupOrder(groups, seed)
-    first_round = len(named) * order.rows_before(1)
+        source = calls = CallSource(
+            named,
+            listed,
+            measure,
+            reading,
+            parts={"items": given},
+            worst=measure.bounds[not greater_is_better] if on_error == "worst" else None,
+            retries=retries,
+            threads=_threads(n_jobs, named),
+        )
+    first_round = len(named) * source.order.rows_before(1)
     if budget is not None and budget < first_round:
         raise ValueError(
             f"A budget of {budget:,} calls is too small: it takes {first_round:,} to give each of "
             f"the {len(named)} scorers one {'item' if groups is None else 'group'}."
         )
-    # A rule plans in items, of which a group is one.
-    planned = budget and max(budget * len(order) // len(order.rows), len(named))
-    settings = make_settings(
-        measure,
-        rule=rule,
-        delta=delta,
-        tolerance=tolerance,
-        scope=scope,
-        n=len(order),
-        budget=planned,
-    )
-    race = Controller.started(list(named), settings, measure)
-    drive = Drive(race, order, np.zeros(len(order), bool), budget)
-    stated = {"shuffle": True, "random_state": seed, "budget": budget}
-    if table is not None:
-        drive.run(table.values, progress, "items", max_seconds)
-        if len(named) == 1:
-            drive.describe_alone(table.columns[0])
-        result = replace(drive.result(**stated), unit="item")
-    else:
-        threads = _threads(n_jobs, named)
-        with ExitStack() as stack:
-            kept = None if journal is None else stack.enter_context(Journal(journal, listed))
-            advice_on_seed = _start(kept, list(named), seed) if kept else []
-            calls = Calls(
-                named,
-                listed,
-                bounds=measure.bounds,
-                worst=measure.bounds[not greater_is_better] if on_error == "worst" else None,
-                retries=retries,
-                budget=budget,
-                journal=kept,
-                threads=threads,
-            )
-            stack.enter_context(calls)
-            drive.run(calls.values, progress, "items", max_seconds, lambda: calls.spent)
-        result = drive.result(**stated)
-        notes = (*result.notes, *advice_on_seed, *calls.notes())
-        result = replace(result, notes=notes, failed_calls=calls.failed, unit="item")
-        for note in calls.notes():
-            warnings.warn(f"Nothing is certified: {note}", stacklevel=2)
-    if groups is not None or scope == "this_set" or (table is not None and table.is_sorted):
-        return result
-    unlabelled, columns = np.zeros(len(listed), bool), table.columns if table else {}
+    race = start(source, rule=rule, delta=delta, tolerance=tolerance, scope=scope)
     advice = "Pass groups= to make each such group one item, or ask for scope='this_set'."
-    return check_dependence(
-        race, result, lambda pair: drive.sample(pair, unlabelled, columns), advice
-    )
+    account = Account(None if scope == "this_set" else advice, unit="item")
+    if journal is None:
+        return run(race, source, account, progress, max_seconds)
+    with Journal(journal, listed) as calls.journal:
+        notes = _keep_seed(calls.journal, list(named), seed)
+        return run(race, source, account._replace(notes=notes), progress, max_seconds)
 
 
-def _start(journal: Journal, names: list[str], seed: int) -> list[str]:
+def _keep_seed(journal: Journal, names: list[str], seed: int) -> tuple[str, ...]:
     """Keep the seed. Warn of scorers that may have been mended on the items that it reads first."""
     new = journal.newcomers(names, seed)
     journal.keep_seed(seed, names)
     if not new:
-        return []
+        return ()
     note = (
         f"The journal has read the items in this order before, without {say.listed(new)}. A scorer "
         "that was written or mended on the items read first has a head start, which voids the "
         "guarantee. If so, give a new random_state, and for scope='population' leave out the "
         "items that you looked at."
     )
-    warnings.warn(note, stacklevel=3)
-    return [note]
+    warn(note)
+    return (note,)
 
 
 def _check_kinds(items: Any, scorers: dict[str, Any], journal: Any) -> None:

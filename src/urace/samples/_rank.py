@@ -5,11 +5,10 @@ from typing import Any
 import numpy as np
 
 from urace._validation import check_choice, check_delta, named_candidates
+from urace.metrics import Metric, resolve_metric
 from urace.results._sample import Place, Ranking
-from urace.stats._dependence import dependence_notes
-from urace.stats._methods import measured_gap, paired_method
-from urace.stats._metrics import Metric, resolve_metric
-from urace.stats._sample import checked_sample
+from urace.samples._dependence import dependence_notes
+from urace.samples._input import checked_batch, choose_method
 
 
 def rank(
@@ -65,34 +64,28 @@ def rank(
     (None, ['skill 1.48', 'skill 1.5'])
     """
     measure = resolve_metric(metric)
-    chosen, delta = paired_method(method, measure), check_delta(delta)
+    kind, delta = choose_method(method, measure), check_delta(delta)
     columns = named_candidates(scores)
     names = list(columns)
     if baseline is not None:
         baseline = check_choice("baseline", str(baseline), names)
-    sample, targets, values, given = checked_sample(y, columns, measure, pos_label)
-
-    variances = sample.gap_variances()
-    beaten = [
-        len(names) > 1 and chosen.is_beaten(sample, index, variances[index], delta)
-        for index in range(len(names))
-    ]
-    strength = sample.means.round(14).tolist()  # so that rounding does not break a tie
+    batch, targets = checked_batch(y, columns, measure, pos_label)
+    chosen = kind(measure, batch)
+    beaten = [len(names) > 1 and chosen.is_beaten(index, delta) for index in range(len(names))]
+    strength = measure.to_unit(chosen.estimates).round(14).tolist()  # rounding must not break a tie
     order = sorted(range(len(names)), key=lambda index: (beaten[index], -strength[index]))
     leader, survivors = order[0], order[: beaten.count(False)]
     reference = leader if baseline is None else names.index(baseline)
 
     notes: tuple[str, ...] = ()
-    for rival in [index for index in order if variances[leader, index] > 0][:1]:
-        pair = names[leader], names[rival]
-        notes = dependence_notes(pair, targets, values[[leader, rival]], given, measure.pairwise)
+    differs = chosen.gap_variances(leader) > 0
+    for rival in [index for index in order if differs[index]][:1]:
+        notes = dependence_notes(measure, batch.of(np.array([leader, rival])), targets, columns)
 
     def place(index: int) -> Place:
         status = "dropped" if beaten[index] else "winner" if len(survivors) == 1 else "alive"
-        figures = sample.means[index], *chosen.interval(sample, {index: 1.0}, delta)
-        estimate, *ends = measure.from_unit(np.array(figures)).tolist()
-        gap = measured_gap(chosen, sample, (index, reference), measure, delta)
-        return Place(names[index], status, estimate, min(ends), max(ends), *gap)
+        own = float(chosen.estimates[index]), *chosen.interval({index: 1.0}, delta)
+        return Place(names[index], status, *own, *chosen.gap(index, reference, delta))
 
     return Ranking(
         winner=names[leader] if len(survivors) == 1 else None,
@@ -106,6 +99,6 @@ def rank(
         method=method,
         guaranteed=chosen.guaranteed,
         delta=delta,
-        rows=sample.rows,
+        rows=batch.rows,
         notes=notes,
     )

@@ -1,6 +1,5 @@
 """Asking a fitted model, or a plain callable, for its predictions on some rows."""
 
-import warnings
 from collections.abc import Callable, Mapping
 from functools import partial
 from numbers import Real
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from urace._validation import Classes
+from urace._validation.warn import warn
 
 _METHODS = ("predict_proba", "decision_function", "predict")
 # The predictions of these libraries' boosters, regressors and rankers rise with the label.
@@ -72,11 +72,10 @@ def _of_number(name: str, model: Any, response: str, classes: Classes) -> Callab
         if response == "prediction":
             return partial(_as_label, predict, classes)
         return partial(_of_lower_label, predict, response == "probability")
-    warnings.warn(
+    warn(
         f"{name!r} does not say which label its predictions point to. A higher one is taken to "
         f"mean the positive label {positive!r}, although that is the lower label. If that is "
-        "wrong, pass a function that reverses them.",
-        stacklevel=5,
+        "wrong, pass a function that reverses them."
     )
     return predict
 

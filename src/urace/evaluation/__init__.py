@@ -1,1 +1,0 @@
-"""Feeding a race from tables, models and costly scorers."""

@@ -1,0 +1,68 @@
+"""What the race asks of a goal. A goal holds no state: it reads what has been shown so far."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from urace.rules._protocol import Claim, Shown
+
+_STARTERS_SHARE = 0.9
+
+
+class Lineup(NamedTuple):
+    """The candidates of a race. A candidate's id is its place in ``names``.
+
+    Attributes
+    ----------
+    names : all who have entered
+    alive : the ids of those still in the race, ascending
+    delta : for each entrant, the part of δ that belongs to its cohort: those who entered with it
+    entered : for each entrant, how many had entered once its cohort was in
+    tolerance : a gap that does not matter, in the metric's units
+    """
+
+    names: list[str]
+    alive: np.ndarray
+    delta: np.ndarray
+    entered: np.ndarray
+    tolerance: float
+
+
+class Decision(NamedTuple):
+    """Who leaves now, each with the rival that beat it or None; and the answer, once settled."""
+
+    leaving: dict[int, int | None]
+    chosen: tuple[int, ...] | None = None
+
+
+# Puts ids in order of preference: those chosen before, then the best so far.
+Prefer = Callable[[np.ndarray], list[int]]
+
+
+class Goal(ABC):
+    """A question that a race answers, wrongly with probability at most δ."""
+
+    @abstractmethod
+    def claims(self, lineup: Lineup) -> dict[str, Claim]:
+        """The claims that matter, by names that stay the same throughout the race."""
+
+    @abstractmethod
+    def decide(self, lineup: Lineup, shown: Shown, prefer: Prefer) -> Decision:
+        """What follows from the claims that have been shown. Someone must stay in the race."""
+
+
+def cohort_delta(delta: float, late_entrants: int | None, cohort: int) -> float:
+    """The part of δ for the starters (cohort 0), or for a later cohort. The parts sum to δ."""
+    if late_entrants == 0:
+        return delta
+    return ((1 - _STARTERS_SHARE) / (cohort * (cohort + 1)) if cohort else _STARTERS_SHARE) * delta
+
+
+def ahead_of_all(shown: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    """Those of ``ids`` for whom a claim is shown against every other one of ``ids``."""
+    if len(shown) < len(ids) - 1:
+        return ids[:0]
+    counts = np.bincount(shown[np.isin(shown[:, 1], ids), 0], minlength=ids[-1] + 1)
+    return np.asarray(ids[counts[ids] == len(ids) - 1])

@@ -1,0 +1,21 @@
+"""What candidates are judged by: one ``Measure`` for each metric, and one file for each family."""
+
+from urace.metrics._batch import Batch
+from urace.metrics._blocks import AUCBlock, Bets, Block, MeanBlock
+from urace.metrics._choice import resolve_metric
+from urace.metrics._groups import MeanOverGroups
+from urace.metrics._means import Mean, Metric
+from urace.metrics._protocol import Measure
+
+__all__ = [
+    "AUCBlock",
+    "Batch",
+    "Bets",
+    "Block",
+    "Mean",
+    "MeanBlock",
+    "MeanOverGroups",
+    "Measure",
+    "Metric",
+    "resolve_metric",
+]

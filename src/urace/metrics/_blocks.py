@@ -1,0 +1,71 @@
+"""What can be bet on, with a proof: the AUC of some rows, or the mean of their bounded values."""
+
+import math
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+
+class Bets(NamedTuple):
+    """Several bets on one block. ``scorers`` are positions among the block's candidates.
+
+    Bet q gains ``D = offset[q] + Σ_t weights[q, t]·(value of scorers[q, t])``. It is fair, or
+    worse, when the expectation of D is at most 0. D must be above -1 whatever the values are.
+    """
+
+    offset: np.ndarray
+    scorers: np.ndarray
+    weights: np.ndarray
+
+
+class Block(Protocol):
+    """Candidates' values on the same rows, on the scale from 0 to 1 on which higher is better.
+
+    The values are ``columns``, a row for each candidate. The first ``units`` columns are the
+    independent draws that count: all the rows for a mean, and those of the rarer class for the AUC.
+    """
+
+    units: int
+    columns: np.ndarray
+
+    def log_growth(self, bets: Bets, precision: float) -> np.ndarray:
+        """ln of a factor whose expectation is at most ``exp(Σ over units of E D)``.
+
+        Where that takes iteration, the answer is a lower bound, within about ``precision``.
+        """
+
+
+class AUCBlock:
+    """Scores on rows of both classes. A bet's factor is its capacity: see docs/guarantees.md."""
+
+    def __init__(self, y: np.ndarray, scores: np.ndarray) -> None:
+        from urace.stats._capacity import RankedBlock  # late, since it loads numba
+
+        self._ranked = RankedBlock(y, scores)
+        self.units = self._ranked.rare
+        self.columns = self._ranked.placements()
+
+    def log_growth(self, bets: Bets, precision: float) -> np.ndarray:
+        return self._ranked.log_capacity(1 + bets.offset, bets.scorers, bets.weights, precision)
+
+
+class MeanBlock:
+    """One value a row. A bet's factor is the product of 1 + D over the rows."""
+
+    def __init__(self, values: np.ndarray) -> None:
+        self.units = values.shape[1]
+        self.columns = np.ascontiguousarray(values)
+
+    def log_growth(self, bets: Bets, precision: float) -> np.ndarray:
+        return self.log_products(bets, 1.0)[0]
+
+    def log_products(
+        self, bets: Bets, limit: float, owed: np.ndarray | None = None, remaining: float = math.inf
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """ln of each product and of its highest partial product: see the kernel of this name."""
+        from urace._kernels import betting
+
+        final, peak = np.empty((2, len(bets.offset)))
+        owed = np.zeros(len(final)) if owed is None else owed
+        betting.log_products(self.columns, *bets, owed, remaining, limit, final, peak)
+        return final, peak

@@ -1,0 +1,24 @@
+"""The mean over groups of another metric, in which each group counts as one item."""
+
+from typing import Any
+
+import numpy as np
+
+from urace.metrics._batch import Batch
+from urace.metrics._means import Mean, Metric
+from urace.metrics._protocol import Measure
+
+
+class MeanOverGroups(Mean):
+    """Its batch has one value for each group: that of ``inner`` on the group's rows."""
+
+    def __init__(self, inner: Measure) -> None:
+        greater = inner.greater_is_better
+        super().__init__(Metric(None, inner.bounds, greater_is_better=greater, name=inner.name))
+        self.inner, self.notes = inner, inner.notes
+
+    def batch(
+        self, ids: np.ndarray, targets: Any, values: Any, weights: Any = None, groups: Any = None
+    ) -> Batch:
+        rows = self.inner.batch(ids, targets, values, weights, groups)
+        return Batch(ids, None, self.inner.by_group(rows))

@@ -1,0 +1,1 @@
+"""``auc``, ``compare`` and ``rank``: answers from one look at all the rows of a fixed sample."""

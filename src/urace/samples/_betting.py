@@ -1,0 +1,149 @@
+"""Intervals and tests by betting, which hold at any sample size.
+
+A bet against a value of the metric multiplies its wealth, the *e-value*, by a factor whose
+expectation is at most 1 if that value is right. A wealth of 1/δ therefore rules the value out.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from urace.metrics import Batch, Bets, Block, Measure
+from urace.samples._method import Contrast, Method, combine, unit_limits
+
+# Each stake is the best one for this standard deviation of a unit. A gap's can be far smaller.
+_SPREADS = np.array([0.4, 0.2, 0.1])
+_GAP_SPREADS = np.array([0.4, 0.2, 0.1, 0.05, 0.025, 0.0125])
+_MOST_LOST = 0.95
+_NEGLIGIBLE = -8.0  # the logarithm of an e-value that is not worth computing
+_PRECISION = 2e-4  # of the logarithm of an e-value
+_TOLERANCE = 5 * _PRECISION
+_MOST_STEPS = 100
+
+
+def _stakes(units: int, spreads: np.ndarray, exposure: float) -> np.ndarray:
+    """Stakes fixed before the data and whatever δ is, for a bet that can lose ``exposure``."""
+    stakes = math.sqrt(2 * math.log(40) / units) / spreads
+    return np.minimum(stakes, _MOST_LOST / exposure) if exposure > 0 else stakes
+
+
+def _ceiling(
+    units: int, stakes: np.ndarray, reach: float, lead: ArrayLike, variance: ArrayLike
+) -> np.ndarray:
+    """More than a bet's ln e-value is likely to be, from ln(1 + x) ≤ x − x²/(2 + 2·max x).
+
+    ``reach`` is the most that a unit of stake can win, and a small sample's variance is trusted
+    less. This only picks the bets worth computing: leaving one out lowers the average, safely.
+    """
+    exposures = units * stakes
+    cost = exposures**2 / (2 + 2 * stakes * reach) * units / (units + 10)
+    return exposures * lead - cost * variance
+
+
+class _Wager:
+    """The average of a few bets that a contrast is above some value, on the block's scale."""
+
+    def __init__(self, block: Block, contrast: Contrast, mean: float, variance: float) -> None:
+        self._block, self._contrast, self._mean = block, contrast, mean
+        self._least, self._most = unit_limits(contrast)
+        self._variance = 0.0 if math.isnan(variance) else variance
+        self._spreads = _SPREADS if len(contrast) == 1 else _GAP_SPREADS
+
+    def log_e_value(self, null: float) -> tuple[float, float]:
+        """A lower bound on ln E against "at most ``null``", and roughly how fast it falls."""
+        units, lead = self._block.units, self._mean - null
+        stakes, counts = np.unique(
+            _stakes(units, self._spreads, null - self._least), return_counts=True
+        )
+        ceilings = _ceiling(units, stakes, self._most - null, lead, self._variance)
+        worthy = ceilings >= min(_NEGLIGIBLE, ceilings.max())
+        stakes = stakes[worthy]
+        scorers = np.tile(list(self._contrast), (len(stakes), 1))
+        bets = Bets(-stakes * null, scorers, np.outer(stakes, list(self._contrast.values())))
+        logs = self._block.log_growth(bets, _PRECISION)
+        parts = counts[worthy] * np.exp(logs - logs.max())
+        slope = units * float(parts @ (stakes / (1 + stakes * lead)) / parts.sum())
+        return float(logs.max() + math.log(parts.sum() / len(self._spreads))), slope
+
+    def lower_end(self, level: float) -> float:
+        """A value at which ln E is shown to reach ``level``, and barely; or the least there is.
+
+        E falls as the value rises, so all below it are ruled out too.
+        """
+        out, kept = self._least, self._mean
+        point, last = self._first_guess(level), None
+        tried_least = False
+        for _ in range(_MOST_STEPS):
+            if point <= self._least and not tried_least:
+                point, tried_least = self._least, True
+            elif not out < point < kept:
+                point = (out + kept) / 2
+            log_e, slope = self.log_e_value(point)
+            out, kept = (point, kept) if log_e >= level else (out, point)
+            if 0 <= log_e - level <= _TOLERANCE or kept - out < 1e-12:
+                break
+            if last and (last[1] - log_e) * (point - last[0]) > 0:
+                slope = (last[1] - log_e) / (point - last[0])
+            last = point, log_e
+            point += (log_e - level - _TOLERANCE / 2) / slope
+        return out
+
+    def _first_guess(self, level: float) -> float:
+        """The end if each ln e-value were its expansion to second order, by Newton's method."""
+        units = self._block.units
+        exposures = units * _stakes(units, self._spreads, self._mean - self._least)
+        costs = level + math.log(len(exposures)) + exposures**2 * self._variance / 2
+        lead = float((costs / exposures).min())
+        for _ in range(3):
+            parts = np.exp(exposures * lead - costs)
+            lead -= math.log(parts.sum()) * float(parts.sum() / (parts @ exposures))
+        return self._mean - lead
+
+
+class Betting(Method):
+    """Keeps the values that no average of fixed bets rules out."""
+
+    guaranteed = True
+
+    def __init__(self, measure: Measure, batch: Batch) -> None:
+        super().__init__(measure, batch)
+        block = measure.block(batch)
+        assert block is not None
+        self._block, self._means = block, measure.to_unit(self.estimates)
+        self._width = measure.bounds[1] - measure.bounds[0]
+
+    def _wager(self, contrast: Contrast, sign: float, variance: float) -> _Wager:
+        signed = {index: sign * weight for index, weight in contrast.items()}
+        mean = float(combine(self._means, signed))
+        return _Wager(self._block, signed, mean, variance / self._width**2)
+
+    def interval(self, contrast: Contrast, delta: float) -> tuple[float, float]:
+        variance, level = self.variance(contrast), math.log(2) - math.log(delta)
+        ends = [sign * self._wager(contrast, sign, variance).lower_end(level) for sign in (1, -1)]
+        origin = sum(contrast.values()) * self.measure.from_unit(np.zeros(()))
+        scale = self._width if self.measure.greater_is_better else -self._width
+        low, high = sorted(float(origin + scale * end) for end in ends)
+        return low, high
+
+    def p_value(self, gap: Contrast) -> float:
+        ahead = 1 if combine(self._means, gap) > 0 else -1  # the other side's e-value is below 1
+        log_e = self._wager(gap, ahead, self.variance(gap)).log_e_value(0.0)[0]
+        return math.exp(min(math.log(2) - log_e, 0.0))
+
+    def is_beaten(self, index: int, delta: float) -> bool:
+        """Whether the mean of the others' e-values against a candidate reaches 1/``delta``."""
+        leads, variances = self._means - self._means[index], self.gap_variances(index)
+        stakes = _stakes(self._block.units, _GAP_SPREADS, 1.0)
+        scaled = np.nan_to_num(variances[:, None]) / self._width**2
+        ceilings = _ceiling(self._block.units, stakes, 1.0, leads[:, None], scaled).max(axis=1)
+        rivals = np.argsort(-ceilings, kind="stable")
+        rivals = rivals[rivals != index]
+        hopes = np.logaddexp.accumulate(ceilings[rivals][::-1])[::-1]
+        needed, total = math.log(len(rivals)) - math.log(delta), -math.inf
+        for rival, hope in zip(rivals.tolist(), hopes.tolist(), strict=True):
+            if not total < needed <= np.logaddexp(total, hope):
+                break
+            wager = self._wager({rival: 1.0, index: -1.0}, 1, variances[rival])
+            total = np.logaddexp(total, wager.log_e_value(0.0)[0])
+        return bool(total >= needed)

@@ -1,0 +1,64 @@
+"""The one loop that feeds a race from a source."""
+
+import math
+import time
+from dataclasses import replace
+from typing import Any
+
+from urace._validation import check_number
+from urace.goals._best import Best
+from urace.goals._protocol import Goal
+from urace.race._account import Account
+from urace.race._controller import Controller
+from urace.race._settings import make_settings
+from urace.race._standings import result_of
+from urace.report._progress import progress_bar
+from urace.results._race import RaceResult
+from urace.rules._choice import make_rule
+from urace.sources._protocol import Source, Stop
+
+
+def start(source: Source, goal: Goal | None = None, **given: Any) -> Controller:
+    """A race for ``source``, with the settings that the user has ``given``."""
+    order, seed, budget = source.order, source.reading.seed, source.reading.budget
+    settings = make_settings(
+        source.measure,
+        n=len(order),
+        budget=budget,
+        shuffle=seed is not None,
+        random_state=seed,
+        **given,
+    )
+    # A rule plans in items, of which a group is one.
+    planned = budget and max(budget * len(order) // len(order.rows), len(source.names))
+    rule = make_rule(replace(settings, budget=planned), source.measure, len(source.names))
+    is_free = order.ends is None and len(source.columns) == len(source.names)
+    reread = source.read if is_free else None
+    return Controller(source.names, settings, source.measure, goal or Best(), rule, reread)
+
+
+def run(
+    race: Controller, source: Source, account: Account, progress: Any, max_seconds: Any
+) -> RaceResult:
+    """Feed the race one block at a time, until it is done, or the source, time or user stops it."""
+    seconds = math.inf if max_seconds is None else check_number("max_seconds", max_seconds)
+    deadline, stopped = time.monotonic() + seconds, None
+    try:
+        with (
+            source.running(),
+            progress_bar(progress, len(source.order.rows), f"{account.unit}s") as bar,
+        ):
+            while not race.done:
+                if time.monotonic() >= deadline:
+                    raise Stop("time")
+                race.feed(source.next(race.live, race.rows_wanted(source.ahead())))
+                bar.update(source.order.rows_before(race.rows), len(race.live))
+    except Stop as stop:
+        stopped = stop.args[0]
+    except KeyboardInterrupt:
+        stopped = None if race.done else "interrupted"
+    if (
+        len(source.columns) == len(source.names) == 1
+    ):  # it wins unseen, but costs nothing to measure
+        race.hold(source.next(race.live, len(source.order)))
+    return result_of(race, source.account(account._replace(stopped=stopped)))
