@@ -12,7 +12,6 @@ from urace._version import __version__
 if _TYPE_CHECKING:
     from urace import bounds, integrations, online
     from urace._validation import DependenceWarning, ScorerError
-    from urace.io._state import load, save
     from urace.metrics import Metric
     from urace.race import Race
     from urace.results._race import RaceResult
@@ -27,6 +26,7 @@ if _TYPE_CHECKING:
     from urace.sources._run import run_race
     from urace.stats._running import RunningAUC
     from urace.stats._ustatistic import u_statistic
+    from urace.storage._state import load, save
 
 __all__ = [
     "AUCResult",
@@ -59,7 +59,7 @@ __all__ = [
 # Each name is imported on first use, so that `import urace` loads neither numba nor scikit-learn.
 _HOMES = {
     "_validation": ("DependenceWarning", "ScorerError"),
-    "io._state": ("load", "save"),
+    "storage._state": ("load", "save"),
     "metrics": ("Metric",),
     "race": ("Race",),
     "results._race": ("RaceResult",),

@@ -15,11 +15,11 @@ import numpy as np
 
 from urace._validation import ScorerError
 from urace._validation.warn import warn
-from urace.io._journal import Journal, Outcome
 from urace.metrics import Measure
 from urace.race._account import Account
 from urace.report._words import listed
 from urace.sources._protocol import Reading, Source, Stop
+from urace.storage._journal import Journal, Outcome
 
 
 class CallSource(Source):

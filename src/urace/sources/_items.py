@@ -9,7 +9,6 @@ import numpy as np
 
 from urace._validation import check_choice, check_count, named_candidates
 from urace._validation.warn import warn
-from urace.io._journal import Journal, kept_seed
 from urace.metrics import Mean, Metric
 from urace.race._account import Account
 from urace.report import _words as say
@@ -20,6 +19,7 @@ from urace.sources._feed import run, start
 from urace.sources._order import make_seed
 from urace.sources._protocol import Reading, Source
 from urace.sources._rows import RowSource
+from urace.storage._journal import Journal, kept_seed
 
 _ASYNC_CALLS = 8
 

@@ -12,7 +12,7 @@ from samples import Paid
 
 import urace
 from urace import race_items
-from urace.io._fingerprint import fingerprint
+from urace.storage._fingerprint import fingerprint
 
 SAVED = Path(__file__).parent / "saved"
 

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, Self
 
 import filelock
 
-from urace.io._fingerprint import fingerprint
-from urace.io._lock import lock_beside
+from urace.storage._fingerprint import fingerprint
+from urace.storage._lock import lock_beside
 
 FORMAT = 1
 _MARK = "urace_journal"

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from urace._version import __version__
-from urace.io._lock import hidden_beside, lock_beside
 from urace.metrics import Metric
 from urace.race._race import Race, _unpickle
+from urace.storage._lock import hidden_beside, lock_beside
 
 FORMAT = 2
 _FACTS = "urace.json"

@@ -1,0 +1,1 @@
+"""urace's own saved files: races and journals."""
