@@ -36,12 +36,7 @@ def assert_holds(now, then, where):
 
 @pytest.mark.parametrize("name", CASES)
 def test_a_pickle_loads_prints_and_goes_on(name):
-    try:
-        loaded = load(name)
-    except ValueError:
-        if name == "race-own-metric":
-            pytest.xfail("Unpickling compares the metric's bounds as a list with a tuple.")
-        raise
+    loaded = load(name)
     assert repr(loaded)
     if hasattr(loaded, "_repr_html_"):
         assert loaded._repr_html_()
@@ -62,4 +57,4 @@ def test_every_public_class_of_the_release_has_a_pickle():
     signatures = json.loads((KEPT / "signatures.json").read_text(encoding="utf-8"))
     names = {path.partition(":")[2] for path in signatures}
     classes = {name for name in names if name[0].isupper() and "." not in name}
-    assert classes <= {type(load(name)).__name__ for name in CASES if "own" not in name}
+    assert classes <= {type(load(name)).__name__ for name in CASES}
