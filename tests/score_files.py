@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from urace.io._scores import Request, read_scores
+from urace.tables._scores import Request, load_scores
 
 Y = [0, 1, 0, 0, 1, 1, 0, 1, 0, 0, 1, 0]
 SCORES = {
@@ -32,7 +32,7 @@ def save(folder, contents, name="scores.csv"):
 
 
 def read(folder, contents, **request):
-    return read_scores(Request(save(folder, contents), **request))
+    return load_scores(Request(save(folder, contents), **request))
 
 
 def assert_right(scores):

@@ -6,7 +6,8 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
-from urace.cli._arguments import parse
+from urace.cli import _output
+from urace.cli._parser import parse
 
 _BAD_INPUT = 2
 _INTERRUPTED = 130  # 128 and the signal's number, as shells report it
@@ -33,21 +34,22 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(argv: Sequence[str] | None) -> int:
     options = parse(argv)
-    from urace.cli import _commands, _output  # late, so that --help is quick
-
     try:
         _output.prepare(options)
         with _output.warnings_shown():
-            answer = _commands.COMMANDS[options.command](options)
+            answer = options.run(options)
             _output.show(answer, options)
     except _output.OutputError as error:
         _output.tell(f"urace: error: {error}")
         return _BAD_INPUT
     except (ValueError, MemoryError) as error:
-        file = getattr(options, "file", options.command)
-        problem = error if isinstance(error, ValueError) else "it does not fit in memory."
-        _output.tell(f"urace: error: {'standard input' if file == '-' else file}: {problem}")
+        problem = str(error) if isinstance(error, ValueError) else "it does not fit in memory."
+        if not getattr(error, "file", None):  # otherwise the message begins with it
+            file = getattr(options, "file", options.command)
+            problem = f"{'standard input' if file == '-' else file}: {problem}"
+        _output.tell(f"urace: error: {problem}")
         return _BAD_INPUT
-    if answer.interrupted:
+    if getattr(answer.result, "stopped", None) == "interrupted":
         return _INTERRUPTED
-    return int(getattr(options, "require_winner", False) and answer.winner is None)
+    lacks_winner = getattr(options, "require_winner", False) and answer.result.winner is None
+    return answer.exit_code or int(lacks_winner)

@@ -12,11 +12,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from urace._validation import DependenceWarning, require
-from urace.report import _formats as formats
-from urace.report._view import View, records, view
-from urace.report._words import visible
-
 _PICTURE_KINDS = (".png", ".svg", ".pdf", ".eps", ".jpg", ".jpeg", ".tif", ".tiff", ".webp")
 _DOTS_PER_INCH = 150
 
@@ -27,37 +22,28 @@ class OutputError(Exception):
 
 @dataclass(frozen=True)
 class Answer:
-    """A command's outcome, and how to make each form of it. Only the form asked for is made."""
+    """A command's result, or several under their names. Only the form asked for is made.
 
-    data: Callable[[], Any]
-    records: Callable[[], list[dict[str, Any]]]
-    view: Callable[[], View]
-    picture: Callable[[Any], Any]
-    winner: str | None = None
-    interrupted: bool = False
-    notes: tuple[str, ...] = ()
+    ``view`` and ``picture`` (which returns matplotlib's axes) replace the result's own.
+    """
 
-    @classmethod
-    def of(cls, result: Any) -> "Answer":
-        """The answer that a result gives by itself."""
-        return cls(
-            result.to_dict,
-            lambda: records(result),
-            lambda: view(result),
-            result.plot,
-            getattr(result, "winner", None),
-            getattr(result, "stopped", None) == "interrupted",
-            getattr(result, "notes", ()),
-        )
+    result: Any
+    view: Callable[[], Any] | None = None
+    picture: Callable[[], Any] | None = None
+    exit_code: int = 0
 
 
 def tell(message: str) -> None:
     """Say something beside the result."""
+    from urace.report._words import visible
+
     print(visible(message), file=sys.stderr, flush=True)
 
 
 def prepare(options: Namespace) -> None:
     """Fail now, and not after the race, if its result could not be written."""
+    from urace._validation import require
+
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A file for another program is UTF-8, whatever the console's code page.
         for_program = options.format not in (None, "text") and not sys.stdout.isatty()
@@ -78,6 +64,8 @@ def prepare(options: Namespace) -> None:
 @contextmanager
 def warnings_shown() -> Iterator[None]:
     """Show warnings as plain sentences, with no file and line of urace's own."""
+    from urace._validation import DependenceWarning
+
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DependenceWarning)  # it is among the result's notes
         warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
@@ -86,28 +74,33 @@ def warnings_shown() -> Iterator[None]:
 
 def show(answer: Answer, options: Namespace) -> None:
     """Print the answer in the format asked for, and save its picture."""
+    from urace.report import _formats as formats
+    from urace.report._view import records, view
+
+    result, is_several = answer.result, isinstance(answer.result, dict)
     if options.format in ("json", "csv") or (not sys.stdout.isatty() and sys.stderr.isatty()):
-        for note in answer.notes:  # they would not be seen otherwise
+        for note in getattr(result, "notes", ()):  # they would not be seen otherwise
             tell(f"warning: {note}")
     if options.format == "json":
-        print(json.dumps(answer.data(), indent=2, allow_nan=False))
+        print(json.dumps(result, indent=2, allow_nan=False, default=lambda each: each.to_dict()))
+    elif options.format == "csv" and is_several:
+        print(formats.as_csv([{"name": name, **records(each)[0]} for name, each in result.items()]))
     elif options.format == "csv":
-        print(formats.as_csv(answer.records()))
-    elif options.format == "markdown":
-        print(formats.as_markdown(answer.view()))
-    elif options.format == "latex":
-        print(formats.as_latex(answer.view()))
+        print(formats.as_csv(records(result)))
     else:
-        _print_text(answer.view())
+        shown = answer.view() if answer.view else view(result)
+        if options.format in (None, "text") and sys.stdout.isatty():
+            _print_in_colour(shown)
+        else:
+            print(getattr(formats, f"as_{options.format or 'text'}")(shown))
     if options.plot is not None:
-        _save_picture(answer, options.plot)
+        _save_picture((answer.picture or result.plot)().figure, options.plot)
 
 
-def _print_text(view: View) -> None:
-    if not sys.stdout.isatty():
-        print(formats.as_text(view))
-        return
+def _print_in_colour(view: Any) -> None:
     from rich.console import Console
+
+    from urace.report import _formats as formats
 
     console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
     console.print()
@@ -116,10 +109,9 @@ def _print_text(view: View) -> None:
         console.print(line, style=None if console.no_color else style)
 
 
-def _save_picture(answer: Answer, path: str) -> None:
+def _save_picture(figure: Any, path: str) -> None:
     from matplotlib import pyplot
 
-    figure = answer.picture(None).figure
     try:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")

@@ -1,4 +1,4 @@
-"""From a file to labels and candidates, saying what was taken and never guessing in silence."""
+"""From a file to labels and candidates, saying what was taken and never of_classes in silence."""
 
 import re
 import shlex
@@ -9,10 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from urace.io import _numbers as numbers
-from urace.io._labels import (
+from urace.metrics import resolve_metric
+from urace.report._words import counted, listed, quoted
+from urace.tables import _numbers as numbers
+from urace.tables._labels import (
     GAP,
-    Classes,
+    ClassColumn,
     as_classes,
     as_keys,
     class_key,
@@ -21,10 +23,9 @@ from urace.io._labels import (
     positive_class,
     refuse_gap,
 )
-from urace.io._long import has_model_name, keep_models, seems_long, widen
-from urace.io._read import read_table
-from urace.io._table import FileError, Table, find_name, first, sample
-from urace.report._words import counted, listed, quoted
+from urace.tables._long import has_model_name, keep_models, seems_long, widen
+from urace.tables._read import read_table
+from urace.tables._table import FileError, Table, find_name, first, sample
 
 _BOOKKEEPING = re.compile(
     r"(?i:(.*[\W_])?(id|idx|no|nr|number|key|fold|date|timestamp)|index|ids|row|n°|#|patient|case"
@@ -54,6 +55,11 @@ class Request:
     decimal: str | None = None
     separator: str | None = None
 
+    @property
+    def needs(self) -> str:
+        """What a candidate must give: a "score", "probability", "prediction" or ready "value"."""
+        return "value" if self.metric is None else resolve_metric(self.metric).response
+
 
 @dataclass(frozen=True)
 class Scores:
@@ -68,7 +74,7 @@ class Scores:
     notes: list[str]
 
 
-def read_scores(request: Request) -> Scores:
+def load_scores(request: Request) -> Scores:
     """Read a file. A FileError says what is wrong, where, and which flag would settle it."""
     keys = [*request.long[:2], *filter(None, [request.group])]
     table = read_table(
@@ -86,16 +92,16 @@ def read_scores(request: Request) -> Scores:
     elif not (request.columns or group):
         _refuse_long_form(table, label, _find_all(table.columns, request.ignore))
     classes = as_classes(table.columns[label]) if label else None
-    predicted = classes if request.metric == "accuracy" else None
+    predicted = classes if request.needs == "prediction" else None
     names = _candidates(table, request, roles, predicted)
     flipped = _find_all(table.columns, request.lower_is_positive)
-    guessing = {name for name in names if _predicts(table.columns[name], predicted)}
-    if stray := [name for name in flipped if name not in names or name in guessing]:
+    of_classes = {name for name in names if _predicts(table.columns[name], predicted)}
+    if stray := [name for name in flipped if name not in names or name in of_classes]:
         raise FileError(f"--lower-is-positive names {listed(stray)}, not a column of scores.")
 
     values = {
         name: _predictions(table.columns[name], predicted)
-        if predicted is not None and name in guessing
+        if predicted is not None and name in of_classes
         else numbers.as_numbers(table, name, request.decimal)
         for name in names
     }
@@ -109,12 +115,12 @@ def read_scores(request: Request) -> Scores:
     y: np.ndarray | None = None
     about_label: list[str] = []
     if label and classes is not None:
-        y, about_label = _targets(table, label, classes, request, names, guessing)
+        y, about_label = _targets(table, label, classes, request, names, of_classes)
     for name in names:
-        _check_range(table, name, request, is_score=name not in guessing)
+        _check_range(table, name, request, is_score=name not in of_classes)
     candidates = {name: table.columns[name].to_numpy() for name in names}
     for name in flipped:
-        candidates[name] = _flip(candidates[name], request.metric)
+        candidates[name] = _flip(candidates[name], request.needs)
     size = f"{counted(len(names), 'candidate')} on {counted(len(table.rows), 'row')}"
     taken = [f"{size}: {listed(names, 12 if len(names) <= 12 else 4)}."]
     if flipped:
@@ -144,7 +150,7 @@ def _label(table: Table, request: Request, group: str | None) -> str | None:
         return table.find(request.label)
     named = request.long or _find_all(table.columns, [*request.columns, *request.ignore])
     taken = {*map(table.find, named), *filter(None, [group])}
-    binary = request.metric != "accuracy" or request.positive is not None
+    binary = request.needs != "prediction" or request.positive is not None
     return find_label(table, taken, request.positive, binary)
 
 
@@ -161,10 +167,10 @@ def _widened(table: Table, request: Request, roles: Sequence[str]) -> Table:
         return chosen
 
     others = keep_models(table, model, choose)
-    if request.metric != "accuracy" or numbers.kind(table.columns[value]) == "numbers":
+    if request.needs != "prediction" or numbers.kind(table.columns[value]) == "numbers":
         table.columns[value] = numbers.as_numbers(table, value, request.decimal)
         # Here, while each value still has its own row to be pointed at.
-        _check_range(table, value, request, is_score=request.metric != "accuracy")
+        _check_range(table, value, request, is_score=request.needs != "prediction")
     wide = widen(table, case, model, value, roles, request.drop_missing)
     unread = pl.Series(dtype=pl.Null).extend_constant(None, len(wide.rows))
     wide.columns = dict.fromkeys(others, unread) | wide.columns
@@ -188,7 +194,7 @@ def _refuse_long_form(table: Table, label: str | None, ignored: Sequence[str]) -
 
 
 def _candidates(
-    table: Table, request: Request, roles: Sequence[str], predicted: Classes | None
+    table: Table, request: Request, roles: Sequence[str], predicted: ClassColumn | None
 ) -> list[str]:
     ignored = _find_all(table.columns, request.ignore)
     if request.columns:
@@ -214,7 +220,7 @@ def _candidates(
             "Name the candidates with --columns"
             + (
                 "."
-                if request.metric in (None, "accuracy") or not left_out["text"]
+                if request.needs in ("value", "prediction") or not left_out["text"]
                 else ", or if they hold predicted classes, give --metric accuracy."
             )
         )
@@ -228,7 +234,9 @@ def _candidates(
     return names
 
 
-def _why_no_candidate(table: Table, name: str, request: Request, predicted: Classes | None) -> str:
+def _why_no_candidate(
+    table: Table, name: str, request: Request, predicted: ClassColumn | None
+) -> str:
     column = table.columns[name]
     kind = numbers.kind(column)
     is_index = name in table.unnamed and name == next(iter(table.columns))
@@ -250,7 +258,7 @@ def _could_identify(column: pl.Series) -> bool:
     return len(cells) <= 2 or not set(map(class_key, cells.unique())) <= {"0", "1"}
 
 
-def _predicts(column: pl.Series, classes: Classes | None) -> bool:
+def _predicts(column: pl.Series, classes: ClassColumn | None) -> bool:
     """Whether a column names the label's classes, rather than scoring one of them."""
     if classes is None or column.dtype.is_nested():
         return False
@@ -262,7 +270,7 @@ def _predicts(column: pl.Series, classes: Classes | None) -> bool:
     return 2 * hits > len(keys)
 
 
-def _predictions(column: pl.Series, classes: Classes) -> pl.Series:
+def _predictions(column: pl.Series, classes: ClassColumn) -> pl.Series:
     """Predicted classes in the label's codes. One that the label never takes is simply wrong."""
     own = as_classes(column)
     code = {key: position for position, key in enumerate(classes.keys)}
@@ -290,18 +298,18 @@ def _settle_gaps(table: Table, drop: bool) -> None:
 def _targets(
     table: Table,
     label: str,
-    classes: Classes,
+    classes: ClassColumn,
     request: Request,
     names: Sequence[str],
-    guessing: set[str],
+    of_classes: set[str],
 ) -> tuple[np.ndarray, list[str]]:
     classes = classes._replace(codes=table.columns[label].to_numpy())
-    if guessing == set(names):
+    if of_classes == set(names):
         kinds = f"{len(classes.keys):,} classes"
         return classes.codes, [f"Label {quoted(label)}, with {kinds}; the candidates predict them."]
     positive = positive_class(table, label, classes, request.positive)
     y = classes.codes == positive
-    for name in guessing:  # beside probabilities, a predicted class is one of 0 or 1
+    for name in of_classes:  # beside probabilities, a predicted class is one of 0 or 1
         codes = table.columns[name]
         if (unknown := codes == len(classes.keys)).any():
             raise table.error(first(unknown), name, "the prediction is neither of the labels.")
@@ -311,7 +319,7 @@ def _targets(
 
 
 def _check_range(table: Table, name: str, request: Request, is_score: bool) -> None:
-    if request.metric == "roc_auc" or not is_score:
+    if request.needs == "score" or not is_score:
         return
     low, high = request.bounds or (0, 1)
     outside = ~table.columns[name].is_between(low, high).fill_null(True)
@@ -329,7 +337,7 @@ def _check_range(table: Table, name: str, request: Request, is_score: bool) -> N
         )
 
 
-def _flip(scores: np.ndarray, metric: str | None) -> np.ndarray:
-    if metric != "roc_auc":
+def _flip(scores: np.ndarray, needs: str) -> np.ndarray:
+    if needs != "score":
         return 1 - scores.astype(np.float64)
     return -scores if scores.dtype.kind == "f" else ~scores  # ~ cannot overflow

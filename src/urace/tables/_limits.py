@@ -1,6 +1,6 @@
 """The largest file that is read. Each limit is checked as the file streams in."""
 
-from urace.io._table import FileError
+from urace.tables._table import FileError
 
 COLUMNS = 10_000  # and so candidates, in long form too
 ROWS = 200_000_000

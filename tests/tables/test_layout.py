@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from score_files import COLUMNS, ROWS, SCORES, Y, assert_right, lines, read, said, text
 
-from urace.io._table import FileError
+from urace.tables._table import FileError
 
 HEAD, *BODY = lines()
 
@@ -40,7 +40,7 @@ LAYOUTS = {
     "a total": [*lines(), "Total,5.2,5.9"],
     "means with no word for them": [*lines(), "0.417,0.436,0.495"],
     "a sum with no word for it": [*lines(), ",5.2375,"],
-    "a remark below": [*lines(), "", "Source: the spring trial"],
+    "a remark below": [*lines(), "", "InputFile: the spring trial"],
     "spaces in headings": text(headings=[" label", "forest\u00a0", " naïve  bayes "]),
     "a line break in a heading": text(headings=["label", "forest", '"naïve\nbayes"']),
     "pandas' index": pd.DataFrame(COLUMNS).to_csv(),

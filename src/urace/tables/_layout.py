@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from urace.io._table import FileError, Table, folded
 from urace.report._words import quoted
+from urace.tables._table import FileError, Table, folded
 
 SAMPLE_ROWS = 300
 FOOTER_ROWS = 8

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from urace.io._table import Table, first, sample
 from urace.report._words import quoted
+from urace.tables._table import Table, first, sample
 
 GAPS = ("", "na", "n/a", "n.a.", "nan", "null", "#n/a", "<na>", "\\n", ".", "?")
 _NUMBER_GAPS = (*GAPS, "none", "missing", "-", "--", "–", "—")  # as labels, these are classes

@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from urace.io import _limits as limits
-from urace.io._source import Source, line_blocks
-from urace.io._table import FileError, Table
 from urace.report._words import quoted
+from urace.tables import _limits as limits
+from urace.tables._file import InputFile, line_blocks
+from urace.tables._table import FileError, Table
 
 BATCH_RECORDS = 20_000
 _REMARK = re.compile(r"^[ \t]*(//|#|```).*", re.MULTILINE)  # a comment, or a Markdown fence
 
 
-def is_json(source: Source, encoding: str) -> bool:
+def is_json(file: InputFile, encoding: str) -> bool:
     """Whether the text opens as JSON does, rather than with a heading such as "[id]"."""
-    head = source.head.decode(encoding, "ignore").lstrip("\ufeff").splitlines()
+    head = file.head.decode(encoding, "ignore").lstrip("\ufeff").splitlines()
     text = "".join("".join(line.split()) for line in head if _is_data(line))
     return text.startswith(('{"', "[{", "[[", "{'", "[]", "{}"))
 
@@ -29,21 +29,21 @@ def _is_data(line: str) -> bool:
     return bool(line.strip()) and not _REMARK.match(line)
 
 
-def read_json(source: Source, encoding: str) -> Table:
+def read_json(file: InputFile, encoding: str) -> Table:
     """One row for each object. The keys of nested objects are joined by dots."""
-    if not _is_by_line(source, encoding):
+    if not _is_by_line(file, encoding):
         notes: list[str] = []
-        table = _gather(enumerate(_document(source.whole().decode(encoding), notes), 1))
+        table = _gather(enumerate(_document(file.whole().decode(encoding), notes), 1))
         table.notes += notes
         return table
-    with source.text(encoding) as text:
+    with file.text(encoding) as text:
         numbered = enumerate(chain.from_iterable(line_blocks(text)), 1)
         return _gather((row, _parse(line, row)) for row, line in numbered if _is_data(line))
 
 
-def _is_by_line(source: Source, encoding: str) -> bool:
+def _is_by_line(file: InputFile, encoding: str) -> bool:
     """Whether there is an object to a line, rather than one document over all the lines."""
-    with source.text(encoding) as text:
+    with file.text(encoding) as text:
         lines = iter(lambda: text.readline(limits.LINE_CHARACTERS), "")
         opening = list(islice(filter(_is_data, (line.lstrip("\ufeff ") for line in lines)), 2))
     if len(opening) < 2 or not opening[0].startswith("{"):
@@ -66,8 +66,9 @@ def _document(text: str, notes: list[str]) -> Iterable[Any]:
     document = _parse(_REMARK.sub("", text.lstrip("\ufeff")))
     if isinstance(document, list):
         return document
-    if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
-        return (dict(zip(document["columns"], row, strict=False)) for row in document["data"])
+    if isinstance(document.get("columns"), list) and isinstance(rows := document.get("data"), list):
+        names = list(map(str, document["columns"]))
+        return (dict(zip(names, row, strict=False)) if type(row) is list else row for row in rows)
     lists = [value for value in document.values() if isinstance(value, list) and value]
     if len(lists) == 1 and isinstance(lists[0][0], dict):
         return lists[0]

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from urace.io._labels import has_label_name
-from urace.io._scores import Scores
 from urace.report._words import listed
 from urace.stats._auc import exact_auc
+from urace.tables._labels import has_label_name
+from urace.tables._scores import Scores
 
 SAMPLE_ROWS = 10_000  # of each class: looking must cost little beside the race
 _WEIGHTS = re.compile(r"(sample|row|case|survey)[\W_]?weights?|weights", re.IGNORECASE)
@@ -18,13 +18,13 @@ _WEIGHTS = re.compile(r"(sample|row|case|survey)[\W_]?weights?|weights", re.IGNO
 _ERAS = [(36_526, 51_136), (20_000_000, 20_400_000), (0.94e9, 2.2e9), (0.94e12, 2.2e12)]
 
 
-def suspicions(scores: Scores, metric: str | None, keep_order: bool = False) -> list[str]:
+def suspicions(scores: Scores, needs: str, keep_order: bool = False) -> list[str]:
     """Warnings about the candidates and, if the rows are to keep their order, about that."""
     found = list(_copies(scores.candidates))
-    found += _about_names(list(scores.candidates), metric)
+    found += _about_names(list(scores.candidates), needs)
     y = scores.y
     if y is not None and y.dtype == bool:
-        found += _about_scores(y, scores.candidates, metric)
+        found += _about_scores(y, scores.candidates, needs)
     elif y is not None:
         same = [name for name, column in scores.candidates.items() if np.array_equal(column, y)]
         found += [_seems_the_label(same)] if same else []
@@ -52,22 +52,20 @@ def _copies(candidates: Mapping[str, np.ndarray]) -> Iterator[str]:
                 yield f"{listed(names)} are copies of one column, so none can beat the others."
 
 
-def _about_names(names: list[str], metric: str | None) -> Iterator[str]:
+def _about_names(names: list[str], needs: str) -> Iterator[str]:
     if weights := list(filter(_WEIGHTS.fullmatch, names)):
         yield (
             f"Rows are not weighted, so {listed(weights)} would be judged as a score. "
             f"To leave that out, give --ignore {_flag(weights)}."
         )
-    if metric is None and (labels := list(filter(has_label_name, names))):
+    if needs == "value" and (labels := list(filter(has_label_name, names))):
         yield (
             f"{listed(labels)} {_verb(labels, 'sound')} like a label, which items do not have. "
             f"Give --ignore {_flag(labels)}, or judge scores against it with `urace race`."
         )
 
 
-def _about_scores(
-    y: np.ndarray, candidates: Mapping[str, np.ndarray], metric: str | None
-) -> Iterator[str]:
+def _about_scores(y: np.ndarray, candidates: Mapping[str, np.ndarray], needs: str) -> Iterator[str]:
     classes = [np.flatnonzero(side) for side in (y, ~y)]
     rows = np.concatenate([side[:: len(side) // SAMPLE_ROWS + 1] for side in classes])
     rarer = min(int(y[rows].sum()), int((~y[rows]).sum()))
@@ -84,7 +82,7 @@ def _about_scores(
             dates.append(name)
         elif auc < too_low:
             backward.append(name)
-        elif metric == "roc_auc" and _has_two_values(column[rows]) and _has_two_values(column):
+        elif needs == "score" and _has_two_values(column[rows]) and _has_two_values(column):
             hard.append(name)
     if perfect:
         yield _seems_the_label(perfect)

@@ -3,16 +3,16 @@
 import numpy as np
 import pytest
 
-from urace.io._scores import Scores
-from urace.io._suspicions import suspicions
+from urace.tables._scores import Scores
+from urace.tables._suspicions import suspicions
 
 RNG = np.random.default_rng(0)
 Y = RNG.random(400) < 0.3
 GOOD, OTHER = (Y + RNG.normal(size=400) for _ in range(2))
 
 
-def warned(column, y=Y, metric="roc_auc", keep_order=False):
-    return suspicions(Scores(y, {"good": GOOD, "odd": column}, None, []), metric, keep_order)
+def warned(column, y=Y, needs="score", keep_order=False):
+    return suspicions(Scores(y, {"good": GOOD, "odd": column}, None, []), needs, keep_order)
 
 
 @pytest.mark.parametrize(
@@ -34,9 +34,9 @@ def test_each_mistake_has_one_warning(column, warning):
 
 
 def test_names_that_are_no_candidates():
-    [found] = suspicions(Scores(Y, {"weight": GOOD, "sample_weight": OTHER}, None, []), "roc_auc")
+    [found] = suspicions(Scores(Y, {"weight": GOOD, "sample_weight": OTHER}, None, []), "score")
     assert "--ignore sample_weight" in found
-    [found] = suspicions(Scores(None, {"a": GOOD, "Label": Y}, None, []), None)
+    [found] = suspicions(Scores(None, {"a": GOOD, "Label": Y}, None, []), "value")
     assert "--ignore Label" in found
 
 
@@ -45,7 +45,7 @@ def test_a_sound_file_has_none():
     incomes = np.round(45_000 + 9_000 * OTHER)
     for column in (OTHER, grades, incomes, np.zeros(400), np.where(OTHER > 2, np.inf, OTHER)):
         assert warned(column, keep_order=True) == []
-    assert warned((OTHER > 0.5).astype(int), metric="accuracy") == []
+    assert warned((OTHER > 0.5).astype(int), needs="prediction") == []
 
 
 def test_a_useless_score_is_rarely_called_reversed():
@@ -56,10 +56,10 @@ def test_a_useless_score_is_rarely_called_reversed():
 def test_sorted_labels_matter_only_if_the_order_is_kept():
     order = np.argsort(Y)
     scores = Scores(Y[order], {"good": GOOD[order]}, None, [])
-    assert suspicions(scores, "roc_auc") == []
-    assert "sorted by label" in suspicions(scores, "roc_auc", keep_order=True)[0]
+    assert suspicions(scores, "score") == []
+    assert "sorted by label" in suspicions(scores, "score", keep_order=True)[0]
 
 
 def test_a_prediction_that_is_the_label():
     classes = np.arange(400) % 3
-    assert "--ignore odd" in warned(classes.copy(), classes, "accuracy")[0]
+    assert "--ignore odd" in warned(classes.copy(), classes, "prediction")[0]

@@ -15,8 +15,8 @@ import pytest
 import xlsxwriter
 from score_files import COLUMNS, HEADINGS, ROWS, assert_right, read, said, save, text
 
-from urace.io._scores import Request, read_scores
-from urace.io._table import FileError
+from urace.tables._scores import Request, load_scores
+from urace.tables._table import FileError
 
 RECORDS = [dict(zip(HEADINGS, row, strict=True)) for row in ROWS]
 JSON_LINES = "\n".join(map(json.dumps, RECORDS))
@@ -95,12 +95,12 @@ def test_a_file_is_known_by_its_contents(tmp_path, kind):
 @pytest.mark.parametrize("kind", ["gzip", "Parquet", "xlsx", "Windows"])
 def test_standard_input(kind, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(FILES[kind]())))
-    assert_right(read_scores(Request("-")))
+    assert_right(load_scores(Request("-")))
 
 
 def test_a_file_name_is_no_pattern(tmp_path):
     save(tmp_path, b"junk", "run 1.parquet")
-    assert_right(read_scores(Request(save(tmp_path, FILES["Parquet"](), "run [1].parquet"))))
+    assert_right(load_scores(Request(save(tmp_path, FILES["Parquet"](), "run [1].parquet"))))
 
 
 def test_a_guessed_encoding_is_stated_and_can_be_overruled(tmp_path):
@@ -161,7 +161,7 @@ def test_nested_json_keys_are_joined(tmp_path):
 
 
 def test_json_whose_types_change_between_batches(tmp_path, monkeypatch):
-    monkeypatch.setattr("urace.io._json.BATCH_RECORDS", 2)
+    monkeypatch.setattr("urace.tables._json.BATCH_RECORDS", 2)
     cells = [(True, 0), (False, 1), (True, 0.25), (False, 0.5), (1, "0.75"), (0, 1e-9)]
     scores = read(tmp_path, [json.dumps({"label": y, "p": p}) for y, p in cells])
     assert scores.candidates["p"].tolist() == [0, 1, 0.25, 0.5, 0.75, 1e-9]
@@ -193,7 +193,7 @@ def test_a_broken_file_is_refused_with_its_cause(tmp_path, message):
 @pytest.mark.parametrize("name", ["absent.csv", "."])
 def test_a_path_that_is_no_file(tmp_path, name):
     with pytest.raises(FileError, match="cannot be read"):
-        read_scores(Request(str(tmp_path / name)))
+        load_scores(Request(str(tmp_path / name)))
 
 
 @pytest.mark.parametrize("cell", ["IV1048576", "A1048576", "XFD1"])

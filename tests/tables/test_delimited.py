@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from score_files import read, save
 
-from urace.io._read import read_table
-from urace.io._table import FileError
+from urace.tables._read import read_table
+from urace.tables._table import FileError
 
-BLOCK = "urace.io._source.CHUNK_CHARACTERS"
+BLOCK = "urace.tables._file.CHUNK_CHARACTERS"
 
 
 def rows(last, usual=lambda n: f"{n}.5"):

@@ -7,11 +7,11 @@ from itertools import permutations
 import numpy as np
 import polars as pl
 
-from urace.io import _limits as limits
-from urace.io._labels import GAP, as_classes, as_keys, key_codes, refuse_gap
-from urace.io._numbers import kind
-from urace.io._table import FileError, Table, folded, sample, tidy
 from urace.report._words import counted, quoted
+from urace.tables import _limits as limits
+from urace.tables._labels import GAP, as_classes, as_keys, key_codes, refuse_gap
+from urace.tables._numbers import kind
+from urace.tables._table import FileError, Table, folded, sample, tidy
 
 _MODEL_NAME = re.compile(r"(model|method|algorithm|classifier|candidate|version)([\W_]?(name|id))?")
 
@@ -42,17 +42,17 @@ def widen(
     firsts = np.unique(cases, return_index=True)[1]
     limits.check_shape(len(firsts), len(names))
     order = np.arange(len(cases))
-    source = np.full((len(names), len(firsts)), GAP)
+    origin = np.full((len(names), len(firsts)), GAP)
     pairs, earliest = np.unique(models * len(firsts) + cases, return_index=True)
-    source.flat[pairs] = earliest
+    origin.flat[pairs] = earliest
 
     def about(index: int) -> str:
         return f"{quoted(case)} {quoted(table.columns[case][int(index)])}"
 
-    if (again := source[models, cases] != order).any():
+    if (again := origin[models, cases] != order).any():
         index = int(again.argmax())
         problem = f"{about(index)} already has a value for {quoted(names[models[index]])}, "
-        earlier = table.rows[source[models[index], cases[index]]]
+        earlier = table.rows[origin[models[index], cases[index]]]
         raise table.error(index, value, f"{problem}in row {earlier}.")
     counts = np.bincount(models)
     rarest = int(counts.argmin())
@@ -63,14 +63,14 @@ def widen(
             f"{quoted(names[rarest])} has a value for only {counts[rarest]:,} of the "
             f"{len(firsts):,} cases. Mend it if it is misspelt, or leave it out with --ignore.",
         )
-    if not drop_missing and (source == GAP).any():
-        absent, at = np.argwhere(source == GAP)[0]
+    if not drop_missing and (origin == GAP).any():
+        absent, at = np.argwhere(origin == GAP)[0]
         problem = f"{about(firsts[at])} has no row for {quoted(names[absent])}. "
         raise table.error(firsts[at], model, f"{problem}Give --drop-missing to drop such cases.")
     columns = {name: _one_each(table, name, cases, about) for name in carried}
     if clash := next((name for name in names if name in columns), None):
         raise FileError(f"a model and a column are both named {quoted(clash)}: rename one.")
-    for name, indices in zip(names, source, strict=True):
+    for name, indices in zip(names, origin, strict=True):
         columns[name] = table.columns[value].gather(pl.Series(indices).replace(GAP, None))
     note = (
         f"Long form: {counted(len(firsts), 'case')} by {quoted(case)}, "
@@ -95,19 +95,19 @@ def _one_each(table: Table, name: str, cases: np.ndarray, about: Callable[[int],
     column = table.columns[name]
     codes = as_classes(column).codes
     given = np.flatnonzero(codes != GAP)
-    source = np.unique(cases, return_index=True)[1]
+    origin = np.unique(cases, return_index=True)[1]
     told, earliest = np.unique(cases[given], return_index=True)
-    source[told] = given[earliest]
-    if (differs := codes[given] != codes[source[cases[given]]]).any():
+    origin[told] = given[earliest]
+    if (differs := codes[given] != codes[origin[cases[given]]]).any():
         index = int(given[differs.argmax()])
-        earlier = int(source[cases[index]])
+        earlier = int(origin[cases[index]])
         raise table.error(
             index,
             name,
             f"{about(index)} has {quoted(column[index])} here, but {quoted(column[earlier])} "
             f"in row {table.rows[earlier]}.",
         )
-    return column.gather(source)
+    return column.gather(origin)
 
 
 def has_model_name(name: str) -> bool:

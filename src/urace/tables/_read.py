@@ -5,12 +5,12 @@ from collections.abc import Collection
 
 import polars as pl
 
-from urace.io import _limits as limits
-from urace.io._delimited import read_delimited
-from urace.io._json import is_json, read_json
-from urace.io._source import Source, local_file
-from urace.io._table import FileError, Table, folded
 from urace.report._progress import progress_bar
+from urace.tables import _limits as limits
+from urace.tables._delimited import read_delimited
+from urace.tables._file import InputFile, local_file
+from urace.tables._json import is_json, read_json
+from urace.tables._table import FileError, Table, folded
 
 _MARKUP = re.compile(r"\s*<(\?xml|!doctype|html|table)[\s>]", re.IGNORECASE)
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -32,54 +32,52 @@ def read_table(
         local_file(name) as path,
         progress_bar("auto", path.stat().st_size >> 20, "MiB read") as bar,
     ):
-        source = Source(path, lambda done: bar.update(done >> 20))
-        if source.head.startswith(_WORKBOOKS):
-            from urace.io._workbook import read_workbook
+        file = InputFile(path, lambda done: bar.update(done >> 20))
+        if file.head.startswith(_WORKBOOKS):
+            from urace.tables._workbook import read_workbook
 
-            table = read_workbook(source.whole(), sheet)
+            table = read_workbook(file.whole(), sheet)
         elif sheet is not None:
             raise FileError("it is not a workbook, so --sheet does not apply.")
-        elif (
-            source.head.startswith(b"PAR1") and not source.head[4:8].decode("latin-1").isprintable()
-        ):
-            table = _read_parquet(source)
+        elif file.head.startswith(b"PAR1") and not file.head[4:8].decode("latin-1").isprintable():
+            table = _read_parquet(file)
         else:
-            table = _read_text(source, encoding, separator, set(map(folded, as_text)))
+            table = _read_text(file, encoding, separator, set(map(folded, as_text)))
     if not len(table.rows):
         raise FileError("it has headings but no rows of data.")
     return table
 
 
 def _read_text(
-    source: Source, encoding: str | None, separator: str | None, as_text: Collection[str]
+    file: InputFile, encoding: str | None, separator: str | None, as_text: Collection[str]
 ) -> Table:
     def read(encoding: str) -> Table:
-        if _MARKUP.match(source.head.decode(encoding, "ignore")):
+        if _MARKUP.match(file.head.decode(encoding, "ignore")):
             raise FileError("it is a web page or XML. Open it in a spreadsheet, and save it again.")
-        if is_json(source, encoding):
-            return read_json(source, encoding)
-        return read_delimited(source, encoding, separator, as_text)
+        if is_json(file, encoding):
+            return read_json(file, encoding)
+        return read_delimited(file, encoding, separator, as_text)
 
-    table, guess = source.decoded(read, encoding)
+    table, guess = file.decoded(read, encoding)
     if guess:
         note = f"It is not UTF-8, so it was read as {guess}. If names look wrong, give --encoding."
         table.notes.insert(0, note)
     return table
 
 
-def _read_parquet(source: Source) -> Table:
+def _read_parquet(file: InputFile) -> Table:
     try:
-        scan = pl.scan_parquet(source.whole() if source.packed else source.path, glob=False)
+        scan = pl.scan_parquet(file.whole() if file.packed else file.path, glob=False)
         names = scan.collect_schema().names()
         height = scan.select(pl.len()).collect().item()
         limits.check_shape(height, len(names))
-        size = source.path.stat().st_size
+        size = file.path.stat().st_size
         columns = []
         for position in range(len(names)):  # one at a time, so that only one is ever held twice
             column = scan.select(pl.nth(position)).collect().to_series().rechunk()
             is_coded = column.dtype in (pl.Categorical, pl.Enum)
             columns.append(column.cast(pl.String) if is_coded else column)
-            source.advance(size * (position + 1) // len(names))
+            file.advance(size * (position + 1) // len(names))
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         reason = str(error).splitlines()[0]
         raise FileError(f"the Parquet file is damaged or cut short ({reason}).") from None

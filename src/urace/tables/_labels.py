@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from urace.io._numbers import FALSE_WORDS, GAPS, TRUE_WORDS
-from urace.io._table import FileError, Table, first, folded, sample
 from urace.report._words import counted, listed, quoted
+from urace.tables._numbers import FALSE_WORDS, GAPS, TRUE_WORDS
+from urace.tables._table import FileError, Table, first, folded, sample
 
 GAP = -1
 _USUAL_NAME = re.compile(
@@ -21,7 +21,7 @@ _PLAIN_PAIRS = [("1", "0"), ("1", "-1"), ("yes", "no"), ("y", "n"), ("t", "f")]
 _PLAIN_PAIRS += [("positive", "negative"), ("pos", "neg"), ("+", "-")]
 
 
-class Classes(NamedTuple):
+class ClassColumn(NamedTuple):
     """Each row's index into ``keys``, or GAP; and each class as it was first typed."""
 
     codes: np.ndarray
@@ -43,7 +43,7 @@ def class_key(cell: object) -> str | None:
         return text
 
 
-def as_classes(column: pl.Series) -> Classes:
+def as_classes(column: pl.Series) -> ClassColumn:
     """The classes of a column, in the order of their first rows."""
     cells = column.drop_nulls().unique(maintain_order=True)
     spellings: dict[str, str] = {}
@@ -55,7 +55,7 @@ def as_classes(column: pl.Series) -> Classes:
     kind = pl.Int8 if len(index) < 128 else pl.Int32
     codes = pl.Series([GAP if key is None else index[key] for key in keys], dtype=kind)
     coded = column.replace_strict(cells, codes, default=GAP, return_dtype=kind).fill_null(GAP)
-    return Classes(coded.to_numpy(), list(spellings), list(spellings.values()))
+    return ClassColumn(coded.to_numpy(), list(spellings), list(spellings.values()))
 
 
 def has_label_name(name: str) -> bool:
@@ -99,7 +99,7 @@ def _is_two_valued(column: pl.Series) -> bool:
     )
 
 
-def positive_class(table: Table, name: str, classes: Classes, positive: str | None) -> int:
+def positive_class(table: Table, name: str, classes: ClassColumn, positive: str | None) -> int:
     """The code of the positive one of exactly two classes."""
     counts = np.bincount(classes.codes, minlength=len(classes.keys))
     present = [int(code) for code in np.argsort(-counts, kind="stable") if counts[code]]

@@ -2,7 +2,8 @@
 
 import difflib
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,6 +14,21 @@ from urace.report._words import listed, quoted
 
 class FileError(ValueError):
     """What is wrong with a file, in words that follow its name."""
+
+    file: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.file}: {self.args[0]}" if self.file else str(self.args[0])
+
+
+@contextmanager
+def about_file(name: str) -> Iterator[None]:
+    """Put a file's name at the head of any FileError from within that has none yet."""
+    try:
+        yield
+    except FileError as error:
+        error.file = error.file or ("standard input" if name == "-" else name)
+        raise
 
 
 def tidy(name: str) -> str:

@@ -3,7 +3,7 @@
 import pytest
 from score_files import HEADINGS, SCORES, Y, assert_right, lines, read, said, text
 
-from urace.io._table import FileError
+from urace.tables._table import FileError
 
 
 def table(**columns):

@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 from score_files import COLUMNS, assert_right, read, text
 
-from urace.io import _limits as limits
-from urace.io._table import FileError
+from urace.tables import _limits as limits
+from urace.tables._table import FileError
 
 
 def written(method):

@@ -20,9 +20,9 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any, TextIO, TypeVar
 
-from urace.io import _limits as limits
-from urace.io._table import FileError
 from urace.report._words import listed
+from urace.tables import _limits as limits
+from urace.tables._table import FileError
 
 T = TypeVar("T")
 CHUNK_CHARACTERS = 4 * 2**20
@@ -41,7 +41,7 @@ _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, OSError)
 
 
-class Source:
+class InputFile:
     """A local file that can be read more than once. ``advance`` is told the bytes read of it."""
 
     def __init__(self, path: Path, advance: Callable[[int], None]) -> None:

@@ -13,33 +13,33 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
-from urace.io import _limits as limits
-from urace.io._layout import SAMPLE_ROWS, Header, find_header, looks_like_number, trim
-from urace.io._numbers import plain_type
-from urace.io._source import Source, line_blocks
-from urace.io._table import FileError, Table, folded
+from urace.tables import _limits as limits
+from urace.tables._file import InputFile, line_blocks
+from urace.tables._layout import SAMPLE_ROWS, Header, find_header, looks_like_number, trim
+from urace.tables._numbers import plain_type
+from urace.tables._table import FileError, Table, folded
 
 SEPARATORS = "\t;|,"  # a tie goes to the earlier, since commas also stand in numbers and in prose
 
 
 def read_delimited(
-    source: Source, encoding: str, separator: str | None, as_text: Collection[str]
+    file: InputFile, encoding: str, separator: str | None, as_text: Collection[str]
 ) -> Table:
     """The table in delimited text. Columns whose folded names are in ``as_text`` stay text."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
-    untidy: set[int] = set()
+    text_columns: set[int] = set()
     while True:  # at most twice: again only if some column's numbers did not stay plain
-        with source.text(encoding) as text:
+        with file.text(encoding) as text:
             splitter = _Splitter(line_blocks(text))
             header = splitter.header(separator)
-            untidy |= {at for at, name in enumerate(header.names) if folded(name) in as_text}
-            columns = [_Column(at not in untidy) for at in range(len(header.names))]
+            text_columns |= {at for at, name in enumerate(header.names) if folded(name) in as_text}
+            columns = [_Column(at not in text_columns) for at in range(len(header.names))]
             for frame in splitter.frames(len(columns)):
                 for column, cells in zip(columns, frame, strict=True):
                     column.extend(cells)
-        if not (spoilt := {at for at, column in enumerate(columns) if column.spoilt}):
+        if not (has_text := {at for at, column in enumerate(columns) if column.has_text}):
             break
-        untidy |= spoilt
+        text_columns |= has_text
     rows = range(header.start + 1, splitter.rows + 1)
     series = [column.cells() for column in columns]
     return trim(Table.of(header.names, series, rows, header.notes + splitter.notes))
@@ -54,7 +54,7 @@ class _Column:
         self._type: type[pl.DataType] | None = None
         self._packed = bytearray()  # grows in place, where a list of arrays would be copied whole
         self._gaps: list[np.ndarray] = []
-        self.spoilt = False
+        self.has_text = False
 
     def extend(self, cells: pl.Series) -> None:
         if self._may_pack and len(self._blocks) == 1:  # a file of one block is left as text
@@ -64,14 +64,14 @@ class _Column:
                 self._pack(self._blocks.pop())
         if self._type is None:
             self._blocks.append(cells)
-        elif not self.spoilt:
+        elif not self.has_text:
             self._pack(cells)
 
     def _pack(self, cells: pl.Series) -> None:
         assert self._type is not None
         numbers = cells.cast(self._type, strict=False)
         if numbers.has_nulls():
-            self.spoilt = numbers.null_count() > cells.null_count()
+            self.has_text = numbers.null_count() > cells.null_count()
             self._gaps.append(numbers.is_null().arg_true().to_numpy() + len(self._packed) // 8)
             numbers = numbers.fill_null(0)
         self._packed += numbers.to_numpy().data

@@ -10,10 +10,10 @@ from xml.etree import ElementTree
 import fastexcel
 import polars as pl
 
-from urace.io import _limits as limits
-from urace.io._layout import SAMPLE_ROWS, find_header, looks_like_number, trim
-from urace.io._table import FileError, Table, find_name
 from urace.report._words import listed, quoted
+from urace.tables import _limits as limits
+from urace.tables._layout import SAMPLE_ROWS, find_header, looks_like_number, trim
+from urace.tables._table import FileError, Table, find_name
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^<>]*?\br="([A-Z]{1,3})(\d{1,9})"[^<>]*(?<!/)>(?!</)')
 _SPARSE_CELLS = 2_000_000  # a smaller rectangle is cheap to load, however empty

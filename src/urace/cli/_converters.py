@@ -1,0 +1,75 @@
+"""From the text after a flag to its value."""
+
+import codecs
+import math
+from argparse import ArgumentTypeError
+from collections.abc import Callable
+
+
+def number(is_allowed: Callable[[float], bool], expected: str) -> Callable[[str], float]:
+    """A converter to a number that passes a test, which ``expected`` puts in words."""
+
+    def convert(text: str) -> float:
+        try:
+            value = float(text)
+        except ValueError:
+            value = math.nan
+        if not is_allowed(value):
+            raise ArgumentTypeError(f"must be {expected}; got {text!r}")
+        return value
+
+    return convert
+
+
+def whole(least: int) -> Callable[[str], int]:
+    """A converter to a whole number of at least ``least``."""
+
+    def convert(text: str) -> int:
+        if not (text.isdecimal() and int(text) >= least):
+            raise ArgumentTypeError(f"must be a whole number from {least}; got {text!r}")
+        return int(text)
+
+    return convert
+
+
+def bounds(text: str) -> tuple[float, float]:
+    """LOW,HIGH."""
+    ends = [number(math.isfinite, "a finite number")(part) for part in text.split(",")]
+    if len(ends) != 2 or ends[0] >= ends[1]:
+        raise ArgumentTypeError(f"must be LOW,HIGH, such as 1,5; got {text!r}")
+    return ends[0], ends[1]
+
+
+def three_names(text: str) -> list[str]:
+    """ID,MODEL,SCORE."""
+    if len(names := text.split(",")) != 3:
+        raise ArgumentTypeError(f"must name three columns, ID,MODEL,SCORE; got {text!r}")
+    return names
+
+
+def separator(text: str) -> str:
+    """One character, or its name."""
+    names = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "bar": "|"}
+    mark = names.get(text.lower(), text)
+    if len(mark) != 1 or mark in '"\r\n':
+        raise ArgumentTypeError(f"must be one character, or tab or space; got {text!r}")
+    return mark
+
+
+def encoding(name: str) -> str:
+    """Python's name for a text encoding."""
+    try:
+        "0".encode(name)
+    except LookupError:
+        raise ArgumentTypeError(f"{name!r} is no text encoding") from None
+    return codecs.lookup(name).name
+
+
+def metric(text: str) -> str:
+    """The name of a metric that urace knows."""
+    from urace.metrics import resolve_metric
+
+    try:
+        return resolve_metric(text.lower()).name
+    except ValueError as error:
+        raise ArgumentTypeError(str(error).partition(" For any other")[0]) from None
