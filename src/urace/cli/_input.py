@@ -15,7 +15,8 @@ def read_scores(options: Namespace, **overrides: Any) -> "Scores":
     from urace.tables._scores import Request, load_scores
     from urace.tables._suspicions import suspicions
 
-    flags = vars(options) | {"decimal": {"point": ".", "comma": ","}.get(options.decimal)}
+    flags = vars(options).copy()
+    flags["decimal"] = {"point": ".", "comma": ","}.get(options.decimal)
     given = {field.name: flags[field.name] for field in fields(Request) if field.name in flags}
     request = Request(**given | overrides)
     scores = load_scores(request)

@@ -10,7 +10,7 @@ import polars as pl
 
 from urace.report._words import counted, listed, quoted
 from urace.tables._numbers import FALSE_WORDS, GAPS, TRUE_WORDS
-from urace.tables._table import FileError, Table, first, folded, sample
+from urace.tables._table import FileError, Table, folded, sample
 
 GAP = -1
 _USUAL_NAME = re.compile(
@@ -150,10 +150,6 @@ def key_codes(keys: pl.Series) -> np.ndarray:
 def refuse_gap(table: Table, name: str, gaps: np.ndarray) -> None:
     """Raise for the first gap of a column, if it has any."""
     if gaps.any():
-        count = int(gaps.sum())
-        raise table.error(
-            first(pl.Series(gaps)),
-            name,
-            f"the value is missing{f', as in {count - 1:,} more rows' if count > 1 else ''}. "
-            "Fill it in, or give --drop-missing to drop such rows for every candidate.",
-        )
+        more = f", as in {int(gaps.sum()) - 1:,} more rows" if gaps.sum() > 1 else ""
+        advice = "Fill it in, or give --drop-missing to drop such rows for every candidate."
+        raise table.error(int(gaps.argmax()), name, f"the value is missing{more}. {advice}")

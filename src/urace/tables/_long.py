@@ -101,12 +101,8 @@ def _one_each(table: Table, name: str, cases: np.ndarray, about: Callable[[int],
     if (differs := codes[given] != codes[origin[cases[given]]]).any():
         index = int(given[differs.argmax()])
         earlier = int(origin[cases[index]])
-        raise table.error(
-            index,
-            name,
-            f"{about(index)} has {quoted(column[index])} here, but {quoted(column[earlier])} "
-            f"in row {table.rows[earlier]}.",
-        )
+        problem = f"{about(index)} has {quoted(column[index])} here, but {quoted(column[earlier])}"
+        raise table.error(index, name, f"{problem} in row {table.rows[earlier]}.")
     return column.gather(origin)
 
 

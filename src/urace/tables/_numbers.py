@@ -1,7 +1,5 @@
 """Numbers as people write them: 0,5 and 1 234,5 and 12% and (3) and TRUE."""
 
-from typing import NamedTuple
-
 import polars as pl
 
 from urace.report._words import quoted
@@ -32,17 +30,10 @@ _RESPELLINGS = [
 ]
 
 
-class _Readings(NamedTuple):
-    """Each cell as read with a decimal point and with a decimal comma; null where it cannot be."""
-
-    point: pl.Series
-    comma: pl.Series
-
-    def evidence(self) -> set[str]:
-        """The decimal marks that some cell proves."""
-        only_point = self.point.is_not_null() & self.comma.is_null()
-        only_comma = self.comma.is_not_null() & self.point.is_null()
-        return {mark for mark, cells in [(".", only_point), (",", only_comma)] if cells.any()}
+def _proven_marks(point: pl.Series, comma: pl.Series) -> set[str]:
+    """The decimal marks that some cell proves, since it can be read with that one only."""
+    readings = [(".", point, comma), (",", comma, point)]
+    return {mark for mark, one, other in readings if (one.is_not_null() & other.is_null()).any()}
 
 
 def plain_type(cells: pl.Series) -> type[pl.DataType] | None:
@@ -66,7 +57,8 @@ def _words(cells: pl.Series) -> pl.Series:
     return text.set(text.is_in(_NUMBER_GAPS).fill_null(False), None)
 
 
-def _read(words: pl.Series) -> _Readings:
+def _read(words: pl.Series) -> list[pl.Series]:
+    """Each cell as read with a decimal point and with a decimal comma; null where it cannot be."""
     text = words.replace(TRUE_WORDS, "1").replace(FALSE_WORDS, "0")
     for pattern, replacement in _RESPELLINGS:
         if text.str.contains(pattern).any():
@@ -84,7 +76,7 @@ def _read(words: pl.Series) -> _Readings:
         numbers = digits.str.replace(decimal, ".", literal=True).cast(pl.Float64, strict=False)
         fits = (text.str.contains(pattern) | infinite).fill_null(False)
         readings.append(numbers.set(~fits, None))
-    return _Readings(*readings)
+    return readings
 
 
 def is_yes_no(column: pl.Series) -> bool:
@@ -153,22 +145,16 @@ def _from_text(table: Table, name: str, decimal: str | None) -> pl.Series:
         return words.cast(plain)
     if is_yes_no(cells):
         words = words.replace(YES_WORDS, "1").replace(NO_WORDS, "0")
-    point, comma = readings = _read(words)
-    doubtful = (point != comma).fill_null(False)
-    mark = decimal or (_decimal_mark(table, name, readings, doubtful) if doubtful.any() else ".")
+    point, comma = _read(words)
+    mark = decimal or (_decimal_mark(table, name, point, comma) if (point != comma).any() else ".")
     numbers, other = (comma, point) if mark == "," else (point, comma)
     if decimal is None:  # cells that can be read one way only need not agree with each other
         numbers = numbers.fill_null(other)
     bad = numbers.is_null() & words.is_not_null()
     if bad.any():
-        count = int(bad.sum())
-        raise table.error(
-            first(bad),
-            name,
-            f"{quoted(cells[first(bad)].strip()[:60])} is not a number"
-            f"{f', nor are {count - 1:,} more cells' if count > 1 else ''}. "
-            "Mend it, or leave the column out with --ignore.",
-        )
+        more = f", nor are {int(bad.sum()) - 1:,} more cells" if bad.sum() > 1 else ""
+        problem = f"{quoted(cells[first(bad)].strip()[:60])} is not a number{more}. Mend it, or"
+        raise table.error(first(bad), name, f"{problem} leave the column out with --ignore.")
     percent = words.str.ends_with("%").fill_null(False)
     if percent.any() and (bare := (~percent & (numbers.abs() > 1)).fill_null(False)).any():
         problem = f"{quoted(cells[first(bare)])} has no percent sign, but other cells have."
@@ -176,25 +162,22 @@ def _from_text(table: Table, name: str, decimal: str | None) -> pl.Series:
     return numbers
 
 
-def _decimal_mark(table: Table, name: str, readings: _Readings, doubtful: pl.Series) -> str:
+def _decimal_mark(table: Table, name: str, point: pl.Series, comma: pl.Series) -> str:
     """The decimal mark of a column with cells like 1,234: its own cells', or else the file's."""
-    marks = readings.evidence()
+    marks, doubtful = _proven_marks(point, comma), (point != comma).fill_null(False)
     cell = table.columns[name][first(doubtful)].strip()
     if not marks:
         for other in table.columns.values():
             if other.dtype == pl.String and kind(other) == "numbers":
-                marks |= _read(_words(sample(other))).evidence()
+                marks |= _proven_marks(*_read(_words(sample(other))))
         # Beside 987, 1.234 may well be larger. With no such neighbour, a point is a point.
-        has_hundreds = (readings.point.filter(~doubtful).abs() >= 100).any()
+        has_hundreds = (point.filter(~doubtful).abs() >= 100).any()
         if marks != {","} and "." in cell and not has_hundreds:
             return "."
     if len(marks) != 1:
-        raise table.error(
-            first(doubtful),
-            name,
-            f"{quoted(cell)} could be {readings.point[first(doubtful)]:g} or "
-            f"{readings.comma[first(doubtful)]:g}. Say --decimal point or --decimal comma.",
-        )
+        at = first(doubtful)
+        problem = f"{quoted(cell)} could be {point[at]:g} or {comma[at]:g}."
+        raise table.error(at, name, f"{problem} Say --decimal point or --decimal comma.")
     mark = marks.pop()
     if mark not in cell:
         table.notes.append(f"In {quoted(name)}, the mark in {quoted(cell)} is read as thousands.")

@@ -11,18 +11,9 @@ import polars as pl
 
 from urace.metrics import resolve_metric
 from urace.report._words import counted, listed, quoted
+from urace.tables import _labels as labels
 from urace.tables import _numbers as numbers
-from urace.tables._labels import (
-    GAP,
-    ClassColumn,
-    as_classes,
-    as_keys,
-    class_key,
-    find_label,
-    key_codes,
-    positive_class,
-    refuse_gap,
-)
+from urace.tables._labels import GAP, ClassColumn, as_classes, class_key
 from urace.tables._long import has_model_name, keep_models, seems_long, widen
 from urace.tables._read import read_table
 from urace.tables._table import FileError, Table, find_name, first, sample
@@ -95,29 +86,29 @@ def load_scores(request: Request) -> Scores:
     predicted = classes if request.needs == "prediction" else None
     names = _candidates(table, request, roles, predicted)
     flipped = _find_all(table.columns, request.lower_is_positive)
-    of_classes = {name for name in names if _predicts(table.columns[name], predicted)}
-    if stray := [name for name in flipped if name not in names or name in of_classes]:
+    of_classes = {name: _predicts(table.columns[name], predicted) for name in names}
+    if stray := [name for name in flipped if of_classes.get(name, True)]:
         raise FileError(f"--lower-is-positive names {listed(stray)}, not a column of scores.")
 
     values = {
         name: _predictions(table.columns[name], predicted)
-        if predicted is not None and name in of_classes
+        if predicted is not None and of_classes[name]
         else numbers.as_numbers(table, name, request.decimal)
         for name in names
     }
     if label and classes is not None:
         values[label] = pl.Series(classes.codes).replace(GAP, None)
     if group:
-        values[group] = values.get(group, as_keys(table.columns[group]))
+        values[group] = values.get(group, labels.as_keys(table.columns[group]))
     table.columns = values
     _settle_gaps(table, request.drop_missing)
 
     y: np.ndarray | None = None
     about_label: list[str] = []
     if label and classes is not None:
-        y, about_label = _targets(table, label, classes, request, names, of_classes)
+        y, about_label = _targets(table, label, classes, request.positive, of_classes)
     for name in names:
-        _check_range(table, name, request, is_score=name not in of_classes)
+        _check_range(table, name, request, is_score=not of_classes[name])
     candidates = {name: table.columns[name].to_numpy() for name in names}
     for name in flipped:
         candidates[name] = _flip(candidates[name], request.needs)
@@ -127,7 +118,7 @@ def load_scores(request: Request) -> Scores:
         taken.append(f"Turned round, so that low values point to the positive: {listed(flipped)}.")
     groups = None
     if group:
-        groups = key_codes(table.columns[group])
+        groups = labels.key_codes(table.columns[group])
         taken.append(f"{counted(int(groups.max()) + 1, 'group')} by {quoted(group)}.")
     return Scores(y, candidates, groups, [*about_label, *taken, *table.notes])
 
@@ -151,7 +142,7 @@ def _label(table: Table, request: Request, group: str | None) -> str | None:
     named = request.long or _find_all(table.columns, [*request.columns, *request.ignore])
     taken = {*map(table.find, named), *filter(None, [group])}
     binary = request.needs != "prediction" or request.positive is not None
-    return find_label(table, taken, request.positive, binary)
+    return labels.find_label(table, taken, request.positive, binary)
 
 
 def _widened(table: Table, request: Request, roles: Sequence[str]) -> Table:
@@ -214,18 +205,14 @@ def _candidates(
         if reason and name not in roles:
             left_out[reason].append(name)
     summary = "; ".join(f"{listed(some, 12)} ({reason})" for reason, some in left_out.items())
+    summary = summary and f"Left out: {summary}."
     if not names:
-        raise FileError(
-            f"it has no column of scores{f'. Left out: {summary}' if summary else ''}. "
-            "Name the candidates with --columns"
-            + (
-                "."
-                if request.needs in ("value", "prediction") or not left_out["text"]
-                else ", or if they hold predicted classes, give --metric accuracy."
-            )
-        )
+        advice = "Name the candidates with --columns"
+        if request.needs in ("score", "probability") and left_out["text"]:
+            advice += ", or if they hold predicted classes, give --metric accuracy"
+        raise FileError(f"it has no column of scores.{summary and ' '}{summary} {advice}.")
     if summary:
-        table.notes.append(f"Left out: {summary}.")
+        table.notes.append(summary)
     if len(names) == 1 and (model := next(filter(has_model_name, left_out["text"]), None)):
         table.notes.append(
             f"All rows are pooled, whatever their {quoted(model)}. To compare those, give "
@@ -284,7 +271,7 @@ def _settle_gaps(table: Table, drop: bool) -> None:
         if column.has_nulls():
             gaps |= column.is_null().to_numpy()
             if not drop:
-                refuse_gap(table, name, gaps)
+                labels.refuse_gap(table, name, gaps)
     if gaps.all():
         raise FileError("every row has a gap. Leave out the sparse columns with --ignore.")
     if gaps.any():
@@ -296,20 +283,18 @@ def _settle_gaps(table: Table, drop: bool) -> None:
 
 
 def _targets(
-    table: Table,
-    label: str,
-    classes: ClassColumn,
-    request: Request,
-    names: Sequence[str],
-    of_classes: set[str],
+    table: Table, label: str, classes: ClassColumn, typed: str | None, of_classes: dict[str, bool]
 ) -> tuple[np.ndarray, list[str]]:
+    """The labels, and a note on them. ``of_classes`` says which candidates name classes."""
     classes = classes._replace(codes=table.columns[label].to_numpy())
-    if of_classes == set(names):
+    if all(of_classes.values()):
         kinds = f"{len(classes.keys):,} classes"
         return classes.codes, [f"Label {quoted(label)}, with {kinds}; the candidates predict them."]
-    positive = positive_class(table, label, classes, request.positive)
+    positive = labels.positive_class(table, label, classes, typed)
     y = classes.codes == positive
-    for name in of_classes:  # beside probabilities, a predicted class is one of 0 or 1
+    for name in filter(
+        of_classes.get, of_classes
+    ):  # beside probabilities, a predicted class is one of 0 or 1
         codes = table.columns[name]
         if (unknown := codes == len(classes.keys)).any():
             raise table.error(first(unknown), name, "the prediction is neither of the labels.")
@@ -324,17 +309,12 @@ def _check_range(table: Table, name: str, request: Request, is_score: bool) -> N
     low, high = request.bounds or (0, 1)
     outside = ~table.columns[name].is_between(low, high).fill_null(True)
     if outside.any():
-        advice = (
-            "Give the range of the values with --bounds LOW,HIGH"
-            if request.metric is None
-            else f"Metric {request.metric} needs probabilities: mend it"
-        )
-        raise table.error(
-            first(outside),
-            name,
-            f"{table.columns[name][first(outside)]:g} is outside {low:g} to {high:g}. "
-            f"{advice}, or leave the column out with --ignore.",
-        )
+        advice = f"Metric {request.metric} needs probabilities: mend it"
+        if request.metric is None:
+            advice = "Give the range of the values with --bounds LOW,HIGH"
+        problem = f"{table.columns[name][first(outside)]:g} is outside {low:g} to {high:g}."
+        problem += f" {advice}, or leave the column out with --ignore."
+        raise table.error(first(outside), name, problem)
 
 
 def _flip(scores: np.ndarray, needs: str) -> np.ndarray:

@@ -3,6 +3,7 @@
 import math
 import re
 import shlex
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -13,22 +14,37 @@ from urace.tables._labels import has_label_name
 from urace.tables._scores import Scores
 
 SAMPLE_ROWS = 10_000  # of each class: looking must cost little beside the race
-_WEIGHTS = re.compile(r"(sample|row|case|survey)[\W_]?weights?|weights", re.IGNORECASE)
+_WEIGHTS_NAME = re.compile(r"(sample|row|case|survey)[\W_]?weights?|weights", re.IGNORECASE)
 # About 2000 to 2040, as a spreadsheet's days, as 20240131, and as Unix seconds and milliseconds.
 _ERAS = [(36_526, 51_136), (20_000_000, 20_400_000), (0.94e9, 2.2e9), (0.94e12, 2.2e12)]
+
+# In each warning, {s} ends a verb whose subject is one name.
+_LEAVE = " To leave that out, give --ignore {flag}."
+_WEIGHTS = "Rows are not weighted, so {names} would be judged as a score." + _LEAVE
+_COUNTER = "{names} only count{s} the rows, as an identifier does." + _LEAVE
+_DATES = "{names} could be dates, saved as numbers. If so, give --ignore {flag}."
+_LABEL_NAME = """{names} sound{s} like a label, which items do not have. Give --ignore {flag}, or
+judge scores against it with `urace race`."""
+_LABEL = """{names} tell{s} the classes apart without one mistake. If that is the label again, or
+was made from it, give --ignore {flag}."""
+_REVERSED = """{names} seem{s} reversed: low values go with the positive label. {check} give
+--lower-is-positive {flag}."""
+_HARD = """{names} take{s} two values only. The AUC undersells hard predictions: use the scores
+behind them, or --metric accuracy."""
 
 
 def suspicions(scores: Scores, needs: str, keep_order: bool = False) -> list[str]:
     """Warnings about the candidates and, if the rows are to keep their order, about that."""
     found = list(_copies(scores.candidates))
-    found += _about_names(list(scores.candidates), needs)
-    y = scores.y
-    if y is not None and y.dtype == bool:
-        found += _about_scores(y, scores.candidates, needs)
-    elif y is not None:
-        same = [name for name, column in scores.candidates.items() if np.array_equal(column, y)]
-        found += [_seems_the_label(same)] if same else []
-    if y is not None and keep_order and _is_sorted(y):
+    suspects = defaultdict(list)
+    for warning, name in _faults(scores, needs):
+        suspects[warning.replace("\n", " ")].append(name)
+    for warning, names in suspects.items():
+        flag = shlex.quote(",".join(names)) if len(names) <= 4 else "and their names"
+        check = "Check --positive, or" if len(names) == len(scores.candidates) > 1 else "If so,"
+        ending = "s" if len(names) == 1 else ""
+        found.append(warning.format(names=listed(names), s=ending, flag=flag, check=check))
+    if scores.y is not None and keep_order and _is_sorted(scores.y):
         found.append(
             "The rows seem sorted by label, so their order is no random one and the guarantee "
             "may not hold. Leave out --keep-order, and they are shuffled."
@@ -37,102 +53,49 @@ def suspicions(scores: Scores, needs: str, keep_order: bool = False) -> list[str
 
 
 def _copies(candidates: Mapping[str, np.ndarray]) -> Iterator[str]:
-    alike: dict[bytes, list[list[str]]] = {}
+    alike: dict[bytes, list[str]] = {}
     for name, column in candidates.items():
         glance = (column[:: len(column) // 1000 + 1] + 0.0).astype(float).tobytes()
-        sets = alike.setdefault(glance, [])
-        same = next((names for names in sets if np.array_equal(candidates[names[0]], column)), None)
-        if same is None:
-            sets.append([name])
-        else:
-            same.append(name)
-    for sets in alike.values():
-        for names in sets:
-            if len(names) > 1:
-                yield f"{listed(names)} are copies of one column, so none can beat the others."
+        while glance in alike and not np.array_equal(candidates[alike[glance][0]], column):
+            glance += b"+"
+        alike.setdefault(glance, []).append(name)
+    for names in alike.values():
+        if len(names) > 1:
+            yield f"{listed(names)} are copies of one column, so none can beat the others."
 
 
-def _about_names(names: list[str], needs: str) -> Iterator[str]:
-    if weights := list(filter(_WEIGHTS.fullmatch, names)):
-        yield (
-            f"Rows are not weighted, so {listed(weights)} would be judged as a score. "
-            f"To leave that out, give --ignore {_flag(weights)}."
-        )
-    if needs == "value" and (labels := list(filter(has_label_name, names))):
-        yield (
-            f"{listed(labels)} {_verb(labels, 'sound')} like a label, which items do not have. "
-            f"Give --ignore {_flag(labels)}, or judge scores against it with `urace race`."
-        )
-
-
-def _about_scores(y: np.ndarray, candidates: Mapping[str, np.ndarray], needs: str) -> Iterator[str]:
+def _faults(scores: Scores, needs: str) -> Iterator[tuple[str, str]]:
+    """Each warning that applies, with the candidate that it applies to."""
+    y, columns = scores.y, scores.candidates
+    yield from ((_WEIGHTS, name) for name in columns if _WEIGHTS_NAME.fullmatch(name))
+    if y is None:
+        yield from ((_LABEL_NAME, name) for name in columns if has_label_name(name))
+        return
+    if y.dtype != bool:
+        yield from ((_LABEL, name) for name in columns if np.array_equal(columns[name], y))
+        return
     classes = [np.flatnonzero(side) for side in (y, ~y)]
     rows = np.concatenate([side[:: len(side) // SAMPLE_ROWS + 1] for side in classes])
     rarer = min(int(y[rows].sum()), int((~y[rows]).sum()))
     # Below chance by three standard errors at most; on few rows, by enough to catch the eye.
     too_low = 0.5 - min(3 * math.sqrt(1 / (6 * rarer)), 0.15)
-    perfect, counters, dates, backward, hard = [], [], [], [], []
-    for name, column in candidates.items():
+    for name, column in columns.items():
         auc = exact_auc(y[rows], column[rows])
         if auc in (0, 1) and exact_auc(y, column) == auc:
-            perfect.append(name)
+            yield _LABEL, name
         if _counts_rows(column):
-            counters.append(name)
-        elif _could_be_dates(column[rows]):
-            dates.append(name)
+            yield _COUNTER, name
+        elif len(y) >= 10 and any(a < column.min() <= column.max() < b for a, b in _ERAS):
+            yield _DATES, name
         elif auc < too_low:
-            backward.append(name)
+            yield _REVERSED, name
         elif needs == "score" and _has_two_values(column[rows]) and _has_two_values(column):
-            hard.append(name)
-    if perfect:
-        yield _seems_the_label(perfect)
-    if counters:
-        yield (
-            f"{listed(counters)} only {_verb(counters, 'count')} the rows, as an identifier does. "
-            f"To leave that out, give --ignore {_flag(counters)}."
-        )
-    if dates:
-        yield (
-            f"{listed(dates)} could be dates, saved as numbers. "
-            f"If so, give --ignore {_flag(dates)}."
-        )
-    if backward:
-        check = "Check --positive, or" if len(backward) == len(candidates) > 1 else "If so,"
-        yield (
-            f"{listed(backward)} {_verb(backward, 'seem')} reversed: low values go with the "
-            f"positive label. {check} give --lower-is-positive {_flag(backward)}."
-        )
-    if hard:
-        yield (
-            f"{listed(hard)} {_verb(hard, 'take')} two values only. The AUC undersells hard "
-            "predictions: use the scores behind them, or --metric accuracy."
-        )
-
-
-def _seems_the_label(names: list[str]) -> str:
-    return (
-        f"{listed(names)} {_verb(names, 'tell')} the classes apart without one mistake. If that is "
-        f"the label again, or was made from it, give --ignore {_flag(names)}."
-    )
-
-
-def _verb(names: list[str], verb: str) -> str:
-    return f"{verb}s" if len(names) == 1 else verb
-
-
-def _flag(names: list[str]) -> str:
-    return shlex.quote(",".join(names)) if len(names) <= 4 else "and their names"
+            yield _HARD, name
 
 
 def _has_two_values(column: np.ndarray) -> bool:
     low, high = column.min(), column.max()
     return bool(low != high and ((column == low) | (column == high)).all())
-
-
-def _could_be_dates(column: np.ndarray) -> bool:
-    return len(column) >= 10 and any(
-        low < column.min() <= column.max() < high for low, high in _ERAS
-    )
 
 
 def _counts_rows(column: np.ndarray) -> bool:

@@ -18,7 +18,7 @@ from urace.tables._table import FileError, Table, find_name
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^<>]*?\br="([A-Z]{1,3})(\d{1,9})"[^<>]*(?<!/)>(?!</)')
 _SPARSE_CELLS = 2_000_000  # a smaller rectangle is cheap to load, however empty
 _DAMAGE = (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError)
-_DAMAGE_TOO = (KeyError, EOFError, RuntimeError, UnicodeError)  # as zipfile reports a bad part
+_BAD_PART = (KeyError, EOFError, RuntimeError, UnicodeError)  # as zipfile reports a bad part
 
 
 def read_workbook(contents: bytes, sheet: str | None) -> Table:
@@ -36,7 +36,7 @@ def read_workbook(contents: bytes, sheet: str | None) -> Table:
                     _refuse_stray_cell(archive, part, title)
         name = name or _choose(book)
         text, numbers = (_load(book, name, kind).to_polars() for kind in ("string", "float"))
-    except (*_DAMAGE, *_DAMAGE_TOO) as error:
+    except (*_DAMAGE, *_BAD_PART) as error:
         reason = str(error).partition("\n")[0]
         raise FileError(f"the workbook is damaged, or has a password ({reason}).") from None
     limits.check_shape(*text.shape)
