@@ -43,17 +43,11 @@ def run(
         if len(path):
             for j in range(len(v)):
                 path[step, j] = scale * v[j]
+        first, last = (row * width, (row + 1) * width) if dense else (starts[row], starts[row + 1])
+        x, at = values[first:last], columns[first:last]
         product = constant * v[width]
-        if dense:
-            x = values[row * width : (row + 1) * width]
-            at = columns
-            for j in range(width):
-                product += x[j] * v[j]
-        else:
-            x = values[starts[row] : starts[row + 1]]
-            at = columns[starts[row] : starts[row + 1]]
-            for k in range(len(x)):
-                product += x[k] * v[at[k]]
+        for k in range(len(x)):
+            product += x[k] * v[k if dense else at[k]]
         losses[step] = max(0.0, 1.0 - signs[row] * scale * product)
         weight += scale
         if t > 1:  # at t = 1 the factor is 0, but so is w
@@ -61,16 +55,11 @@ def run(
         if losses[step] > 0.0:
             gain = signs[row] / (alpha * t * scale)
             length = constant * constant
-            if dense:
-                for j in range(width):
-                    length += x[j] * x[j]
-                    v[j] += gain * x[j]
-                    rest[j] -= weight * gain * x[j]
-            else:
-                for k in range(len(x)):
-                    length += x[k] * x[k]
-                    v[at[k]] += gain * x[k]
-                    rest[at[k]] -= weight * gain * x[k]
+            for k in range(len(x)):
+                j = k if dense else at[k]
+                length += x[k] * x[k]
+                v[j] += gain * x[k]
+                rest[j] -= weight * gain * x[k]
             v[width] += gain * constant
             rest[width] -= weight * gain * constant
             squared = max(0.0, squared + gain * (2.0 * product + gain * length))

@@ -1,9 +1,9 @@
-"""Dropping learners that keep learning, by the race's wealths. No δ is claimed: they change.
+"""Dropping learners that keep learning, by the race's bets. No δ is claimed, since they change.
 
-A learner must lose twice. Losing on its scores as served makes it a suspect, which is not enough,
-since a learner that changes inside a block is misjudged there. So from then on it also plays the
-leader on blocks where both are frozen at the start. Only suspects pay for that second score, and
-more and more rarely while the case against them goes nowhere.
+A learner must lose twice. Losing on the scores that it gave while learning makes it a *suspect*.
+That is not enough, since a learner that changes inside a block is misjudged there. So a suspect is
+also put on *trial*: it plays the leader on blocks at whose start both are frozen. A trial costs a
+second score for each row, so it pauses for longer and longer while it finds nothing.
 """
 
 from collections import Counter
@@ -17,7 +17,7 @@ from urace.rules._betting import BettingRule
 from urace.rules._protocol import Ahead, Claim, Held
 
 _LEVEL = 0.05
-_PATIENCE = 4  # fruitless blocks for each block of pause
+_PATIENCE = 4  # blocks without evidence, for each block of pause
 _PAIR = np.arange(2)
 
 
@@ -66,7 +66,7 @@ class Culling:
         vars(self).update(state, _screen=case(state["_screen"]), _trials=trials)
 
     def record(self, y: np.ndarray, scores: np.ndarray) -> None:
-        """Take rows, with a line of scores for each live learner, then for each of ``frozen``."""
+        """Take rows, with the scores of each live learner, then of each of ``frozen``."""
         self._full = self._full or self._screen.block_end(self._held, Ahead(len(y), y)) is not None
         self._block.append((y, scores))
         self._held = Held(self._held.rows + len(y), self._held.positives + int(y.sum()))
@@ -86,10 +86,10 @@ class Culling:
         ]
         beaten = set()
         self._blocks += 1
-        for line, suspect in enumerate(tried, len(ids) + 1):
+        for position, suspect in enumerate(tried, len(ids) + 1):
             trial = self._trials.get(suspect.name) or _Case(2)
             self._trials[suspect.name] = trial
-            if 1 in trial.behind(Batch(_PAIR, y, scores[[len(ids), line]])):
+            if 1 in trial.behind(Batch(_PAIR, y, scores[[len(ids), position]])):
                 beaten.add(suspect.name)
             elif trial.estimates()[1][1] <= 0:
                 self._fruitless[suspect.name] += 1

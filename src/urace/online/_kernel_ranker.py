@@ -107,9 +107,6 @@ class KernelPairwiseLeastSquares(Ranker):
         scores = np.concatenate([self._gram(part) @ self.dual_coef_ for part in parts])
         return scores + self.intercept_
 
-    def _slope(self) -> float:
-        return self._odds_slope
-
     def _gram(self, rows: Any) -> np.ndarray:
         settings: dict[str, Any] = {}
         if not callable(self.kernel):

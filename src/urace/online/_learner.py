@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from urace._validation import Classes, ScorerError
-from urace.online._rows import Batch, Columns
+from urace.online._rows import Columns, Rows
 from urace.sources._models import is_model, predictor
 
-# A variance estimated from a few rows can be 0, and the scores NaN until more have come.
+# Rows of each class after which a NaN score is an error. Before, a model's variances may be 0.
 _SETTLED = 10
 
 
@@ -52,27 +52,26 @@ class Learner:
     def chance_one(self, x: Any, columns: Columns | None) -> float:
         """The chance that one row is positive."""
         if not self._by_row:
-            return float(self.chances(Batch([x], columns))[0])
+            return float(self.chances(Rows([x], columns))[0])
         try:
-            chances = self.model.predict_proba_one(x)
+            chances = dict(self.model.predict_proba_one(x) or {})
         except Exception as error:
             raise self._failure("predict", error) from error
         if not self._has_answered:
             self._adopt_labels(chances)
-        try:
-            chance = chances.get(self._labels[1]) if chances else 0.5
-            chance = self._absent(chances) if chance is None else float(chance)
-        except Exception as error:
-            raise self._failure("predict", error) from error
+        chance = chances.get(self._labels[1]) if chances else 0.5
+        if chance is None and self._labels[0] not in chances:
+            unknown = ValueError(f"it knows the classes {list(chances)}, not {list(self._labels)}")
+            raise self._failure("predict", unknown)
         if chance != chance:
             raise ValueError(f"{self.name!r} gave NaN as the score of a row.")
-        return float(chance)
+        return float(chance or 0.0)
 
     def _adopt_labels(self, chances: Any) -> None:
         """Take a fitted model's labels from its first answer: river's have no ``classes_``."""
         # Before any learning, river's two-class models give even odds, and the others nothing.
         even = chances == {False: 0.5, True: 0.5} and not getattr(self.model, "_multiclass", False)
-        if isinstance(chances, dict) and chances and not even and not any(self._seen):
+        if chances and not even and not any(self._seen):
             known, positive = list(chances), 1 if self._recoded is None else self._recoded
             if set(known) <= {False, True} and (positive not in known or len(known) == 1):
                 # river's two-class models answer False for -1, and True for any positive label.
@@ -83,12 +82,7 @@ class Learner:
             self._recoded = None
         self._has_answered = True
 
-    def _absent(self, chances: dict[Any, float]) -> float:
-        if self._labels[0] not in chances:
-            raise ValueError(f"it knows the classes {list(chances)}, not {list(self._labels)}")
-        return 0.0
-
-    def chances(self, batch: Batch) -> np.ndarray:
+    def chances(self, batch: Rows) -> np.ndarray:
         """The chance that each row is positive: one half from a model that knows nothing yet."""
         if self._by_row and not (self._by_table and batch.is_table):
             return np.array([self.chance_one(x, None) for x in batch.dicts], float)
@@ -113,9 +107,9 @@ class Learner:
     def learn_one(self, x: Any, positive: bool, columns: Columns | None) -> None:
         """Teach one row."""
         if not self._by_row:
-            return self.learn(Batch([x], columns), np.array([positive]))
+            return self.learn(Rows([x], columns), np.array([positive]))
         if not self._has_answered:
-            chances = None
+            chances = {}
             with suppress(Exception):  # a model may be unable to answer before it has learned
                 chances = self.model.predict_proba_one(x)
             self._adopt_labels(chances)
@@ -125,7 +119,7 @@ class Learner:
             raise self._failure("learn", error) from error
         self._seen[positive] += 1
 
-    def learn(self, batch: Batch, positive: np.ndarray) -> None:
+    def learn(self, batch: Rows, positive: np.ndarray) -> None:
         """Teach a batch: in one call where the model takes tables, or else row by row."""
         if self._by_row and not (self._by_table and batch.is_table):
             for x, label in zip(batch.dicts, positive.tolist(), strict=True):

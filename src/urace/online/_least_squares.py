@@ -131,7 +131,8 @@ class PairwiseLeastSquares(Ranker):
     def intercept_(self) -> np.ndarray:
         return np.array([self._solved()[1]])
 
-    def _slope(self) -> float:
+    @property
+    def _odds_slope(self) -> float:  # type: ignore[override]
         return self._solved()[2]
 
     def _solved(self) -> tuple[np.ndarray, float, float]:

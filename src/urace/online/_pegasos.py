@@ -150,9 +150,9 @@ class Pegasos(BinaryEstimator):
                 raise ValueError(
                     f"{', '.join(self._settings)} cannot change in a stream: use a clone."
                 )
-            for name in ("_vectors", "_scalars", "_monitor", "_draws", "_redraws", "_rng", "_path"):
-                copier = copy.deepcopy if name == "_rng" else copy.copy
-                setattr(self, name, copier(getattr(self, name)))  # so that Ctrl-C can be undone
+            for name in ("_vectors", "_scalars", "_monitor", "_draws", "_redraws", "_path"):
+                setattr(self, name, copy.copy(getattr(self, name)))  # so that Ctrl-C can be undone
+            self._rng: np.random.Generator = copy.deepcopy(self._rng)
             if self._source != "stream":
                 self._begin_certificate(self.max_norm, "stream")
             self._train(rows, positive, len(positive), np.arange)
@@ -269,10 +269,9 @@ class Pegasos(BinaryEstimator):
         self.reached_target_ = self.risk_bound_ <= target
 
     def _stopped(self, target: float) -> bool:
-        if not len(self.history_):
-            return False
-        steps, _, bound = self.history_[-1].tolist()
-        return bool(steps == self.n_steps_ and bound <= target)
+        """Whether the last step ended at a check, and the bound there met the target."""
+        checks = self.history_[-1:].tolist()
+        return any(steps == self.n_steps_ and bound <= target for steps, _, bound in checks)
 
     def _redraw(self) -> None:
         """Keep each draw uniform: the k-th hypothesis outlasts the j-th with probability k/j."""

@@ -29,8 +29,7 @@ def calibration(counts: Any, gap: float, scatters: Any) -> tuple[float, float]:
 class Ranker(BinaryEstimator):
     """An estimator whose log-odds are a multiple of its ``decision_function``."""
 
-    def _slope(self) -> float:
-        raise NotImplementedError
+    _odds_slope: float
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each row's chance of either class, in the order of ``classes_``.
@@ -38,5 +37,5 @@ class Ranker(BinaryEstimator):
         It rises with the score. It is an approximation, which takes the scores of the training
         rows as normal within each class.
         """
-        log_odds = self.decision_function(X) * self._slope()
+        log_odds = self.decision_function(X) * self._odds_slope
         return np.column_stack([expit(-log_odds), expit(log_odds)])

@@ -28,7 +28,7 @@ def check_row(x: Any) -> None:
             )
 
 
-class Batch:
+class Rows:
     """An array, a sparse matrix, a DataFrame or a list of dicts.
 
     ``columns`` are the features of the stream's first rows, which fix the layout of a table and
@@ -67,11 +67,11 @@ class Batch:
     def __len__(self) -> int:
         return int(self.X.shape[0]) if self.is_table else len(self.X)
 
-    def part(self, start: int, stop: int) -> "Batch":
+    def part(self, start: int, stop: int) -> "Rows":
         """The rows from ``start`` up to ``stop``."""
         if start == 0 and stop >= len(self):
             return self
-        return Batch(take_rows(self.X, np.arange(start, min(stop, len(self)))), self.columns)
+        return Rows(take_rows(self.X, np.arange(start, min(stop, len(self)))), self.columns)
 
     @cached_property
     def numbers(self) -> np.ndarray | None:

@@ -1,12 +1,12 @@
 """Which learner to serve. This is a heuristic: it claims no δ.
 
-Each change of leader mixes two scales of scores, and chasing the best AUC of a window pays for that
-at every chance lead. So there are three steps:
+Each change of leader mixes two scales of scores, which lowers the AUC of what is served. Following
+the best AUC of a window would pay that price at every chance lead. So there are three steps:
 
-1. By habit, serve the learner with the least Brier loss lately. It is a proper score, so those who
-   take turns are those whose probabilities can be mixed, and a short memory is safe.
+1. The *default* is the learner with the lowest recent Brier loss. That loss rewards calibrated
+   probabilities, which can be mixed, so a short memory is safe.
 2. The best ranker may give poor probabilities. Once one learner alone would have served a clearly
-   better AUC than the habit, keep to it for as long as it stays ahead.
+   better AUC than the default, keep to it for as long as it stays ahead.
 3. A long record is slow to move. So a learner that another clearly outranks on recent rows, over
    whichever span shows it, is not served.
 """
@@ -15,15 +15,16 @@ import math
 
 import numpy as np
 
-from urace.stats._auc import exact_auc
-from urace.stats._capacity import RankedBlock
+from urace.metrics import Batch, resolve_metric
+from urace.metrics._auc import delong
 
+AUC = resolve_metric("roc_auc")
 WINDOW = 65_536  # rows kept
 _STEP = 32  # rows between choices
 _FADING = math.log1p(-1 / 256)  # the log of a loss's weight, for each later row
 _SPANS = (512, 2048, 8192)
 _CLEAR = 4.0  # standard errors: many, since each pair is looked at again and again
-_PARTS = 16
+_PARTS = 16  # runs of consecutive rows, between which a gap's variance is also measured
 
 
 class Scoreboard:
@@ -33,7 +34,8 @@ class Scoreboard:
         self.rows = self.leader = 0
         self.due = _STEP
         self._y = np.zeros(_STEP, bool)
-        # A line of scores for each learner, then the habit's, then those that were served.
+        # Each learner's scores, then the default's, then those that were served. Pickles hold these
+        # attributes' names: `_lines` is that table, and `_habit` the default's position.
         self._lines = np.zeros((learners + 2, _STEP))
         self._held = self._chosen_at = self._judge_at = self._habit = 0
         self._kept: int | None = None
@@ -42,7 +44,7 @@ class Scoreboard:
         self._outranked = np.zeros(learners, bool)
 
     def record(self, y: np.ndarray, scores: np.ndarray) -> None:
-        """Take rows on which the leader was served, with a line of scores for each learner."""
+        """Take rows on which the leader was served, with scores of shape (learners, rows)."""
         self.rows += len(y)
         y, scores = y[-WINDOW:], scores[:, -WINDOW:]
         self._make_room(len(y))
@@ -70,9 +72,9 @@ class Scoreboard:
             self.leader = leader - (leader > learner)
 
     def aucs(self, span: int) -> list[float]:
-        """Each learner's AUC on the last ``span`` rows, and then that of the scores served."""
-        y, lines = self._last(span)
-        return [exact_auc(y, line) for line in (*lines[:-2], lines[-1])]
+        """Each learner's AUC on the last ``span`` rows, then the default's, then that served."""
+        y, scores = self._last(span)
+        return list(AUC.value(Batch(np.arange(len(scores)), y, scores)).tolist())
 
     def _last(self, span: int) -> tuple[np.ndarray, np.ndarray]:
         rows = slice(max(self._held - min(span, WINDOW), 0), self._held)
@@ -80,39 +82,39 @@ class Scoreboard:
 
     def _make_room(self, count: int) -> None:
         if self._held + count > len(self._y):
-            y, lines = self._last(WINDOW - count)
+            y, scores = self._last(WINDOW - count)
             self._held = len(y)
             spare = count + (len(y) + count) // 4
-            self._y, self._lines = np.pad(y, (0, spare)), np.pad(lines, ((0, 0), (0, spare)))
+            self._y, self._lines = np.pad(y, (0, spare)), np.pad(scores, ((0, 0), (0, spare)))
 
     def _review(self) -> None:
         """Bring each figure up to date if it is due: the costlier, the more rarely."""
         since = self._chosen_at
         self._chosen_at, self.due = self.rows, self.rows + _STEP
-        y, lines = self._last(self.rows - since)
+        y, scores = self._last(self.rows - since)
         weights = np.exp(_FADING * np.arange(len(y) - 1, -1, -1))
         self._losses *= math.exp(_FADING * (self.rows - since))
-        self._losses += np.minimum(np.abs(lines[:-2] - y), 1) ** 2 @ weights
+        self._losses += np.minimum(np.abs(scores[:-2] - y), 1) ** 2 @ weights
 
         due = [i for i, span in enumerate(_SPANS) if 2 * self.rows // span > 2 * since // span]
         for index in due:
-            y, lines = self._last(_SPANS[index])
-            self._leads[index] = leads(y, lines[:-2])
+            y, scores = self._last(_SPANS[index])
+            self._leads[index] = leads(y, scores[:-2])
         if due:
             self._outranked = outranked(self._leads)
 
         if self.rows >= self._judge_at:
             self._judge_at = self.rows + min(self.rows, WINDOW) // 8
-            y, lines = self._last(WINDOW)
-            self._judge(leads(y, lines[:-1]))
+            y, scores = self._last(WINDOW)
+            self._judge(leads(y, scores[:-1]))
 
     def _judge(self, ahead: np.ndarray) -> None:
-        """Keep to a learner or to the habit, which comes last, until another is clearly ahead."""
-        habit = len(ahead) - 1
-        held = habit if self._kept is None or ahead[self._kept, habit] <= 0 else self._kept
+        """Keep to a learner or to the default, which comes last, until another is clearly ahead."""
+        default = len(ahead) - 1
+        held = default if self._kept is None or ahead[self._kept, default] <= 0 else self._kept
         if ahead[:, held].max() > _CLEAR:
             held = int(ahead[:, held].argmax())
-        self._kept = None if held == habit else held
+        self._kept = None if held == default else held
 
     def _choose(self) -> None:
         self._habit = int(np.where(self._outranked, np.inf, self._losses).argmin())
@@ -129,25 +131,23 @@ def leads(y: np.ndarray, scores: np.ndarray) -> np.ndarray:
     positives = np.count_nonzero(y)
     if min(positives, len(y) - positives) < _PARTS:
         return np.zeros((len(scores), len(scores)))
-    block = RankedBlock(y, np.ascontiguousarray(scores))
-    placements = block.placements()[:, block.position]
-    aucs = placements.mean(axis=1)
-    effects = (placements - aucs[:, None]) / np.where(y, positives, len(y) - positives)
-    parts = np.add.reduceat(effects, np.arange(_PARTS) * len(y) // _PARTS, axis=1)
-    variance = np.maximum(_of_gaps(effects), _of_gaps(parts) * _PARTS / (_PARTS - 1))
+    aucs, influences = map(np.array, zip(*(delong(y, each) for each in scores), strict=True))
+    parts = np.add.reduceat(influences, np.arange(_PARTS) * len(y) // _PARTS, axis=1)
+    variance = np.maximum(_gap_variances(influences), _gap_variances(parts) * _PARTS / (_PARTS - 1))
     return np.asarray((aucs[:, None] - aucs) / np.sqrt(variance + 1e-12))
 
 
-def _of_gaps(effects: np.ndarray) -> np.ndarray:
-    """The sum of squared differences between each two lines."""
-    products = effects @ effects.T
+def _gap_variances(influences: np.ndarray) -> np.ndarray:
+    """At [f, g], the sum of the squared differences between f's and g's influences."""
+    products = influences @ influences.T
     return np.asarray(products.diagonal()[:, None] + products.diagonal() - 2 * products)
 
 
 def outranked(spans: np.ndarray) -> np.ndarray:
-    """Whom another leads clearly on some span, and does not trail on any shorter one.
+    """Return a mask of the learners that another leads clearly on some span of recent rows.
 
-    ``spans`` holds the ``leads`` of each, shortest first. Someone is always left.
+    The lead counts only if no shorter span reverses it. ``spans`` holds the ``leads`` of each span,
+    shortest first. The mask never covers every learner.
     """
     not_behind = np.logical_and.accumulate(spans >= 0, axis=0)
     beaten = np.asarray(((spans > _CLEAR) & not_behind).any(axis=(0, 1)))

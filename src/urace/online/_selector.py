@@ -1,7 +1,7 @@
 """``RaceRanker``: serve the best of several learners that keep learning."""
 
 from collections import Counter, deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 from urace._validation import ScorerError, check_count, check_names
 from urace.online._culling import Culling
 from urace.online._learner import Learner, untrained
-from urace.online._rows import Batch, check_row
+from urace.online._rows import Rows, check_row
 from urace.online._scoreboard import WINDOW, Scoreboard
 from urace.online._served import Served
 from urace.results._online import LearnerStanding, Selection
@@ -18,6 +18,11 @@ from urace.results._online import LearnerStanding, Selection
 _RECENT = 2048
 _CHANGES_KEPT = 2048
 _MOST_REMEMBERED = 1 << 22  # cells of a batch that is copied in order to be recognised
+_NOT_TAKEN = "Every learner failed, and the standings are as they were."
+_TAKEN = (
+    "The other learners took this input and it counts in the standings, so do not give it "
+    "again. To go on without a learner, call remove(name)."
+)
 
 
 class RaceRanker(Served):
@@ -66,9 +71,9 @@ class RaceRanker(Served):
     ) -> None:
         super().__init__(pos_label)
         self.learners = _named(learners)
-        self.drop_after = drop_after
-        if drop_after is not None:
-            self.drop_after = check_count("drop_after", drop_after, least=0)
+        self.drop_after = (
+            None if drop_after is None else check_count("drop_after", drop_after, least=0)
+        )
         self._live = [Learner(name, model, pos_label) for name, model in self.learners.items()]
         self._leader = self._live[0]
         self._board = Scoreboard(len(self._live))
@@ -122,7 +127,7 @@ class RaceRanker(Served):
         )
 
     def _standings(self) -> tuple[list[LearnerStanding], float]:
-        *aucs, served = self._board.aucs(WINDOW)
+        *aucs, _, served = self._board.aucs(WINDOW)
         standings = [
             LearnerStanding(
                 name=name,
@@ -150,7 +155,7 @@ class RaceRanker(Served):
         self._answer = (x.copy(), chance) if type(x) is dict else (None, None)
         return chance
 
-    def _chances(self, batch: Batch) -> np.ndarray:
+    def _chances(self, batch: Rows) -> np.ndarray:
         chances = super()._chances(batch)
         if batch.numbers is not None and batch.numbers.size <= _MOST_REMEMBERED:
             self._answer = (batch.own, batch.numbers.copy()), chances.copy()
@@ -168,41 +173,43 @@ class RaceRanker(Served):
         scores = [
             answer if each is answered else each.chance_one(x, columns) for each in self._asked()
         ]
-        self._answer = None, None
-        failures, learners = [], len(self._live)
-        for each in self._live:
-            try:
-                each.learn_one(x, positive, columns)
-            except ScorerError as error:
-                failures.append(error)
-        if len(failures) < learners:
-            scores.append(positive)
-            self._pending.append(scores)
-            if self.rows >= self._board.due:
-                self._flush()
-        if failures:
-            _report(failures, taken=len(failures) < learners)
+        self._teach(lambda each: each.learn_one(x, positive, columns), self._hold, positive, scores)
 
-    def _learn(self, batch: Batch, positive: np.ndarray) -> None:
+    def _learn(self, batch: Rows, positive: np.ndarray) -> None:
         self._flush()
         asked, answer = self._answer
         answered = None
         if type(asked) is tuple and asked[0] == batch.own and batch.numbers is not None:
             answered = self._leader if np.array_equal(asked[1], batch.numbers) else None
         scores = [answer if each is answered else each.chances(batch) for each in self._asked()]
-        self._answer = None, None
-        failures, learners = [], len(self._live)
+        self._teach(
+            lambda each: each.learn(batch, positive), self._record, positive, np.array(scores)
+        )
+
+    def _teach(
+        self, lesson: Callable[[Learner], None], record: Callable[..., None], *rows: Any
+    ) -> None:
+        """Give every learner the lesson, and ``record(*rows)`` unless every one of them failed."""
+        self._answer, failures = (None, None), []
         for each in self._live:
             try:
-                each.learn(batch, positive)
+                lesson(each)
             except ScorerError as error:
                 failures.append(error)
-        if len(failures) < learners:
-            self._record(positive, np.array(scores))
+        if taken := len(failures) < len(self._live):
+            record(*rows)
         if failures:
-            _report(failures, taken=len(failures) < learners)
+            message = "\n".join([*map(str, failures), _TAKEN if taken else _NOT_TAKEN])
+            raise ScorerError(message) from failures[0].__cause__
+
+    def _hold(self, positive: bool, scores: list[float]) -> None:
+        """Keep single rows in a list until the next choice of leader, which is cheaper."""
+        self._pending.append([*scores, positive])
+        if self.rows >= self._board.due:
+            self._flush()
 
     def _asked(self) -> list[Learner]:
+        """Those who score each row: the live learners, then any frozen copies under test."""
         return self._live + self._culling.frozen if self._culling else self._live
 
     def _flush(self) -> None:
@@ -247,16 +254,6 @@ class RaceRanker(Served):
             f"<RaceRanker: {self.leader!r} leads {len(self._live)} live of {len(self.learners)} "
             f"learners after {self.rows:,} rows>"
         )
-
-
-def _report(failures: list[ScorerError], taken: bool) -> None:
-    outcome = "Every learner failed, and the standings are as they were."
-    if taken:
-        outcome = (
-            "The other learners took this input and it counts in the standings, so do not give it "
-            "again. To go on without a learner, call remove(name)."
-        )
-    raise ScorerError("\n".join([*map(str, failures), outcome])) from failures[0].__cause__
 
 
 def _named(learners: Any) -> dict[str, Any]:

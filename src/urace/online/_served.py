@@ -3,6 +3,7 @@
 import copy
 import inspect
 import warnings
+from abc import abstractmethod
 from importlib.util import find_spec
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
@@ -11,7 +12,7 @@ import numpy as np
 
 from urace._validation import Classes, as_labels, as_targets, check_aligned
 from urace.online._learner import Learner
-from urace.online._rows import Batch, Columns, check_row
+from urace.online._rows import Columns, Rows, check_row
 
 # river asks isinstance(model, Classifier) before it takes probabilities from a model.
 if not TYPE_CHECKING and find_spec("river"):
@@ -39,22 +40,26 @@ class Served(_Classifier):
         self._columns: Columns | None = None
         self._dicts_checked = False
 
+    @abstractmethod
     def _serving(self) -> Learner:
-        raise NotImplementedError
+        """The learner that answers now."""
 
+    @abstractmethod
     def _untrained(self) -> dict[str, Any]:
-        raise NotImplementedError
+        """The constructor's argument that holds the learners, with untrained copies of them."""
 
+    @abstractmethod
     def _learn_one(self, x: Any, positive: bool) -> None:
-        raise NotImplementedError
+        """Test on one row whose label has been checked, and then learn from it."""
 
-    def _learn(self, batch: Batch, positive: np.ndarray) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def _learn(self, batch: Rows, positive: np.ndarray) -> None:
+        """The same for a batch."""
 
     @property
+    @abstractmethod
     def rows(self) -> int:
         """The rows learned so far."""
-        raise NotImplementedError
 
     @property
     def best_model(self) -> Any:
@@ -76,7 +81,7 @@ class Served(_Classifier):
         if positive is not None:
             return self._learn_one(x, positive)
         labels, classes = self._read_labels([y], self._classes)
-        columns = Batch([x], self._columns).columns if isinstance(x, dict) else self._columns
+        columns = Rows([x], self._columns).columns if isinstance(x, dict) else self._columns
         rows, positive = self.rows, bool(labels[0])
         try:
             self._learn_one(x, positive)
@@ -152,11 +157,11 @@ class Served(_Classifier):
         check_row(x)
         return self._serving().chance_one(x, self._columns)
 
-    def _chances(self, batch: Batch) -> np.ndarray:
+    def _chances(self, batch: Rows) -> np.ndarray:
         return self._serving().chances(batch)
 
-    def _batch(self, X: Any) -> Batch:
-        batch = Batch(X, self._columns)
+    def _batch(self, X: Any) -> Rows:
+        batch = Rows(X, self._columns)
         batch.check()
         return batch
 

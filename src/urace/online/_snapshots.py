@@ -8,14 +8,14 @@ import numpy as np
 
 from urace._validation import ScorerError, check_count
 from urace.online._learner import Learner, untrained
-from urace.online._rows import Batch, check_row
+from urace.online._rows import Rows, check_row
 from urace.online._served import Served
 from urace.race import Race
 from urace.results._race import RaceResult
 
-_FIRST = 64
-_LOOK_AHEAD = 512
-_STALE = 1.05
+_FIRST = 64  # rows before the first snapshot
+_LOOK_AHEAD = 512  # rows that a snapshot scores in one call
+_STALE = 1.05  # the leader is looked up again once the rows have grown by this factor
 
 
 class SnapshotRace(Served):
@@ -139,7 +139,7 @@ class SnapshotRace(Served):
         return {"learner": untrained(self.learner)}
 
     def _serving(self) -> Learner:
-        """The leader, looked up again as the field changes or the rows grow: it costs a sort."""
+        """The leader, looked up again as snapshots leave or the rows grow: it costs a sort."""
         if not self._frozen:
             return self._live
         if self._rows > self._leader_until:
@@ -154,7 +154,7 @@ class SnapshotRace(Served):
         self._live.learn_one(x, positive, self._columns)
         self._advance(np.array([positive]), scores)
 
-    def _learn(self, batch: Batch, positive: np.ndarray) -> None:
+    def _learn(self, batch: Rows, positive: np.ndarray) -> None:
         self._check_room(len(batch))
         first = self._rows
         ahead: dict[str, np.ndarray] = {}  # one call to a snapshot serves many short stretches
