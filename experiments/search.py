@@ -14,7 +14,7 @@ from _common import parser, print_table
 from search_replay import FIVE_FOLDS, TEN_FOLDS, Outcome, kinds, mean
 
 from urace.integrations.optuna import RacePruner
-from urace.search._curtail import Curtail
+from urace.search._state import SearchState
 
 TUNED_ON = ("credit_default", "magic")
 COLUMNS = ["share of fits", "share of time", "same pick", "mean regret", "worst regret"]
@@ -28,7 +28,7 @@ def cells(outcomes):
 
 
 def raced(searches, **options):
-    return [outcome for each in searches for outcome in each.race(partial(Curtail, **options))]
+    return [outcome for each in searches for outcome in each.race(partial(SearchState, **options))]
 
 
 def pruned(searches, make_pruner):

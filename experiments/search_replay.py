@@ -9,8 +9,9 @@ import optuna
 from search_cache import IN_TIME_ORDER, Search, searches
 
 from urace.integrations.optuna import RacePruner
-from urace.search import _influence
-from urace.search._curtail import Curtail
+from urace.search import _sketch
+from urace.search._evidence import _r_squared
+from urace.search._state import SearchState
 
 NAMES = {
     "lightgbm48": "LightGBM, 10 folds",
@@ -48,15 +49,15 @@ class Folds:
         self.evidence = {}
         for fit in np.ndindex(self.scores.shape):
             self.scores[fit], influence = self._score(*fit)
-            self.evidence[fit] = _influence.sketch(influence)
+            self.evidence[fit] = _sketch.sketch(influence)
 
-    def _score(self, setting: int, fold: int) -> _influence.Influence:
+    def _score(self, setting: int, fold: int) -> _sketch.Assessment:
         y, predicted = self.y[fold], self.predicted[fold][setting]
         if self.metric == "AUC":
-            return _influence.auc(y == 1, predicted)
+            return _sketch.assess_auc(y == 1, predicted)
         if self.metric == "accuracy":
-            return _influence.mean(y == predicted)
-        return _influence.r_squared(y, predicted)
+            return _sketch.assess_mean(y == predicted)
+        return _r_squared(y, predicted, None, None)
 
     def orders(self) -> list[list[int]]:
         """The folds in order, from every starting fold."""
@@ -69,16 +70,16 @@ class Folds:
             run.mean(), self.seconds[run].sum() / self.seconds.sum(), regret < 1e-12, regret
         )
 
-    def race(self, make_rule: Callable[[int, int], Curtail] = Curtail) -> list[Outcome]:
+    def race(self, make_rule: Callable[[int, int], SearchState] = SearchState) -> list[Outcome]:
         """The rule that `RaceSearchCV` runs, from every starting fold."""
         outcomes = []
         for order in self.orders():
             rule = make_rule(*self.scores.shape)
-            while fits := rule.next_round():
+            while fits := rule.ask():
                 for setting, step in fits:
                     fit = setting, order[step]
-                    rule.record(setting, self.scores[fit], self.evidence[fit])
-            outcomes.append(self.outcome(rule.leader, rule.run[:, np.argsort(order)]))
+                    rule.tell(setting, step, self.scores[fit], self.evidence[fit])
+            outcomes.append(self.outcome(rule.leader, rule.told[:, np.argsort(order)]))
         return outcomes
 
     def prune(self, pruner: optuna.pruners.BasePruner) -> list[Outcome]:

@@ -212,8 +212,8 @@ def test_weights_reach_just_the_scorers_that_grid_search_gives_them_to(scoring):
     options = {"scoring": scoring, "refit": "a" if isinstance(scoring, dict) else True, "cv": 2}
     with warnings.catch_warnings(record=True, action="always") as heard:
         assert_agrees(TREE, {"max_depth": [1, 3]}, (X, y), {"sample_weight": WEIGHTS}, **options)
-    ours = sum("scores are unweighted" in str(warning.message) for warning in heard)
-    assert ours == 2 * (len(heard) - ours)  # two searches of ours ran, and one of theirs
+    texts = [str(warning.message).partition("fitting")[0] for warning in heard]
+    assert texts == texts[: len(texts) // 3] * 3  # one search of theirs ran, and two of ours
 
 
 def test_a_subclass_may_take_other_arguments():

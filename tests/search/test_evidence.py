@@ -81,8 +81,8 @@ def test_an_estimators_own_score_is_not_taken_for_accuracy():
     assert score_with_evidence(check_scoring(model), None, None, model, (X, y), {})[1] is None
 
 
-def test_a_frozen_estimator_is_never_touched():
-    assert evidence(FrozenEstimator(GaussianNB().fit(X, y)), "accuracy", (X, y)) is None
+def test_a_frozen_estimator_has_rows_and_is_left_untouched():
+    assert evidence(FrozenEstimator(GaussianNB().fit(X, y)), "accuracy", (X, y)).any()
 
 
 @pytest.mark.parametrize("scoring", [None, "accuracy", ["accuracy", "f1"]])

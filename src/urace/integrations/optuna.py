@@ -1,6 +1,5 @@
 """A pruner for Optuna studies whose trials are cross-validated. Needs the ``optuna`` extra."""
 
-import base64
 import math
 import warnings
 from functools import lru_cache
@@ -10,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from urace import _validation as check
-from urace.search import _influence
+from urace.search import _sketch
 from urace.search._gaps import CAUTION, TRUSTED_ROWS, Gaps, check_caution
 
 if TYPE_CHECKING:
@@ -108,7 +107,7 @@ class RacePruner(optuna.pruners.BasePruner):
         positive, _ = check.as_labels(y_true, check.Classes(pos_label))
         scores = check.as_scores(y_score)
         weights = _as_weights(sample_weight, len(scores))
-        return self._report(trial, fold, 1, *_influence.auc(positive, scores, weights))
+        return self._report(trial, fold, 1, *_sketch.assess_auc(positive, scores, weights))
 
     def report_losses(
         self,
@@ -125,7 +124,7 @@ class RacePruner(optuna.pruners.BasePruner):
         check.check_aligned({"losses": losses, "weights": sample_weight})
         values = check.as_reals(losses, "losses")
         weights = _as_weights(sample_weight, len(values))
-        return self._report(trial, fold, -1, *_influence.mean(values, weights))
+        return self._report(trial, fold, -1, *_sketch.assess_mean(values, weights))
 
     def prune(self, study: "optuna.Study", trial: "FrozenTrial") -> bool:
         """Whether the trial should stop: this is what ``trial.should_prune()`` asks."""
@@ -181,15 +180,15 @@ class RacePruner(optuna.pruners.BasePruner):
 
         values = values_of(stored) | {fold: directed(value)}
         kept = _sketches(study.study_name, trial.number, stored.datetime_start)
-        folds = kept | {fold: (len(influence), _influence.sketch(influence))}
+        folds = kept | {fold: (len(influence), _sketch.sketch(influence))}
 
         finished = self._finished(study)
         leader = _leader(study, finished)
         fields = None
         if leader is not None:
             variances = {
-                index: _influence.paired_variance(_stored_sketch(leader, index, rows), sketch)
-                for index, (rows, sketch) in folds.items()
+                index: _sketch.paired_variance(_stored_sketch(leader, index, rows), sketched)
+                for index, (rows, sketched) in folds.items()
             }
             gaps = _measure(leader, values_of(leader), values, direction, variances)
             fields = [field.item() if np.isfinite(field).all() else None for field in gaps]
@@ -202,8 +201,10 @@ class RacePruner(optuna.pruners.BasePruner):
         if len(values) == self.n_folds:
             kept.clear()
             if direction * _mean(values) > max(rivals, default=-math.inf):
-                for f, (rows, sketch) in folds.items():
-                    trial.set_user_attr(f"{_ROWS}{f}", {"rows": rows, "sketch": _encode(sketch)})
+                for f, (rows, sketched) in folds.items():
+                    trial.set_user_attr(
+                        f"{_ROWS}{f}", {"rows": rows, "sketch": _sketch.encode(sketched)}
+                    )
         return value
 
     def _finished(self, study: "optuna.Study") -> list["FrozenTrial"]:
@@ -253,15 +254,15 @@ def _measure(
 ) -> Gaps:
     folds = sorted({*leading, *values})
 
-    def line(by_fold: dict[int, float]) -> np.ndarray:
+    def as_row(by_fold: dict[int, float]) -> np.ndarray:
         return np.array([[by_fold.get(fold, np.nan) for fold in folds]])
 
     return Gaps.measure(
-        sign * line(leading),
-        sign * line(values),
-        line(variances),
+        sign * as_row(leading),
+        sign * as_row(values),
+        as_row(variances),
         np.array([[fold in values for fold in folds]]),
-        np.array([_influence.variance(_stored_sketch(leader, fold)) for fold in folds]),
+        np.array([_sketch.variance(_stored_sketch(leader, fold)) for fold in folds]),
     )
 
 
@@ -271,10 +272,6 @@ def _stored_gaps(trials: list["FrozenTrial"]) -> Gaps:
     return Gaps(*np.array(stored, np.float64).reshape(-1, len(Gaps._fields)).T)
 
 
-def _encode(sketch: np.ndarray | None) -> str | None:
-    return None if sketch is None else base64.b64encode(sketch.astype("<f4").tobytes()).decode()
-
-
 def _stored_sketch(leader: "FrozenTrial", fold: int, rows: int | None = None) -> np.ndarray | None:
     stored = leader.user_attrs.get(f"{_ROWS}{fold}")
     if stored is not None and rows not in (None, stored["rows"]):
@@ -282,9 +279,7 @@ def _stored_sketch(leader: "FrozenTrial", fold: int, rows: int | None = None) ->
             f"Fold {fold} has {rows:,} rows, but had {stored['rows']:,} in trial {leader.number}. "
             "Every trial must use the same folds: give the splitter a fixed random_state."
         )
-    if stored is None or stored["sketch"] is None:
-        return None
-    return np.frombuffer(base64.b64decode(stored["sketch"]), "<f4")
+    return None if stored is None else _sketch.decode(stored["sketch"])
 
 
 def _as_weights(weights: ArrayLike | None, rows: int) -> np.ndarray | None:

@@ -9,47 +9,33 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import check_cv
+from sklearn.model_selection._search import BaseSearchCV
 from sklearn.utils import indexable
 
 from urace._validation import check_number
 from urace.report._progress import progress_bar
-from urace.search._arguments import check_and_route
 from urace.search._callbacks import Listeners, with_callbacks
-from urace.search._contest import Contest
-from urace.search._curtail import Curtail
-from urace.search._fitting import Job, Split, indexable_params
+from urace.search._fitting import Job, Split
 from urace.search._gaps import TRUSTED_ROWS, check_caution
 from urace.search._results import cv_results, race_record, report_failures
-from urace.search._workers import workers
+from urace.search._run import SearchRun
+from urace.search._state import SearchState
+from urace.search._workers import start_workers
 
 # What a search learns only under some arguments, and so must not keep from an earlier fit.
-_OPTIONAL = (
-    "best_index_",
-    "best_score_",
-    "best_params_",
-    "best_estimator_",
-    "refit_time_",
-    "feature_names_in_",
-)
+_OPTIONAL = ("best_", "refit_time_", "feature_names_in_")
 
 
-class RacingMixin:
-    """Put before one of scikit-learn's searches, it runs that search's settings as a race."""
+class RacingMixin(BaseSearchCV):
+    """Put before one of scikit-learn's searches, it runs that search's settings as a race.
 
-    # Set by the search that this is mixed into.
-    estimator: Any
-    scoring: Any
-    refit: Any
-    cv: Any
-    n_jobs: int | None
-    pre_dispatch: int | str
-    verbose: int
-    error_score: Any
-    return_train_score: bool
+    The checks of arguments, the scorers, the routing of metadata and the pick are those of the
+    installed scikit-learn, through the protected methods that its own ``fit`` calls.
+    """
+
     caution: float
     max_seconds: float | None
     progress: bool | str
-    _select_best_index: Any
 
     def _settings(self) -> Iterable[dict[str, Any]]:
         raise NotImplementedError
@@ -66,6 +52,7 @@ class RacingMixin:
             Passed to the estimator's ``fit``, the scorer and the splitter as ``GridSearchCV``
             passes them: ``groups`` and ``sample_weight``, for instance.
         """
+        self._validate_params()
         for hook in ("_run_search", "_format_results"):
             if self._overrides(hook):
                 raise TypeError(
@@ -80,14 +67,15 @@ class RacingMixin:
         return not getattr(self, hook).__module__.startswith("sklearn.")
 
     def _race(self, X: Any, y: Any, params: dict[str, Any], listeners: Listeners) -> Self:
-        deadline = self._deadline()
+        deadline = math.inf
+        if self.max_seconds is not None:
+            limit = check_number("max_seconds", self.max_seconds, positive=True)
+            deadline = time.monotonic() + limit
         caution = check_caution(self.caution)
         X, y = indexable(X, y)
-        sklearn_fit = super().fit.__func__  # type: ignore[misc]
-        routes = check_and_route(self, sklearn_fit, indexable_params(params, X))
         scorer, parts = self._scorers()
-        metric = None if parts is None else self._metric_among(list(parts))
-        splits = self._splits(X, y, routes.split)
+        routed = self._get_routed_params_for_fit(params)
+        splits = self._splits(X, y, routed.splitter.split)
         settings = list(self._settings())
         if not (splits and settings):
             raise ValueError("No fits were performed: there are no folds, or no candidates.")
@@ -95,20 +83,20 @@ class RacingMixin:
         sizes = [int(np.sum(t)) if np.asarray(t).dtype == bool else len(t) for _, t in splits]
         least_folds = 1 + int(np.cumsum(sizes).searchsorted(TRUSTED_ROWS))
         races = self._why_exhaustive(parts is not None, len(splits), least_folds) is None
-        rule = Curtail(len(settings), len(splits), caution if races else math.inf, least_folds)
+        state = SearchState(len(settings), len(splits), caution if races else math.inf, least_folds)
         names = list(map(_describe, settings))
-        contest = Contest(rule, names, self._metric_among, self.error_score, deadline, self.verbose)
+        run = SearchRun(state, names, self._raced_among, self.error_score, deadline, self.verbose)
         if parts is not None:
-            contest.name_metrics(list(parts))
+            run.name_metrics(list(parts))
         job = Job(
             estimator=self.estimator,
             X=X,
             y=y,
-            fit_params=routes.fit,
-            score_params=routes.score,
+            fit_params=dict(routed.estimator.fit),
+            score_params=dict(routed.scorer.score),
             scorer=scorer,
             parts=parts,
-            metric=metric,
+            metric=run.metric,
             wants_evidence=races,
             wants_train_score=self.return_train_score,
             error_score=self.error_score,
@@ -116,26 +104,27 @@ class RacingMixin:
         if self.verbose > 0:
             print(
                 f"Racing {len(settings)} candidates over {len(splits)} folds, "
-                f"in at most {rule.scores.size} fits"
+                f"in at most {state.scores.size} fits"
             )
-        fits = listeners.below("search", max_subtasks=rule.scores.size, sequential_subtasks=False)
+        fits = listeners.below("search", max_subtasks=state.scores.size, sequential_subtasks=False)
         with (
             fits.told(),
-            progress_bar(self.progress, rule.scores.size, "fits") as bar,
-            workers(job, settings, splits, self.n_jobs, self.pre_dispatch, fits) as run,
+            progress_bar(self.progress, state.scores.size, "fits") as bar,
+            start_workers(job, settings, splits, self.n_jobs, self.pre_dispatch, fits) as workers,
         ):
-            contest.run(run, bar)
-        report_failures(contest, self.error_score)
+            run.race(workers, bar)
+        report_failures(run)
 
-        several = contest.metrics is not None
-        results = cv_results(contest, settings, self.return_train_score)
-        best = self._pick(results, contest.metric or "score") if self.refit or not several else {}
+        several = run.metrics is not None
+        results = cv_results(run, settings, self.return_train_score)
+        best = self._pick(results, run.metric or "score") if self.refit or not several else {}
         if self.refit:
             best |= _refit(job, best["best_params_"], listeners.below("refit-with-best-params"))
+        named = self.scoring if isinstance(self.scoring, str) else "score"
         race = race_record(
-            contest,
+            run,
             best.get("best_index_"),
-            contest.metric or self._metric_name(contest.metrics),
+            run.metric or (run.metrics or [named])[0],
             self._why_exhaustive(several, len(splits), least_folds),
             results,
         )
@@ -143,9 +132,9 @@ class RacingMixin:
             print(race.verdict, *race.notes, sep="\n")
 
         # Only now, so that a search that raises is left as it was.
-        for name in _OPTIONAL:
-            vars(self).pop(name, None)
-        vars(self).update(best)
+        for name in [name for name in vars(self) if name.startswith(_OPTIONAL)]:
+            delattr(self, name)
+        self.__dict__.update(best)
         self.multimetric_ = several
         self.scorer_ = scorer if parts is None else parts
         self.n_splits_ = len(splits)
@@ -153,35 +142,19 @@ class RacingMixin:
         self.race_ = race
         return self
 
-    def _deadline(self) -> float:
-        if self.max_seconds is None:
-            return math.inf
-        return time.monotonic() + check_number("max_seconds", self.max_seconds, positive=True)
-
     def _scorers(self) -> tuple[Any, dict[str, Any] | None]:
         """The scorer and, where ``scoring`` lists several metrics, each one's by name."""
         scoring = self.scoring
-        scorer = check_scoring(self.estimator, scoring, raise_exc=self.error_score == "raise")
+        scorer, _ = self._get_scorers()
         if not isinstance(scoring, list | tuple | dict):
             return scorer, None
         named = scoring if isinstance(scoring, dict) else {name: name for name in scoring}
         return scorer, {name: check_scoring(self.estimator, each) for name, each in named.items()}
 
-    def _metric_among(self, metrics: list[str]) -> str | None:
+    def _raced_among(self, metrics: list[str]) -> str | None:
         """Which of several metrics picks the best setting, if one does."""
-        if isinstance(self.refit, str) and self.refit in metrics:
-            return self.refit
-        if self.refit is False or callable(self.refit):
-            return None
-        raise ValueError(
-            "For multi-metric scoring, the parameter refit must be set to a scorer key "
-            f"({', '.join(map(repr, metrics))}), a callable or False; got {self.refit!r}."
-        )
-
-    def _metric_name(self, metrics: list[str] | None) -> str:
-        if metrics:
-            return metrics[0]
-        return self.scoring if isinstance(self.scoring, str) else "score"
+        self._check_refit_for_multimetric(metrics)
+        return self.refit if isinstance(self.refit, str) else None
 
     def _splits(self, X: Any, y: Any, params: dict[str, Any]) -> list[Split]:
         """Drawn once: a splitter that shuffles without a seed gives other folds each time."""

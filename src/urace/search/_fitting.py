@@ -22,7 +22,7 @@ class Outcome(NamedTuple):
 
     test: Scores | None
     train: Scores | None
-    evidence: np.ndarray | None
+    sketch: np.ndarray | None
     fit_time: float
     score_time: float
     fit_error: str | None = None
@@ -67,12 +67,12 @@ class Job:
             return Outcome(None, None, None, time.perf_counter() - start, 0.0, format_exc())
         fitted = time.perf_counter()
         errors: list[str] = []
-        scores, evidence = self._score(model, unseen, test, errors, self.wants_evidence)
+        scores, sketch = self._score(model, unseen, test, errors, self.wants_evidence)
         times = fitted - start, time.perf_counter() - fitted
         train_scores = None
         if self.wants_train_score:
             train_scores, _ = self._score(model, seen, train, errors, False)
-        return Outcome(scores, train_scores, evidence, *times, None, tuple(errors))
+        return Outcome(scores, train_scores, sketch, *times, None, tuple(errors))
 
     def _data(self, model: Any, rows: np.ndarray, train: np.ndarray) -> tuple[Any, ...]:
         """(X, y) for these rows, or (X,) where there is no y."""
@@ -88,7 +88,7 @@ class Job:
 
     def _select(self, params: dict[str, Any], rows: np.ndarray) -> dict[str, Any]:
         return {
-            name: _safe_indexing(value, rows) if _is_by_row(value, self.X) else value
+            name: _safe_indexing(*indexable(value), rows) if _is_by_row(value, self.X) else value
             for name, value in params.items()
         }
 
@@ -98,31 +98,23 @@ class Job:
         params = self._select(self.score_params, rows)
         try:
             if watch:
-                scores, evidence = score_with_evidence(
+                scores, sketch = score_with_evidence(
                     self.scorer, self.parts, self.metric, model, data, params
                 )
             else:
-                scores, evidence = self.scorer(model, *data, **params), None
+                scores, sketch = self.scorer(model, *data, **params), None
         except Exception:
             if self.error_score == "raise" or self.parts is not None:
                 raise  # the scorer of several metrics has already caught what is each metric's own
             errors.append(format_exc())
             return None, None
         if not isinstance(scores, dict):
-            return _as_number(scores, self.scorer), evidence
+            return _as_number(scores, self.scorer), sketch
         for name, score in scores.items():
             if self.parts is not None and isinstance(score, str):  # that metric's traceback
                 errors.append(score)
                 scores[name] = self.error_score
-        return {name: _as_number(score, name) for name, score in scores.items()}, evidence
-
-
-def indexable_params(params: dict[str, Any], X: Any) -> dict[str, Any]:
-    """The parameters, with those that have a value for each row made fit for indexing."""
-    return {
-        name: indexable(value)[0] if _is_by_row(value, X) else value
-        for name, value in params.items()
-    }
+        return {name: _as_number(score, name) for name, score in scores.items()}, sketch
 
 
 def _is_by_row(value: Any, X: Any) -> bool:

@@ -73,7 +73,7 @@ class Gaps(NamedTuple):
         return max(1.0, float(np.average(ratios, weights=self.folds[measured] - 1)))
 
     def may_rest(self, n_folds: int, caution: float, inflation: float) -> np.ndarray:
-        """Which settings need no further fold for now. Nobody rests on a NaN."""
+        """Return a mask of the settings that can pause. One with a NaN score never pauses."""
         by_rows = np.isfinite(self.noise) & math.isfinite(inflation)
         # Otherwise v comes from the scatter of a few folds, and Student's t takes the place of z.
         trusted = by_rows & (inflation <= DISAGREEMENT)

@@ -11,16 +11,16 @@ from sklearn.exceptions import FitFailedWarning
 
 from urace.results._search import SearchResult, SearchStanding
 from urace.search._callbacks import with_callbacks
-from urace.search._contest import Contest
 from urace.search._fitting import Outcome
 from urace.search._gaps import DISAGREEMENT, TRUSTED_FOLDS
+from urace.search._run import SearchRun
 
 _CALLER = 4 if with_callbacks(len) is len else 5  # the stack level of whoever called `fit`
 
 
-def report_failures(contest: Contest, error_score: Any) -> None:
+def report_failures(run: SearchRun) -> None:
     """Warn of the fits and scores that failed, each error once; raise if no fit succeeded."""
-    outcomes = contest.outcomes.values()
+    outcomes, error_score = run.outcomes.values(), run.error_score
     failures = [outcome.fit_error for outcome in outcomes if outcome.fit_error is not None]
     advice = "Set error_score='raise' to debug."
     if len(failures) == len(outcomes):
@@ -47,21 +47,21 @@ def _tally(errors: Iterable[str]) -> str:
     return "".join(f"\n\n{count} with this error:\n{e}" for e, count in Counter(errors).items())
 
 
-def cv_results(contest: Contest, settings: list[dict[str, Any]], train: bool) -> dict[str, Any]:
+def cv_results(run: SearchRun, settings: list[dict[str, Any]], train: bool) -> dict[str, Any]:
     """scikit-learn's columns, with ``n_folds`` and the partial means beside them."""
-    run, folds = contest.rule.run, contest.rule.folds
+    told, folds = run.state.told, run.state.folds
 
     def table(read: Callable[..., float], *args: Any) -> np.ndarray:
-        values = np.full(run.shape, np.nan)
-        for fit, outcome in contest.outcomes.items():
+        values = np.full(told.shape, np.nan)
+        for fit, outcome in run.outcomes.items():
             values[fit] = read(outcome, *args)
         return values
 
     def score(outcome: Outcome, side: str, metric: str | None) -> float:
-        return contest.score(getattr(outcome, side), metric)
+        return run.score(getattr(outcome, side), metric)
 
     def partial_mean(values: np.ndarray) -> np.ndarray:
-        return np.where(run, values, 0).sum(axis=1) / folds
+        return np.where(told, values, 0).sum(axis=1) / folds
 
     results: dict[str, Any] = {}
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -71,7 +71,7 @@ def cv_results(contest: Contest, settings: list[dict[str, Any]], train: bool) ->
             results[f"std_{name}"] = np.sqrt(partial_mean(np.square(seconds - mean[:, None])))
         results |= _parameter_columns(settings)
         results["params"] = settings
-        metrics: list[Any] = contest.metrics or [None]
+        metrics: list[Any] = run.metrics or [None]
         for metric in metrics:
             for side in ("test", "train") if train else ("test",):
                 name = f"{side}_{'score' if metric is None else metric}"
@@ -83,10 +83,10 @@ def cv_results(contest: Contest, settings: list[dict[str, Any]], train: bool) ->
                 if side == "test":
                     results[f"rank_{name}"] = _ranks(partial, folds)
                     # Who left early on the raced metric might have led on this one.
-                    if metric != contest.metric and not np.isnan(partial[~run[:, -1]]).all():
-                        results[f"rank_{name}"] = np.full(len(run), np.nan)
+                    if metric != run.metric and not np.isnan(partial[~told[:, -1]]).all():
+                        results[f"rank_{name}"] = np.full(len(told), np.nan)
                     results[f"partial_mean_{name}"] = partial
-                if not np.isfinite(scores[run]).all():
+                if not np.isfinite(scores[told]).all():
                     message = f"One or more of the {side} scores are non-finite: {partial}"
                     warnings.warn(message, stacklevel=_CALLER)
     results["n_folds"] = folds.copy()
@@ -117,46 +117,47 @@ def _ranks(means: np.ndarray, folds: np.ndarray) -> np.ndarray:
 
 
 def race_record(
-    contest: Contest,
+    run: SearchRun,
     picked: int | None,
     metric: str,
     why_exhaustive: str | None,
     results: dict[str, Any],
 ) -> SearchResult:
     """The record behind ``race_``. ``picked`` is ``best_index_``, where the search has one."""
-    rule = contest.rule
-    means = rule.means
-    order = np.argsort(_ranks(means, rule.folds), kind="stable").tolist()
+    state = run.state
+    means = state.means
+    order = np.argsort(_ranks(means, state.folds), kind="stable").tolist()
     best = order[0] if picked is None else int(picked)
     order.sort(key=lambda index: index != best)
 
     def standing(index: int) -> SearchStanding:
-        folds = int(rule.folds[index])
+        folds = int(state.folds[index])
         if folds and np.isnan(means[index]):
             status = "failed"
-        elif folds == rule.n_folds:
+        elif folds == state.n_folds:
             status = "best" if index == best else "finished"
         else:
-            status = "unfinished" if contest.timed_out else "dropped"
-        scores, mean = rule.scores[index, :folds], float(means[index])
-        gap = float(rule.scores[best, :folds].mean()) - mean if folds else np.nan
+            status = "unfinished" if run.timed_out else "dropped"
+        scores, mean = state.scores[index, :folds], float(means[index])
+        gap = float(state.scores[best, :folds].mean()) - mean if folds else np.nan
         return SearchStanding(
-            contest.names[index], index, status, mean, gap, folds, tuple(scores.tolist())
+            run.names[index], index, status, mean, gap, folds, tuple(scores.tolist())
         )
 
     notes = []
-    by_rows = any(outcome.evidence is not None for outcome in contest.outcomes.values())
+    inflation = np.nan if why_exhaustive else state.inflation
+    by_rows = any(outcome.sketch is not None for outcome in run.outcomes.values())
+    if state.leader is None:
+        why_exhaustive = why_exhaustive or "no setting has finite scores"
     if why_exhaustive:
         notes.append(f"Nothing was raced, because {why_exhaustive}.")
-    elif rule.leader is None:
-        notes.append("Nothing was raced, because no setting has finite scores.")
     elif not by_rows:
         notes.append(
             f"These scores have no per-row form, so no setting rested before {TRUSTED_FOLDS} folds."
         )
-    elif rule.inflation > DISAGREEMENT:
+    elif inflation > DISAGREEMENT:
         notes.append(
-            f"The folds disagree {rule.inflation:.1f} times more than their rows explain, so no "
+            f"The folds disagree {inflation:.1f} times more than their rows explain, so no "
             f"setting was dropped before {TRUSTED_FOLDS} folds. Either the fits are noisy or the "
             "rows are in some order; if that order means nothing, shuffle the folds."
         )
@@ -165,22 +166,18 @@ def race_record(
             f"A setting that left early might lead on another metric, so {', '.join(blank)} "
             "holds NaN. To rank by every metric, give caution=float('inf')."
         )
-    fits = len(contest.outcomes)
+    fits = len(run.outcomes)
     return SearchResult(
-        leader=contest.names[best],
+        leader=run.names[best],
         standings=tuple(map(standing, order)),
         metric=metric,
-        evidence="none"
-        if why_exhaustive or rule.leader is None
-        else "rows"
-        if by_rows
-        else "folds",
-        n_splits=rule.n_folds,
+        evidence="none" if why_exhaustive else "rows" if by_rows else "folds",
+        n_splits=state.n_folds,
         fits=fits,
-        fits_saved=rule.scores.size - fits,
-        work=fits / rule.scores.size,
-        stopped="time" if contest.timed_out else "done",
-        caution=rule.caution,
-        inflation=rule.inflation,
+        fits_saved=state.scores.size - fits,
+        work=fits / state.scores.size,
+        stopped="time" if run.timed_out else "done",
+        caution=state.caution,
+        inflation=inflation,
         notes=tuple(notes),
     )

@@ -4,7 +4,7 @@ import io
 import pickle
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cached_property
 from typing import Any
 
@@ -15,22 +15,23 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from urace.search._callbacks import Listeners
 from urace.search._fitting import Job, Outcome, Split
+from urace.search._state import Task
 
 MAPPED_BYTES = 2**20  # joblib's default: it shares a larger array through one file, written once
 
-Run = Callable[[Iterable[tuple[int, int]]], Iterable[Outcome]]
+Workers = Callable[[Iterable[Task]], Iterable[tuple[Task, Outcome]]]
 
 
 @contextmanager
-def workers(
+def start_workers(
     job: Job,
     settings: list[dict[str, Any]],
     splits: list[Split],
     n_jobs: int | None,
     pre_dispatch: int | str,
     listeners: Listeners,
-) -> Iterator[Run]:
-    """A function from (setting, fold) pairs, which it reads lazily, to their outcomes in order."""
+) -> Iterator[Workers]:
+    """A function from tasks, which it reads lazily, to each task with its outcome."""
     # Made beforehand: to add one while another is being pickled would break that pickle.
     heard = {
         fit: listeners.below("candidate-split-evaluation", task_id=number)
@@ -39,28 +40,21 @@ def workers(
     backend, _ = get_active_backend()
     streams = getattr(backend, "supports_return_generator", False)
     return_as = "generator" if streams else "list"
-    with Parallel(n_jobs, pre_dispatch=pre_dispatch, return_as=return_as) as parallel:
-        if type(backend).__name__ == "DaskDistributedBackend" and effective_n_jobs(n_jobs) > 1:
-            with _on_cluster(backend.client, (job, settings, splits)) as plan:
-                yield lambda fits: parallel(
-                    delayed(_run_planned)(plan, *fit, heard[fit]) for fit in fits
-                )
-        else:
-            parcel = _Parcel(job)
-            yield lambda fits: parallel(
-                delayed(_run)(parcel, settings[setting], splits[fold], heard[setting, fold])
-                for setting, fold in fits
-            )
+    on_dask = type(backend).__name__ == "DaskDistributedBackend" and effective_n_jobs(n_jobs) > 1
+    with (
+        Parallel(n_jobs, pre_dispatch=pre_dispatch, return_as=return_as) as parallel,
+        _on_cluster(backend.client, job) if on_dask else nullcontext(_Parcel(job)) as sent,
+    ):
+        yield lambda tasks: parallel(
+            delayed(_run)(sent, task, settings[task.setting], splits[task.fold], heard[task])
+            for task in tasks
+        )
 
 
-def _run(parcel: "_Parcel", setting: dict[str, Any], split: Split, listeners: Listeners) -> Outcome:
-    return parcel.job.run(setting, split, listeners)
-
-
-def _run_planned(plan: Any, setting: int, fold: int, listeners: Listeners) -> Outcome:
+def _run(sent: Any, task: Task, *arguments: Any) -> tuple[Task, Outcome]:
     # Dask resolves the future, unless the cluster is down to one core: joblib then runs fits here.
-    job, settings, splits = plan if isinstance(plan, tuple) else plan.result()
-    return job.run(settings[setting], splits[fold], listeners)
+    job = sent if isinstance(sent, Job) else sent.result()
+    return task, job.run(*arguments)
 
 
 @contextmanager
@@ -88,6 +82,10 @@ class _Parcel:
 
     def __init__(self, job: Job) -> None:
         self.job = job
+
+    def result(self) -> Job:
+        """The job, by the name under which a Dask future gives it."""
+        return self.job
 
     @cached_property
     def _packed(self) -> tuple[np.ndarray, list[np.ndarray]]:

@@ -10,7 +10,7 @@ from sklearn.datasets import make_classification
 from sklearn.svm import SVC
 
 from urace import RaceSearchCV
-from urace.search import _base, _contest
+from urace.search import _base, _run
 
 X, y = make_classification(300, random_state=0)
 GRID = {"C": [0.1, 1, 10], "gamma": [0.01, 0.1, 1, 10]}
@@ -82,7 +82,7 @@ def test_folds_that_disagree_are_explained():
 def clock(monkeypatch):
     """A clock that gains a second each time it is read, which is once a fit."""
     ticks = iter(range(10**6))
-    for module in (_base, _contest):
+    for module in (_base, _run):
         monkeypatch.setattr(
             module, "time", SimpleNamespace(monotonic=ticks.__next__, perf_counter=float)
         )

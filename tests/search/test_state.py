@@ -1,20 +1,20 @@
-"""Rule curtail, on rows whose noise is known."""
+"""The state of a search, on rows whose noise is known."""
 
 import numpy as np
 import pytest
 
-from urace.search import _influence
-from urace.search._curtail import Curtail
+from urace.search import _sketch
 from urace.search._gaps import Gaps
+from urace.search._state import SearchState
 
 
 def race(values, by_rows=True, **options):
     """``values`` has a score for each setting, fold and row."""
-    rule = Curtail(*values.shape[:2], **options)
-    while fits := rule.next_round():
+    rule = SearchState(*values.shape[:2], **options)
+    while fits := rule.ask():
         for setting, fold in fits:
-            score, influence = _influence.mean(values[setting, fold])
-            rule.record(setting, score, _influence.sketch(influence) if by_rows else None)
+            score, influence = _sketch.assess_mean(values[setting, fold])
+            rule.tell(setting, fold, score, _sketch.sketch(influence) if by_rows else None)
     return rule
 
 
@@ -34,7 +34,7 @@ def test_the_pick_is_nearly_always_the_exhaustive_one_unless_caution_is_off(by_r
     tables = rng.normal(size=(100, 16, 5, 100)) - np.linspace(0, 0.6, 16)[:, None, None]
     rules = [race(values, by_rows) for values in tables]
     assert np.mean([regret(*pair) > 0 for pair in zip(tables, rules, strict=True)]) <= 0.05
-    assert np.mean([rule.run.mean() for rule in rules]) < (0.6 if by_rows else 0.9)
+    assert np.mean([rule.told.mean() for rule in rules]) < (0.6 if by_rows else 0.9)
     assert (
         np.mean([regret(values, race(values, by_rows, caution=0)) > 0 for values in tables]) > 0.1
     )
@@ -62,3 +62,21 @@ def test_the_error_is_that_of_the_whole_mean_given_the_folds_seen():
     for gap, rests in [(1.99 * error, False), (2.01 * error, True)]:
         gaps = Gaps.measure(np.full(5, gap), np.zeros((1, 5)), np.ones((1, 5)), run, own)
         assert gaps.may_rest(5, 2.0, 1.0).tolist() == [rests]
+
+
+def test_asking_changes_nothing_and_the_order_of_telling_does_not_matter():
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(16, 5, 100)) - np.linspace(0, 0.6, 16)[:, None, None]
+    state = SearchState(16, 5)
+    while tasks := state.ask():
+        state.ask_to_finish()
+        assert state.ask() == tasks
+        for setting, fold in sorted(tasks, key=lambda task: (-task.setting, task.fold)):
+            score, influence = _sketch.assess_mean(values[setting, fold])
+            state.tell(setting, fold, score, _sketch.sketch(influence))
+    np.testing.assert_array_equal(state.scores, race(values).scores)
+
+
+def test_a_fold_out_of_turn_is_refused():
+    with pytest.raises(ValueError, match="fold 0 next"):
+        SearchState(2, 5).tell(0, 1, 0.5)
