@@ -8,6 +8,7 @@ from urace._validation.labels import (
     as_targets,
     require_both_classes,
 )
+from urace._validation.rows import as_weights, group_codes
 from urace._validation.scores import as_numbers, as_reals, as_scores
 from urace._validation.settings import (
     check_bounds,
@@ -28,6 +29,7 @@ __all__ = [
     "as_reals",
     "as_scores",
     "as_targets",
+    "as_weights",
     "check_aligned",
     "check_bounds",
     "check_choice",
@@ -35,6 +37,7 @@ __all__ = [
     "check_delta",
     "check_names",
     "check_number",
+    "group_codes",
     "named_candidates",
     "require",
     "require_both_classes",

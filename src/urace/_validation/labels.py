@@ -1,5 +1,6 @@
 """Labels, and which of them is the positive one."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,16 +9,20 @@ from urace._validation.arrays import as_column, refuse_missing
 
 
 class Classes(NamedTuple):
-    """The two labels as the user types them; None for one not yet known."""
+    """The two labels as the user types them; None for one not yet known.
+
+    For a metric of any number of classes, ``labels`` holds those of the first rows, sorted.
+    """
 
     positive: Any = None
     negative: Any = None
+    labels: Sequence[Any] | None = None
 
 
 NO_CLASSES = Classes()
 NOT_CLASSES = (
     "These labels look like measurements or scores. Check that the labels come first; for "
-    "regression, give run_race or rank a loss: metric=urace.Metric(function, bounds)."
+    "regression, use metric='rmse', 'mae' or 'r2', or urace.Metric(function, bounds)."
 )
 
 
@@ -50,11 +55,11 @@ def as_labels(y: Any, known: Classes = NO_CLASSES) -> tuple[np.ndarray, Classes]
         two_classes = (is_positive | _equal(array, negative)).all()
         if not two_classes or (known.positive is None and negative not in (0, -1)):
             raise ValueError(_why_not_binary(array, known))
-    return is_positive, Classes(_plain(known.positive), negative)
+    return is_positive, Classes(_plain(known.positive), negative, known.labels)
 
 
-def require_both_classes(y: np.ndarray, classes: Classes) -> None:
-    """Refuse a whole sample on which the AUC is undefined."""
+def require_both_classes(y: np.ndarray, classes: Classes, metric: str = "roc_auc") -> None:
+    """Refuse a whole sample on which the AUC, or a ``metric`` like it, is undefined."""
     if len(y) == 0:
         raise ValueError("There are no rows.")
     if y.all() or not y.any():
@@ -62,7 +67,8 @@ def require_both_classes(y: np.ndarray, classes: Classes) -> None:
         held = "every row has" if y.all() else "no row has"
         raise ValueError(
             f"The labels hold one class only: {held} the positive label {positive!r}. "
-            "The AUC compares positives with negatives, so it needs both."
+            f"{'The AUC' if metric == 'roc_auc' else metric} compares positives with negatives, "
+            "so it needs both."
         )
 
 
@@ -79,7 +85,10 @@ def _why_not_binary(array: np.ndarray, known: Classes) -> str:
     found = list(dict.fromkeys(earlier + array.tolist()))
     listed = ", ".join(map(repr, found[:5])) + (", ..." if len(found) > 5 else "")
     if len(found) > 2:
-        advice = "Make it one class against the rest, or give run_race or rank metric='accuracy'."
+        advice = (
+            "Make it one class against the rest, or use metric='accuracy', 'roc_auc_ovr', "
+            "'f1_macro', 'balanced_accuracy' or 'log_loss'."
+        )
         if any(isinstance(label, float) and not label.is_integer() for label in found):
             advice = NOT_CLASSES
         return (

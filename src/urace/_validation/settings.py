@@ -43,14 +43,15 @@ def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
     return value
 
 
-def check_bounds(bounds: Any) -> tuple[float, float]:
-    """A finite range (low, high) with low < high."""
+def check_bounds(bounds: Any, *, finite: bool = True) -> tuple[float, float]:
+    """A range (low, high) with low < high."""
     try:
         low, high = map(float, bounds)
     except (TypeError, ValueError):
         low = high = math.nan
-    if not (low < high and math.isfinite(high - low)):
+    if not (low < high and (math.isfinite(high - low) or not finite)):
         raise ValueError(
-            f"bounds must be two finite numbers (low, high), low < high; got {bounds!r}."
+            f"bounds must be two {'finite ' * finite}numbers (low, high), low < high; "
+            f"got {bounds!r}."
         )
     return low, high

@@ -4,8 +4,9 @@ from urace.metrics._batch import Batch
 from urace.metrics._blocks import AUCBlock, Bets, Block, MeanBlock
 from urace.metrics._choice import resolve_metric
 from urace.metrics._groups import MeanOverGroups
-from urace.metrics._means import Mean, Metric
-from urace.metrics._protocol import Measure
+from urace.metrics._means import Mean
+from urace.metrics._metric import Metric
+from urace.metrics._protocol import Measure, is_proved
 
 __all__ = [
     "AUCBlock",
@@ -17,5 +18,6 @@ __all__ = [
     "MeanOverGroups",
     "Measure",
     "Metric",
+    "is_proved",
     "resolve_metric",
 ]

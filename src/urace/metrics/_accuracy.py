@@ -1,46 +1,57 @@
-"""Accuracy, for any number of classes."""
+"""Accuracy, and the predicted labels that it shares with F1 and its kin."""
 
 from typing import Any
 
 import numpy as np
 
 from urace._validation import Classes, as_labels, as_targets
-from urace._validation.arrays import as_array, refuse_missing
-from urace._validation.labels import NOT_CLASSES
-from urace.metrics._means import Mean, Metric, as_probabilities
+from urace.metrics._classes import class_columns, class_targets, require_classes
+from urace.metrics._means import Mean, as_probabilities
+from urace.metrics._metric import Metric
 
 
 class Accuracy(Mean):
     """The share of rows whose predicted label is right. Probabilities become labels first."""
 
+    many_classes = True
+
     def __init__(self) -> None:
         super().__init__(Metric(np.equal, (0, 1), greater_is_better=True, name="accuracy"))
 
     def targets(self, y: Any, classes: Classes) -> tuple[np.ndarray, Classes]:
-        return as_targets(y), classes
+        return class_targets(self.given(y), classes)
 
     def values(
         self, targets: Any, prediction: Any, classes: Classes, name: str, rows: Any = None
     ) -> np.ndarray:
-        what = f"predictions of {name!r}"
-        guess = as_array(prediction, what)
-        if guess.ndim == 2 and guess.shape[1] > 1:
-            refuse_missing(guess, what, rows)
-            if not np.isin(targets, np.arange(guess.shape[1])).all():
-                raise ValueError(
-                    f"The {what} have {guess.shape[1]} columns, which needs the labels to be "
-                    "column numbers from 0. Give the predicted labels instead."
-                )
-            guess = guess.argmax(axis=1)
-        guess = as_targets(guess, what, rows)
-        if _is_text(guess) and not _is_text(targets):
-            raise ValueError(f"The {what} are text, such as {guess[0]!r}, but the labels are not.")
-        if _are_probabilities(targets, guess):
-            if targets.dtype.kind == "f" and (targets != np.round(targets)).any():
-                raise ValueError(f"Accuracy needs classes. {NOT_CLASSES}")
-            targets = as_labels(targets, classes)[0]
-            guess = as_probabilities(guess, name, rows) > 0.5
-        return (targets == guess).astype(np.float64)
+        guess, is_positive = predicted_labels(targets, prediction, classes, name, rows, True)
+        truth = as_labels(targets, classes)[0] if is_positive else targets
+        return (truth == guess).astype(np.float64)
+
+
+def predicted_labels(
+    targets: np.ndarray,
+    prediction: Any,
+    classes: Classes,
+    name: str,
+    rows: np.ndarray | None,
+    numbered: bool = False,
+) -> tuple[np.ndarray, bool]:
+    """Each row's predicted label; or, where the flag is True, whether it is the positive one.
+
+    A column for each class predicts the highest, and one probability the positive class if it is
+    above one half.
+    """
+    what = f"predictions of {name!r}"
+    if table := class_columns(targets, prediction, classes, what, rows, numbered=numbered):
+        return np.array(table.labels, object)[table.matrix.argmax(axis=1)], False
+    guess = as_targets(prediction, what, rows)
+    if _is_text(guess) and not _is_text(targets):
+        raise ValueError(f"The {what} are text, such as {guess[0]!r}, but the labels are not.")
+    if not _are_probabilities(targets, guess):
+        return guess, False
+    require_classes(targets, "Accuracy" if numbered else "This metric")
+    return as_probabilities(guess, name, rows) > 0.5, True
 
 
 def _is_text(array: np.ndarray) -> bool:

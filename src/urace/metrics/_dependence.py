@@ -10,6 +10,10 @@ from urace.metrics._protocol import Measure
 MOST_ROWS = 50_000  # that a check looks at
 _MOST_CLASSES = 50
 _RUN_LENGTHS = (2, 8, 32, 128, 512)
+IS_DEPENDENT = (
+    "is clearly dependent from row to row in the order given, as when rows come by day, user or "
+    "patient, or are sorted. The guarantee needs independent rows."
+)
 
 
 def middle_rows(count: int) -> slice:
@@ -21,13 +25,14 @@ def error_terms(measure: Measure, batch: Batch, targets: Any = None) -> np.ndarr
     """For each candidate, a term for each row, whose mean is the error of its metric.
 
     They are centred within each class of ``targets``, so that a file in blocks of one label does
-    not look dependent. With too few rows to tell, they are NaN.
+    not look dependent. With too few rows, or a jackknife's few slices, they are NaN.
     """
-    if batch.rows < 100:
+    if measure.terms(batch) < 100:
         return np.full(batch.values.shape[:2], np.nan)
     terms = measure.influence(batch) * batch.rows
     if targets is not None and targets.ndim == 1:
-        classes, codes = np.unique(targets.astype(str), return_inverse=True)
+        keys = targets.astype(str) if targets.dtype.kind == "O" else targets
+        classes, codes = np.unique(keys, return_inverse=True)
         if len(classes) <= _MOST_CLASSES:
             terms -= [(np.bincount(codes, row) / np.bincount(codes))[codes] for row in terms]
     return terms
@@ -37,11 +42,7 @@ def dependence_note(first: str, second: str, terms: np.ndarray, advice: str) -> 
     """A note if the gap between two candidates with these ``error_terms`` is clearly dependent."""
     if not clearly_dependent(terms[0] - terms[1]):
         return ()
-    return (
-        f"The difference between {first!r} and {second!r} is clearly dependent "
-        "from row to row in the order given, as when rows come by day, user or patient, "
-        f"or are sorted. The guarantee needs independent rows. {advice}",
-    )
+    return (f"The difference between {first!r} and {second!r} {IS_DEPENDENT} {advice}",)
 
 
 def clearly_dependent(terms: np.ndarray) -> bool:

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from urace.metrics._batch import Batch
-from urace.metrics._means import Mean, Metric
+from urace.metrics._means import Mean
+from urace.metrics._metric import Metric
 from urace.metrics._protocol import Measure
 
 
@@ -21,4 +22,10 @@ class MeanOverGroups(Mean):
         self, ids: np.ndarray, targets: Any, values: Any, weights: Any = None, groups: Any = None
     ) -> Batch:
         rows = self.inner.batch(ids, targets, values, weights, groups)
-        return Batch(ids, None, self.inner.by_group(rows))
+        by_group = self.inner.by_group(rows)
+        if np.isnan(by_group).any():
+            raise ValueError(
+                f"The metric {self.name!r} is undefined on some group, as many are on rows of one "
+                "class. Leave such groups out, or pass pooled=True."
+            )
+        return Batch(ids, None, np.clip(by_group, *self.bounds))  # only rounding can pass them

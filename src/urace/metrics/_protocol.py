@@ -1,14 +1,15 @@
 """``Measure``: what the library asks of a metric."""
 
+import math
 from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
 
-from urace._validation import Classes, as_labels
+from urace._validation import Classes, as_labels, require_both_classes
 from urace._validation.arrays import as_array, refuse_missing
 from urace.metrics._batch import Batch
-from urace.metrics._blocks import Block
+from urace.metrics._blocks import Block, MeanBlock
 
 
 class Measure(ABC):
@@ -21,7 +22,8 @@ class Measure(ABC):
     ----------
     name, bounds, greater_is_better : as results state them
     response : what to ask of a model: "prediction", "probability" or "score"
-    binary : whether there are two classes, so that ``targets`` gives booleans
+    binary : whether ``targets`` gives booleans for labels of two classes
+    many_classes : whether it takes any number of classes, and a column for each
     needs_labels : False where candidates give their values already computed
     keeps_labels : False where the values say all, so that a batch holds no labels
     needs_both_classes : whether the metric is undefined on rows of one class
@@ -34,22 +36,69 @@ class Measure(ABC):
     greater_is_better = True
     response = "prediction"
     binary = False
+    many_classes = False
     needs_labels = keeps_labels = True
     needs_both_classes = False
     block_kind: type[Block] | None = None
     notes: tuple[str, ...] = ()
 
+    @property
+    def is_bounded(self) -> bool:
+        return math.isfinite(self.bounds[1] - self.bounds[0])
+
+    def given(self, y: Any) -> Any:
+        """``y``, which this metric cannot do without."""
+        if y is None:
+            raise ValueError(f"The metric {self.name!r} needs labels, but y is None.")
+        return y
+
     def targets(self, y: Any, classes: Classes) -> tuple[Any, Classes]:
         """The checked labels (None if none are needed), and the classes known after them."""
-        if y is None:
-            if self.needs_labels:
-                raise ValueError(f"The metric {self.name!r} needs labels, but y is None.")
+        if y is None and not self.needs_labels:
             return None, classes
         if self.binary:
-            return as_labels(y, classes)
-        array = as_array(y, "labels")
+            return as_labels(self.given(y), classes)
+        array = as_array(self.given(y), "labels")
         refuse_missing(array, "labels")
         return array, classes
+
+    def suited_to(self, classes: Classes) -> "Measure":
+        """The measure to use once ``targets`` has seen all the labels. Its bounds may differ."""
+        return self
+
+    def effective_weights(self, targets: Any, weights: np.ndarray | None) -> np.ndarray | None:
+        """``weights``; or None where they cannot change the metric."""
+        return None if weights is None or (weights == weights[:1]).all() else weights
+
+    def usable_groups(self, targets: Any, weights: Any, codes: np.ndarray) -> np.ndarray:
+        """A mask of the groups, numbered by ``codes``, on which the metric is defined."""
+        if self.needs_both_classes:
+            return self.varies_within(targets, weights, codes)
+        counted = np.ones(len(codes)) if weights is None else weights
+        needs_positive = self.binary and not self.many_classes
+        return np.bincount(codes, counted * targets if needs_positive else counted) > 0
+
+    @staticmethod
+    def varies_within(numbers: np.ndarray, weights: Any, codes: np.ndarray) -> np.ndarray:
+        """A mask of the groups in which the rows that have weight hold two different numbers."""
+        counted = np.ones(len(codes), bool) if weights is None else weights > 0
+        example = np.zeros(codes.max(initial=-1) + 1, numbers.dtype)
+        example[codes[counted]] = numbers[counted]
+        return np.bincount(codes, counted & (numbers != example[codes])) > 0
+
+    def require_defined(self, targets: Any, weights: np.ndarray | None, classes: Classes) -> None:
+        """Refuse a whole sample whose labels and weights leave the metric undefined."""
+        if targets is None:
+            return
+        if self.needs_both_classes or not len(targets):
+            require_both_classes(targets, classes, self.name)
+        if not self.usable_groups(targets, weights, np.zeros(len(targets), np.intp))[0]:
+            among = "" if weights is None else ", among the rows with a weight above 0"
+            cause = "every row has the same label"
+            if self.binary and not self.needs_both_classes:
+                positive = 1 if classes.positive is None else classes.positive
+                cause = f"no row has the positive label {positive!r}"
+            raise ValueError(f"The metric {self.name!r} is undefined: {cause}{among}.")
 
     @abstractmethod
     def values(
@@ -75,6 +124,26 @@ class Measure(ABC):
         sum of the squared differences of their influences.
         """
 
+    def assess(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+        """``value`` and ``influence`` together, which often costs no more than one of them."""
+        return self.value(batch), self.influence(batch)
+
+    def terms(self, batch: Batch) -> int:
+        """How many independent terms the influences hold: one for each group, or else each row."""
+        return batch.rows if batch.groups is None or not batch.rows else len(group_starts(batch))
+
+    def support(self, batch: Batch) -> np.ndarray:
+        """For each candidate, how many rows its value rests on: mostly those of the rarest class.
+
+        A normal approximation is poor while this is small, however many rows there are.
+        """
+        counted = row_weights(batch) > 0
+        count = np.count_nonzero(counted)
+        if self.binary and batch.y is not None:
+            positives = np.count_nonzero(counted & batch.y)
+            count = min(positives, count - positives) if self.needs_both_classes else positives
+        return np.full(len(batch.ids), count)
+
     def block(self, batch: Batch) -> Block | None:
         """The rows as something to bet on; None where the metric or these rows allow no bet."""
         return None
@@ -93,6 +162,43 @@ class Measure(ABC):
         """The inverse of ``to_unit``. For a loss it swaps the ends of an interval."""
         low, high = self.bounds
         return low + unit * (high - low) if self.greater_is_better else high - unit * (high - low)
+
+
+class Assessed(Measure):
+    """A measure that finds one candidate's value and influences together."""
+
+    @abstractmethod
+    def assess_one(
+        self, y: np.ndarray, values: np.ndarray, weights: np.ndarray | None
+    ) -> tuple[float, np.ndarray]:
+        """One candidate's value, and each row's influence on it."""
+
+    def assess(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+        assert batch.y is not None
+        value, influence = np.empty(len(batch.ids)), np.empty(batch.values.shape[:2])
+        for index, values in enumerate(batch.values):
+            value[index], influence[index] = self.assess_one(batch.y, values, batch.weights)
+        return value, influence
+
+    def value(self, batch: Batch) -> np.ndarray:
+        return self.assess(batch)[0]
+
+    def influence(self, batch: Batch) -> np.ndarray:
+        return self.assess(batch)[1]
+
+
+def is_proved(measure: Measure, weighted: bool, pooled: bool) -> bool:
+    """Whether a bet on this metric has a proof. ``weighted`` goes by ``effective_weights``."""
+    return (
+        not pooled
+        and measure.block_kind is not None
+        and (not weighted or measure.block_kind is MeanBlock)
+    )
+
+
+def row_weights(batch: Batch) -> np.ndarray:
+    """The batch's weights, which are all 1 if it has none."""
+    return np.ones(batch.rows) if batch.weights is None else batch.weights
 
 
 def group_starts(batch: Batch) -> np.ndarray:

@@ -174,7 +174,7 @@ class Served(_Classifier):
 
     def _labels(self) -> tuple[Any, Any]:
         """The two labels as the user types them. The negative is None until it can be known."""
-        positive, negative = self._classes
+        positive, negative = self._classes[:2]
         if positive is not None:
             return negative, positive
         return (False, True) if negative is None else (negative, type(negative)(1))

@@ -212,7 +212,7 @@ class Race:
 
     def _snapshot(self) -> Snapshot:
         with self._lock:
-            for label in self._classes:
+            for label in self._classes[:2]:
                 if not isinstance(label, str | int | float | None):
                     raise TypeError(
                         f"Only text, number and boolean labels can be saved; got {label!r}."

@@ -34,8 +34,13 @@ def _libraries(model: Any) -> set[str]:
     return {kind.__module__.partition(".")[0] for kind in type(model).__mro__} & _LIBRARIES
 
 
-def predictor(name: str, model: Any, response: str, classes: Classes) -> Callable[[Any], Any]:
-    """The function from features to the "score", "probability" or "prediction" of ``model``."""
+def predictor(
+    name: str, model: Any, response: str, classes: Classes, many_classes: bool = False
+) -> Callable[[Any], Any]:
+    """The function from features to the "score", "probability" or "prediction" of ``model``.
+
+    For a metric of ``many_classes`` it gives a column for each class, where there are over two.
+    """
     owner, method = getattr(model, "__self__", None), getattr(model, "__name__", None)
     if method in _METHODS and (_known_classes(owner) or _libraries(owner)):
         model, offered = owner, [method]  # a bound method still has classes to look up
@@ -48,6 +53,13 @@ def predictor(name: str, model: Any, response: str, classes: Classes) -> Callabl
         return model.predict if known else _of_number(name, model, response, classes)
     if response == "prediction" and known and len(known) > 2:
         return getattr(model, offered[0])  # type: ignore[no-any-return]  # a column for each class
+    asked = [m for m in offered if m == "predict_proba" or (m, response) == (_METHODS[1], "score")]
+    # With no positive label, two classes need a column each as well.
+    unnamed = (
+        known and "predict_proba" in asked and classes.positive is None and classes.negative is None
+    )
+    if many_classes and asked and (unnamed or len(known or classes.labels or ()) > 2):
+        return partial(_by_class, getattr(model, asked[0]), known, classes)
     if "predict_proba" in offered:
         return _of_positive_class(name, model, "predict_proba", classes)
     if "decision_function" in offered and response == "score":
@@ -61,11 +73,22 @@ def predictor(name: str, model: Any, response: str, classes: Classes) -> Callabl
     return _of_number(name, model, response, classes)
 
 
+def _by_class(
+    predict: Callable[[Any], Any], known: list[Any] | None, classes: Classes, features: Any
+) -> np.ndarray:
+    """A column for each class, named by the labels if the model says which is which."""
+    output = np.ascontiguousarray(predict(features), np.float64)
+    if known is None or output.shape[1:] != (len(known),):
+        return output
+    spelt = {label: label for label in classes.labels or ()}  # a model's 1.0 may be the label 1
+    return output.view([(str(spelt.get(label, label)), np.float64) for label in known])[:, 0]
+
+
 def _of_number(name: str, model: Any, response: str, classes: Classes) -> Callable[[Any], Any]:
     """For a ranker, a regressor or a booster, which gives one number and names no classes."""
     is_booster = type(model).__name__ == "Booster" and "xgboost" in _libraries(model)
     predict = partial(_ask_xgboost, model) if is_booster else model.predict
-    positive, negative = classes
+    positive, negative = classes[:2]
     if not (isinstance(positive, Real) and isinstance(negative, Real) and positive < negative):
         return predict
     if _libraries(model) and negative == 1:
@@ -93,7 +116,9 @@ def _of_lower_label(predict: Callable[[Any], Any], is_probability: bool, feature
 
 def _as_label(predict: Callable[[Any], Any], classes: Classes, features: Any) -> Any:
     output = np.asarray(predict(features))
-    return np.where(output > 0.5, *classes[::-1]) if output.ndim == 1 else output
+    return (
+        np.where(output > 0.5, classes.negative, classes.positive) if output.ndim == 1 else output
+    )
 
 
 def _of_positive_class(
@@ -104,7 +129,7 @@ def _of_positive_class(
     if known is not None and (len(known) != 2 or positive not in known):
         raise ValueError(
             f"{name!r} was fitted on the classes {known}, but this metric needs two, of which "
-            f"one is the positive label {positive!r}."
+            f"one is the positive label {positive!r}. For more, use 'roc_auc_ovr' or 'log_loss'."
         )
     if known is not None:
         column = known.index(positive)

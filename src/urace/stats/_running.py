@@ -200,7 +200,7 @@ class RunningAUC:
             return {
                 "format": _FORMAT,
                 "settings": {"window": self._window, "backend": self._backend, "ties": self._ties},
-                "classes": tuple(self._classes),
+                "classes": self._classes[:2],
                 "store": self._store.state(),
                 "arrivals": (list(labels), list(scores)),
             }

@@ -1,0 +1,40 @@
+"""What users say of their rows: each one's weight, and its group."""
+
+from typing import Any
+
+import numpy as np
+
+from urace._validation.labels import as_targets
+from urace._validation.scores import as_reals
+
+
+def as_weights(sample_weight: Any, *, whole: bool = True) -> np.ndarray | None:
+    """Finite weights of at least 0, or None. Only part of a stream may have them all 0."""
+    if sample_weight is None:
+        return None
+    if isinstance(sample_weight, str):
+        raise TypeError(f"sample_weight must be the column itself, not its name {sample_weight!r}.")
+    weights = as_reals(sample_weight, "weights (sample_weight)")
+    if (wrong := (weights < 0) | np.isinf(weights)).any():
+        raise ValueError(
+            f"The weights (sample_weight) must be finite and not negative, but row "
+            f"{wrong.argmax()} has {weights[wrong][0]:g}. Give 0 to a row that should not count."
+        )
+    if whole and len(weights) and not weights.any():
+        raise ValueError(
+            "The weights (sample_weight) are all 0, so no row counts. Leave them out to count "
+            "every row alike."
+        )
+    return weights
+
+
+def group_codes(groups: Any) -> np.ndarray:
+    """Each row's group as a number from 0, in the order of their first rows."""
+    if isinstance(groups, str):
+        raise TypeError(f"groups must be the column itself, not its name {groups!r}.")
+    keys = as_targets(groups, "groups")
+    if keys.dtype.kind == "O":  # which may hold keys that cannot be sorted together
+        numbers: dict[Any, int] = {}
+        return np.array([numbers.setdefault(key, len(numbers)) for key in keys.tolist()], np.intp)
+    _, first, codes = np.unique(keys, return_index=True, return_inverse=True)
+    return np.asarray(first.argsort().argsort()[codes])
