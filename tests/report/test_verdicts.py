@@ -37,7 +37,7 @@ VERDICTS = {
     "certifies nothing": lambda: urace.race_items(None, RIGHT, rule="rejects", budget=100),
     "'good' wins: with 95%": lambda: urace.rank(Y, CLEAR),
     "wins: with approximately 95%": lambda: urace.rank(Y, CLEAR, method="delong"),
-    "No winner: .*Try more rows": lambda: urace.rank(Y, CLOSE),
+    "No winner: .*new rows only": lambda: urace.rank(Y, CLOSE),
     "The second is better.*higher": lambda: urace.compare(Y, POOR, GOOD),
     "The first is better.*lower": lambda: urace.compare(Y, Y * 1.0, Y * 0.5, metric="brier"),
     "does not make them equal": lambda: urace.compare(Y, GOOD, TWIN),

@@ -89,3 +89,10 @@ def test_rounding_does_not_pass_for_a_variance():
     scores = {"a": np.arange(6), "b": np.arange(6) // 2}
     assert urace.compare(y, *scores.values(), method="delong").p_value == 1
     assert urace.rank(y, scores, method="delong").winner is None
+
+
+def test_one_scorers_dependent_rows_get_a_warning_too():
+    y, scores = swapped_by_the_day()
+    with pytest.warns(urace.DependenceWarning, match="clearly dependent"):
+        assert urace.auc(y, scores["a"]).notes
+    assert urace.auc(y, scores["a"], groups=np.arange(len(y)) // 40).notes == ()

@@ -50,14 +50,19 @@ class AUCBlock:
 
 
 class MeanBlock:
-    """One value a row. A bet's factor is the product of 1 + D over the rows."""
+    """One value a row. A bet's factor is the product of 1 + w·D, with weights w from 0 to 1."""
 
-    def __init__(self, values: np.ndarray) -> None:
-        self.units = values.shape[1]
+    def __init__(self, values: np.ndarray, weights: np.ndarray | None = None) -> None:
+        self.units, self._weights = values.shape[1], weights
         self.columns = np.ascontiguousarray(values)
 
     def log_growth(self, bets: Bets, precision: float) -> np.ndarray:
-        return self.log_products(bets, 1.0)[0]
+        if self._weights is None:
+            return self.log_products(bets, 1.0)[0]
+        gains = (
+            offset + stakes @ self.columns[ids] for offset, ids, stakes in zip(*bets, strict=True)
+        )
+        return np.array([np.log1p(self._weights * gain).sum() for gain in gains])
 
     def log_products(
         self, bets: Bets, limit: float, owed: np.ndarray | None = None, remaining: float = math.inf

@@ -34,7 +34,8 @@ class Mean(Measure):
     ) -> np.ndarray:
         what = f"values of {name!r}"
         if self.function is None:
-            return within(as_reals(prediction, what, rows), self.bounds, what, rows)
+            advice = " If that can be, widen bounds=, or make it None."
+            return within(as_reals(prediction, what, rows), self.bounds, what, rows, advice)
         prediction = as_predictions(targets, prediction, name, rows)
         values = as_reals(self.function(targets, prediction), what, rows)
         if len(values) != len(targets):
@@ -55,7 +56,7 @@ class Mean(Measure):
         return np.asarray((batch.values - self.value(batch)[:, None]) * shares)
 
     def block(self, batch: Batch) -> MeanBlock | None:
-        return MeanBlock(self.to_unit(batch.values)) if self.is_bounded else None
+        return MeanBlock(self.to_unit(batch.values), batch.weights) if self.is_bounded else None
 
     def by_group(self, batch: Batch) -> np.ndarray:
         starts, values, weights = group_starts(batch), batch.values, row_weights(batch)
@@ -79,7 +80,11 @@ def as_probabilities(prediction: Any, name: str, rows: np.ndarray | None) -> np.
 
 
 def within(
-    values: np.ndarray, bounds: tuple[float, float], what: str, rows: np.ndarray | None = None
+    values: np.ndarray,
+    bounds: tuple[float, float],
+    what: str,
+    rows: np.ndarray | None = None,
+    advice: str = "",
 ) -> np.ndarray:
     """``values``, if all of them are finite and keep to ``bounds``."""
     outside = (values < bounds[0]) | (values > bounds[1]) | np.isinf(values)
@@ -89,6 +94,6 @@ def within(
         rule = f"lie in [{bounds[0]:g}, {bounds[1]:g}]" if is_bound else "be finite"
         raise ValueError(
             f"The {what} must {rule}, but row "
-            f"{row_number(index, rows)} has {float(values[index])!r}."
+            f"{row_number(index, rows)} has {float(values[index])!r}.{advice * is_bound}"
         )
     return values

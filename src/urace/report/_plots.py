@@ -1,5 +1,6 @@
 """The picture of each kind of result."""
 
+import math
 from collections.abc import Sequence
 from functools import singledispatch
 from typing import Any, NamedTuple
@@ -7,6 +8,7 @@ from typing import Any, NamedTuple
 from urace.report import _canvas as canvas
 from urace.report import _words as say
 from urace.report._race import measure, unit
+from urace.report._sample import extent, measured, with_sd
 from urace.report._search import by_fold
 from urace.results._race import RaceResult
 from urace.results._sample import AUCResult, Comparison, Ranking
@@ -99,6 +101,8 @@ def _intervals(ax: Any, spans: Sequence[Span], label: str, null: float | None = 
     for lane, span in enumerate(spans):
         colour, marker, size = canvas.LOOKS[span.look]
         ax.plot([span.low, span.high], [lane, lane], color=colour, linewidth=2, marker="|")
+        if math.isinf(span.high - span.low):
+            ax.axhline(lane, color=colour, linewidth=1, linestyle=":")
         ax.plot(span.estimate, lane, color=colour, marker=marker, markersize=size, zorder=3)
     ax.locator_params(axis="x", nbins=6)
     ax.set_xlabel(canvas.literal(label))
@@ -116,12 +120,21 @@ def _gaps(result: Ranking, ax: Any = None) -> Any:
         Span(place.name, place.gap, place.gap_low, place.gap_high, _look(place, result))
         for place in standings
     ]
-    metric, reference = say.metric_name(result.metric), _short(result.reference, result)
+    metric, reference = measured(result), _short(result.reference, result)
     reference = "the leader" if result.reference == result.leader else reference
     ax = _intervals(ax, spans, f"{metric} less that of {reference}, with {_level(result)}", 0)
     places = say.decimals(place.estimate for place in standings)
-    canvas.margin(ax, [say.number(place.estimate, places) for place in standings])
-    canvas.headline(ax, f"{_outcome(result)}, on {say.counted(result.rows, 'row')}{remark}")
+    canvas.margin(ax, [with_sd(place, places) for place in standings])
+    for lane, (place, gaps) in enumerate(zip(standings, result._gaps, strict=False)):
+        if place.name != result.reference:
+            ax.plot(
+                gaps, [lane + 0.22] * len(gaps), ".", color=canvas.GREY, markersize=3.5, alpha=0.7
+            )
+    if result._gaps:
+        dots = f"each dot is one {'row' if result.groups is None else 'group'}"
+        ax.set_xlabel(f"{ax.get_xlabel()}; {dots}")
+    approximate = "" if result.guaranteed else " (approximate)"
+    canvas.headline(ax, f"{_outcome(result)}, on {extent(result)}{approximate}{remark}")
     _key(ax, result, "ruled out")
     return ax
 
@@ -133,14 +146,14 @@ def difference(
     """The paired difference of two scorers, against zero."""
     name = " less ".join(canvas.short_names(names, 19))
     span = Span(name, result.difference, result.low, result.high)
-    label = f"difference in {say.metric_name(result.metric)}, with {_level(result)}"
+    label = f"difference in {measured(result)}, with {_level(result)}"
     return _intervals(ax, [span], label, 0)
 
 
 @draw.register
 def _auc(result: AUCResult, ax: Any = None) -> Any:
     span = Span("", result.estimate, result.low, result.high)
-    ax = _intervals(ax, [span], f"AUC, with {_level(result)}", 0.5)
+    ax = _intervals(ax, [span], f"{measured(result)}, with {_level(result)}", 0.5)
     ax.set_xlim(0, 1)
     return ax
 

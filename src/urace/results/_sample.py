@@ -1,6 +1,10 @@
-"""Answers on a fixed sample. ``guaranteed`` is False where the method is an approximation."""
+"""Answers on a fixed sample. ``guaranteed`` is False where the method is an approximation.
 
-from dataclasses import dataclass
+``groups`` is their number, or None. With groups, figures are about the mean over groups, unless
+``pooled``. A field that came after the first release has a default, which its pickles fall back on.
+"""
+
+from dataclasses import dataclass, field
 
 from urace.results._base import Result
 
@@ -18,6 +22,10 @@ class AUCResult(Result):
     delta: float
     positives: int
     negatives: int
+    notes: tuple[str, ...] = ()
+    groups: int | None = None
+    pooled: bool = False
+    weighted: bool = False
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,6 +46,10 @@ class Comparison(Result):
     delta: float
     rows: int
     notes: tuple[str, ...] = ()
+    groups: int | None = None
+    pooled: bool = False
+    weighted: bool = False
+    _bounds: tuple[float, float] | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -46,6 +58,7 @@ class Place:
 
     ``status`` is "winner", "alive", or "dropped" for one ruled out as the best. ``gap`` is its
     estimate less that of the ranking's ``reference``. Each interval has level 1 - δ by itself.
+    ``sd`` is the standard deviation over the groups, or over values given already computed.
     """
 
     name: str
@@ -57,6 +70,7 @@ class Place:
     gap_low: float
     gap_high: float
     p_value: float
+    sd: float | None = None
 
 
 @dataclass(frozen=True, repr=False)
@@ -76,3 +90,8 @@ class Ranking(Result):
     delta: float
     rows: int
     notes: tuple[str, ...] = ()
+    groups: int | None = None
+    pooled: bool = False
+    weighted: bool = False
+    _bounds: tuple[float, float] | None = field(default=None, compare=False)
+    _gaps: tuple[tuple[float, ...], ...] = field(default=(), compare=False)  # by place and group

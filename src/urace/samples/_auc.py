@@ -1,5 +1,6 @@
 """``auc``: one scorer's AUC and its interval, from every row of a fixed sample."""
 
+import math
 from collections.abc import Sized
 from typing import Any
 
@@ -19,12 +20,23 @@ from urace.bounds._ustatistics import hoeffding, ranking_test_set
 from urace.metrics import Batch, resolve_metric
 from urace.results._sample import AUCResult
 from urace.samples._betting import Betting
-from urace.samples._method import normal_interval
+from urace.samples._input import METHODS, Inputs, dependence_notes
+from urace.samples._normal import t_interval
 from urace.stats._risk import auc_ends, mixed_share
+
+_OF_THE_PAPER = ("bernstein", "hoeffding")
 
 
 def auc(
-    y: Any, s: Any, *, method: str = "betting", delta: float = 0.05, pos_label: Any = None
+    y: Any,
+    s: Any,
+    *,
+    method: str = "auto",
+    delta: float = 0.05,
+    pos_label: Any = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+    pooled: bool = False,
 ) -> AUCResult:
     """The exact AUC of a sample, and an interval on the AUC of the population behind it.
 
@@ -37,23 +49,30 @@ def auc(
         The labels, of two classes.
     s : array-like
         The scores, which are compared exactly. A higher score always means "positive".
-    method : {"betting", "delong", "bernstein", "hoeffding"}
+    method : {"auto", "betting", "normal", "delong", "bernstein", "hoeffding"}
         "betting" holds at any sample size. "delong" is the usual normal approximation: narrower,
-        but it misses too often with few rows of a class or an AUC near 1, and it cannot
-        tell where its variance is 0. "bernstein" and
-        "hoeffding" are (16) and (5) of Peel, Anthoine and Ralaivola (2010), which bound the risk;
-        half of ``delta`` goes to the positive rate that turns it into an AUC. They hold at any
-        size, and are far wider.
+        but it misses too often with few rows of a class or an AUC near 1, and it cannot tell where
+        its variance is 0. "normal" extends it to weights and groups. "auto" is "betting" wherever
+        that is proved, and otherwise "normal". "bernstein" and "hoeffding" are (16) and (5) of
+        Peel, Anthoine and Ralaivola (2010), which bound the risk; half of ``delta`` goes to the
+        positive rate that turns it into an AUC. They hold at any size, and are far wider.
     delta : float
         The chance that the interval misses.
     pos_label : optional
         The positive label. It is inferred only for booleans, 0/1 and -1/1.
+    sample_weight : array-like, optional
+        Each row's weight, such as the inverse of the rate at which it was sampled.
+    groups : array-like, optional
+        Each row's day, user or data set. Only the groups need then be independent. The answer is
+        about the mean over groups of each one's own metric.
+    pooled : bool
+        With ``groups``, ask instead for the metric over all the rows. That is approximate.
 
     Returns
     -------
     AUCResult
         With ``estimate``, ``low``, ``high``, DeLong's ``variance`` (NaN if a class has one row),
-        and ``guaranteed``, which is False for "delong".
+        and ``guaranteed``, which is False for "normal" and "delong".
 
     Examples
     --------
@@ -65,8 +84,28 @@ def auc(
     >>> perfect.estimate, round(perfect.low, 2), urace.auc(y, np.arange(100), method="delong").low
     (1.0, 0.92, 0.0)
     """
-    check_choice("method", method, ("betting", "delong", "bernstein", "hoeffding"))
-    delta = check_delta(delta)
+    check_choice("method", method, ("auto", *METHODS, *_OF_THE_PAPER))
+    delta, measure = check_delta(delta), resolve_metric("roc_auc")
+    if sample_weight is None and groups is None and not pooled and method != "normal":
+        return _of_plain_rows(y, s, "betting" if method == "auto" else method, delta, pos_label)
+    if method in _OF_THE_PAPER:
+        raise ValueError(f"Method {method!r} takes no weights or groups. Use method='auto'.")
+    inputs = Inputs(y, {"s": s}, measure, pos_label, sample_weight, groups, pooled)
+    chosen, positives = inputs.method(method), int(np.count_nonzero(inputs.labels))
+    return AUCResult(
+        float(chosen.estimates[0]),
+        *chosen.interval({0: 1.0}, delta),
+        variance=chosen.variance({0: 1.0}),
+        delta=delta,
+        positives=positives,
+        negatives=inputs.rows - positives,
+        **inputs.facts(chosen, [0]),
+    )
+
+
+def _of_plain_rows(y: Any, s: Any, method: str, delta: float, pos_label: Any) -> AUCResult:
+    """With no weights or groups, sorting each class is enough, and is several times as fast."""
+    measure = resolve_metric("roc_auc")
     labels, classes = as_labels(y, Classes(pos_label))
     scores = as_scores(s)
     check_aligned(
@@ -81,11 +120,15 @@ def auc(
     if method == "betting":
         # In sorted order the bets read memory in sequence, and the rows' order leaves no trace.
         batch = Batch(np.arange(1), np.arange(len(parted)) < positives, parted[None])
-        low, high = Betting(resolve_metric("roc_auc"), batch).interval({0: 1.0}, delta)
+        low, high = Betting(measure, batch).interval({0: 1.0}, delta)
     elif method == "delong":
-        low, high = normal_interval(summary.auc, summary.variance, delta, (0.0, 1.0))
+        low, high = t_interval(summary.auc, summary.variance, math.inf, delta, (0.0, 1.0))
     else:
         low, high = _through_the_risk(summary, method, delta)
+    notes: tuple[str, ...] = ()
+    if method != "delong":  # whose whole time the check would double
+        rows = Batch(np.arange(1), labels, scores[None])
+        notes = dependence_notes(measure, rows, ["s"], None, [scores])
     return AUCResult(
         estimate=summary.auc,
         low=low,
@@ -96,6 +139,7 @@ def auc(
         delta=delta,
         positives=summary.positives,
         negatives=summary.negatives,
+        notes=notes,
     )
 
 

@@ -9,12 +9,13 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from urace.metrics import Batch, Bets, Block, Measure
-from urace.samples._method import Contrast, Method, combine, unit_limits
+from urace.metrics import Batch, Bets, Measure
+from urace.samples._method import Contrast, Method, combine
 
 # Each stake is the best one for this standard deviation of a unit. A gap's can be far smaller.
 _SPREADS = np.array([0.4, 0.2, 0.1])
 _GAP_SPREADS = np.array([0.4, 0.2, 0.1, 0.05, 0.025, 0.0125])
+_WEIGHTED_SPREADS = 0.4 / 2.0 ** np.arange(9)  # a light row's gain is smaller still
 _MOST_LOST = 0.95
 _NEGLIGIBLE = -8.0  # the logarithm of an e-value that is not worth computing
 _PRECISION = 2e-4  # of the logarithm of an e-value
@@ -28,27 +29,15 @@ def _stakes(units: int, spreads: np.ndarray, exposure: float) -> np.ndarray:
     return np.minimum(stakes, _MOST_LOST / exposure) if exposure > 0 else stakes
 
 
-def _ceiling(
-    units: int, stakes: np.ndarray, reach: float, lead: ArrayLike, variance: ArrayLike
-) -> np.ndarray:
-    """More than a bet's ln e-value is likely to be, from ln(1 + x) ≤ x − x²/(2 + 2·max x).
-
-    ``reach`` is the most that a unit of stake can win, and a small sample's variance is trusted
-    less. This only picks the bets worth computing: leaving one out lowers the average, safely.
-    """
-    exposures = units * stakes
-    cost = exposures**2 / (2 + 2 * stakes * reach) * units / (units + 10)
-    return exposures * lead - cost * variance
-
-
 class _Wager:
     """The average of a few bets that a contrast is above some value, on the block's scale."""
 
-    def __init__(self, block: Block, contrast: Contrast, mean: float, variance: float) -> None:
-        self._block, self._contrast, self._mean = block, contrast, mean
-        self._least, self._most = unit_limits(contrast)
+    def __init__(self, method: "Betting", contrast: Contrast, variance: float) -> None:
+        self._method, self._block, self._contrast = method, method.block, contrast
+        self._mean, self._spreads = float(combine(method.means, contrast)), method.spreads(contrast)
+        self._least = sum(min(weight, 0.0) for weight in contrast.values())
+        self._most = sum(max(weight, 0.0) for weight in contrast.values())
         self._variance = 0.0 if math.isnan(variance) else variance
-        self._spreads = _SPREADS if len(contrast) == 1 else _GAP_SPREADS
 
     def log_e_value(self, null: float) -> tuple[float, float]:
         """A lower bound on ln E against "at most ``null``", and roughly how fast it falls."""
@@ -56,14 +45,14 @@ class _Wager:
         stakes, counts = np.unique(
             _stakes(units, self._spreads, null - self._least), return_counts=True
         )
-        ceilings = _ceiling(units, stakes, self._most - null, lead, self._variance)
+        ceilings = self._method.ceiling(stakes, self._most - null, lead, self._variance)
         worthy = ceilings >= min(_NEGLIGIBLE, ceilings.max())
         stakes = stakes[worthy]
         scorers = np.tile(list(self._contrast), (len(stakes), 1))
         bets = Bets(-stakes * null, scorers, np.outer(stakes, list(self._contrast.values())))
         logs = self._block.log_growth(bets, _PRECISION)
         parts = counts[worthy] * np.exp(logs - logs.max())
-        slope = units * float(parts @ (stakes / (1 + stakes * lead)) / parts.sum())
+        slope = self._method.total * float(parts @ (stakes / (1 + stakes * lead)) / parts.sum())
         return float(logs.max() + math.log(parts.sum() / len(self._spreads))), slope
 
     def lower_end(self, level: float) -> float:
@@ -92,7 +81,7 @@ class _Wager:
     def _first_guess(self, level: float) -> float:
         """The end if each ln e-value were its expansion to second order, by Newton's method."""
         units = self._block.units
-        exposures = units * _stakes(units, self._spreads, self._mean - self._least)
+        exposures = self._method.total * _stakes(units, self._spreads, self._mean - self._least)
         costs = level + math.log(len(exposures)) + exposures**2 * self._variance / 2
         lead = float((costs / exposures).min())
         for _ in range(3):
@@ -102,21 +91,49 @@ class _Wager:
 
 
 class Betting(Method):
-    """Keeps the values that no average of fixed bets rules out."""
+    """Keeps the values that no average of fixed bets rules out.
 
+    A row of weight w, where the largest is 1, is bet on with w times the stake.
+
+    Attributes
+    ----------
+    block, means : the rows to bet on, and the estimates on its scale from 0 to 1
+    total : the weight of the block's units
+    """
+
+    name = "betting"
     guaranteed = True
 
     def __init__(self, measure: Measure, batch: Batch) -> None:
         super().__init__(measure, batch)
         block = measure.block(batch)
         assert block is not None
-        self._block, self._means = block, measure.to_unit(self.estimates)
+        self.block, self.means = block, measure.to_unit(self.estimates)
+        self.total = block.units if batch.weights is None else float(batch.weights.sum())
+        self._is_weighted = batch.weights is not None
         self._width = measure.bounds[1] - measure.bounds[0]
+
+    def spreads(self, contrast: Contrast) -> np.ndarray:
+        """The standard deviations that the stakes on this contrast are made for."""
+        if self._is_weighted:
+            return _WEIGHTED_SPREADS
+        return _SPREADS if len(contrast) == 1 else _GAP_SPREADS
+
+    def ceiling(
+        self, stakes: np.ndarray, reach: float, lead: ArrayLike, variance: ArrayLike
+    ) -> np.ndarray:
+        """More than a bet's ln e-value is likely to be, from ln(1 + x) ≤ x − x²/(2 + 2·max x).
+
+        ``reach`` is the most that a unit of stake can win, and a small sample's variance is trusted
+        less. This only picks the bets worth computing: leaving one out lowers the average, safely.
+        """
+        exposures, units = self.total * stakes, self.block.units
+        cost = exposures**2 / (2 + 2 * stakes * reach) * units / (units + 10)
+        return np.asarray(exposures * lead - cost * variance)
 
     def _wager(self, contrast: Contrast, sign: float, variance: float) -> _Wager:
         signed = {index: sign * weight for index, weight in contrast.items()}
-        mean = float(combine(self._means, signed))
-        return _Wager(self._block, signed, mean, variance / self._width**2)
+        return _Wager(self, signed, variance / self._width**2)
 
     def interval(self, contrast: Contrast, delta: float) -> tuple[float, float]:
         variance, level = self.variance(contrast), math.log(2) - math.log(delta)
@@ -127,16 +144,16 @@ class Betting(Method):
         return low, high
 
     def p_value(self, gap: Contrast) -> float:
-        ahead = 1 if combine(self._means, gap) > 0 else -1  # the other side's e-value is below 1
+        ahead = 1 if combine(self.means, gap) > 0 else -1  # the other side's e-value is below 1
         log_e = self._wager(gap, ahead, self.variance(gap)).log_e_value(0.0)[0]
         return math.exp(min(math.log(2) - log_e, 0.0))
 
     def is_beaten(self, index: int, delta: float) -> bool:
         """Whether the mean of the others' e-values against a candidate reaches 1/``delta``."""
-        leads, variances = self._means - self._means[index], self.gap_variances(index)
-        stakes = _stakes(self._block.units, _GAP_SPREADS, 1.0)
+        leads, variances = self.means - self.means[index], self.gap_variances(index)
+        stakes = _stakes(self.block.units, self.spreads({0: 1.0, 1: -1.0}), 1.0)
         scaled = np.nan_to_num(variances[:, None]) / self._width**2
-        ceilings = _ceiling(self._block.units, stakes, 1.0, leads[:, None], scaled).max(axis=1)
+        ceilings = self.ceiling(stakes, 1.0, leads[:, None], scaled).max(axis=1)
         rivals = np.argsort(-ceilings, kind="stable")
         rivals = rivals[rivals != index]
         hopes = np.logaddexp.accumulate(ceilings[rivals][::-1])[::-1]

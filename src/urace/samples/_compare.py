@@ -3,10 +3,9 @@
 from typing import Any
 
 from urace._validation import check_delta
-from urace.metrics import Metric, resolve_metric
+from urace.metrics import Metric
 from urace.results._sample import Comparison
-from urace.samples._dependence import dependence_notes
-from urace.samples._input import checked_batch, choose_method
+from urace.samples._input import UNIT, Inputs, chosen_measure
 
 
 def compare(
@@ -15,9 +14,14 @@ def compare(
     s2: Any,
     *,
     metric: str | Metric = "roc_auc",
-    method: str = "betting",
+    method: str = "auto",
     delta: float = 0.05,
     pos_label: Any = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+    pooled: bool = False,
+    greater_is_better: bool | None = None,
+    bounds: tuple[float, float] | None = UNIT,
 ) -> Comparison:
     """The first scorer's metric less the second's, with an interval and a two-sided p-value.
 
@@ -27,23 +31,40 @@ def compare(
     Parameters
     ----------
     y : array-like
-        The labels, or for a ``Metric`` the targets.
+        The labels or targets. None means that the values are already computed, and that their
+        means are to be compared.
     s1, s2 : array-like
         The two scorers' scores or predictions on those rows.
-    metric : {"roc_auc", "accuracy", "brier", "log_loss"} or Metric
-    method : {"betting", "delong"}
-        "betting" holds at any sample size. "delong" is the usual normal approximation, for the AUC
-        only.
+    metric : str or Metric
+        A name such as "roc_auc", "average_precision", "f1", "log_loss" or "rmse": see
+        docs/metrics.md.
+    method : {"auto", "betting", "normal", "delong"}
+        "betting" holds at any sample size. "normal" is Student's t for any metric, and is
+        approximate. "auto" is "betting" wherever that is proved, and otherwise "normal". "delong"
+        is the usual approximation for the AUC, as in R's pROC.
     delta : float
         The chance that the interval misses.
     pos_label : optional
         The positive label. It is inferred only for booleans, 0/1 and -1/1.
+    sample_weight : array-like, optional
+        Each row's weight, such as the inverse of the rate at which it was sampled.
+    groups : array-like, optional
+        Each row's day, user or data set. Only the groups need then be independent. The answer is
+        about the mean over groups of each one's own metric.
+    pooled : bool
+        With ``groups``, ask instead for the metric over all the rows. That is approximate.
+    greater_is_better : bool, optional
+        With ``y=None``: False for a loss. The default is True.
+    bounds : (low, high) or None
+        With ``y=None``: the range that the values keep to, fixed beforehand, or None if there is
+        none. Method "normal" needs none.
 
     Returns
     -------
     Comparison
         With ``difference``, ``low``, ``high`` and ``p_value``, the difference's ``variance``, and
         the estimates ``first`` and ``second``. For a loss, a negative difference favours ``s1``.
+        ``guaranteed`` is False where the method is approximate.
 
     Examples
     --------
@@ -54,21 +75,23 @@ def compare(
     >>> result.low > 0, result.p_value < 0.001
     (True, True)
     """
-    measure = resolve_metric(metric)
-    kind, delta, columns = choose_method(method, measure), check_delta(delta), {"s1": s1, "s2": s2}
-    batch, targets = checked_batch(y, columns, measure, pos_label)
-    chosen = kind(measure, batch)
+    measure, delta = (
+        chosen_measure(y, metric, method, greater_is_better, bounds),
+        check_delta(delta),
+    )
+    inputs = Inputs(y, {"s1": s1, "s2": s2}, measure, pos_label, sample_weight, groups, pooled)
+    chosen = inputs.method(method)
     first, second = chosen.estimates.tolist()
+    difference, low, high, p_value = chosen.gap(0, 1, delta)
     return Comparison(
-        *chosen.gap(0, 1, delta),
+        difference=difference,
+        low=low,
+        high=high,
+        p_value=p_value,
         variance=chosen.variance({0: 1.0, 1: -1.0}),
         first=first,
         second=second,
-        metric=measure.name,
-        greater_is_better=measure.greater_is_better,
-        method=method,
-        guaranteed=chosen.guaranteed,
         delta=delta,
-        rows=batch.rows,
-        notes=dependence_notes(measure, batch, targets, columns),
+        **inputs.described(),
+        **inputs.facts(chosen, [0, 1]),
     )

@@ -5,37 +5,224 @@ from typing import Any
 
 import numpy as np
 
-from urace._validation import Classes, check_aligned, check_choice, require_both_classes
-from urace.metrics import AUCBlock, Batch, Measure
+from urace._validation import (
+    Classes,
+    DependenceWarning,
+    as_weights,
+    check_aligned,
+    check_choice,
+    group_codes,
+)
+from urace._validation.arrays import as_array
+from urace._validation.warn import warn
+from urace.metrics import (
+    AUCBlock,
+    Batch,
+    MeanOverGroups,
+    Measure,
+    Metric,
+    is_proved,
+    resolve_metric,
+)
+from urace.metrics._dependence import (
+    IS_DEPENDENT,
+    clearly_dependent,
+    dependence_note,
+    error_terms,
+    is_sorted,
+    middle_rows,
+)
 from urace.samples._betting import Betting
-from urace.samples._method import DeLong, Method
+from urace.samples._method import Method
+from urace.samples._normal import DeLong, Normal
+
+UNIT = (0.0, 1.0)  # the default bounds; a user's own (0, 1) is another object
+METHODS: dict[str, type[Method]] = {"betting": Betting, "normal": Normal, "delong": DeLong}
+_ADVICE = "Pass groups= (or --group) to make each such group one item."
 
 
-def choose_method(name: str, measure: Measure) -> type[Method]:
-    """The method that a user named."""
-    if check_choice("method", name, ("betting", "delong")) == "betting":
-        return Betting
-    if measure.block_kind is not AUCBlock:
+def chosen_measure(
+    y: Any, metric: str | Metric, method: str, greater_is_better: bool | None, bounds: Any
+) -> Measure:
+    """The measure of ``metric``; or with no labels, that of values already computed."""
+    if y is None and isinstance(metric, str) and metric == "roc_auc":
+        bounds = None if bounds is UNIT and method == "normal" else bounds
+        higher = greater_is_better is None or bool(greater_is_better)
+        return resolve_metric(Metric(None, bounds, greater_is_better=higher))
+    if greater_is_better is not None or bounds is not UNIT:
         raise ValueError(
-            f"Method 'delong' is for the AUC only. For {measure.name!r}, use method='betting'."
+            "greater_is_better= and bounds= describe values that are already computed, and go "
+            "with y=None and no metric. A metric has its own: leave them out."
         )
-    return DeLong
+    return resolve_metric(metric)
 
 
-def checked_batch(
-    y: Any, columns: Mapping[str, Any], measure: Measure, pos_label: Any
-) -> tuple[Batch, Any]:
-    """The batch and its targets, or an error that names the candidate and the cause."""
-    targets, classes = measure.targets(y, Classes(pos_label))
-    sized = {f"scores of {name!r}": c for name, c in columns.items() if isinstance(c, Sized)}
-    check_aligned({"labels": y if isinstance(y, Sized) else targets, **sized})
-    if measure.needs_both_classes:
-        require_both_classes(targets, classes)
-    values = {
-        f"scores of {n!r}": measure.values(targets, c, classes, n) for n, c in columns.items()
-    }
-    check_aligned({"labels": targets, **values})
-    batch = measure.batch(np.arange(len(values)), targets, np.stack(list(values.values())))
-    if not batch.rows:
-        raise ValueError("There are no rows.")
-    return batch, targets
+class Inputs:
+    """What the user gave, checked. An error names the candidate and the cause.
+
+    Attributes
+    ----------
+    measure, batch : what is compared. For the mean over groups, each row of the batch is a group.
+    rows, groups : how many of each count; ``groups`` is None if none were given
+    labels : those of the rows that count
+    notes : what the reader of the result should know
+    """
+
+    def __init__(
+        self,
+        y: Any,
+        columns: Mapping[str, Any],
+        measure: Measure,
+        pos_label: Any,
+        sample_weight: Any,
+        groups: Any,
+        pooled: bool,
+    ) -> None:
+        if pooled and groups is None:
+            raise ValueError("pooled=True says how to treat groups, so it needs groups=.")
+        targets, classes = measure.targets(y, Classes(pos_label))
+        measure, weights = measure.suited_to(classes), as_weights(sample_weight)
+        codes = None if groups is None else group_codes(groups)
+        given = {
+            "labels": (y, targets),
+            "weights": (sample_weight, weights),
+            "groups": (groups, codes),
+        }
+        parts = {
+            what: own if isinstance(own, Sized) else read for what, (own, read) in given.items()
+        }
+        sized = {
+            n: c for n, c in columns.items() if isinstance(c, Sized) and not isinstance(c, Mapping)
+        }
+        check_aligned({"labels": parts["labels"], **_as_scores(sized), **parts})
+        measure.require_defined(targets, weights, classes)
+        values = {name: measure.values(targets, c, classes, name) for name, c in columns.items()}
+        check_aligned(
+            {"labels": targets, **_as_scores(values), "weights": weights, "groups": codes}
+        )
+        if len({each.shape for each in values.values()}) > 1:
+            raise ValueError(
+                "The candidates' predictions must all have the same number of columns."
+            )
+        stacked, ids = np.stack(list(values.values())), np.arange(len(values))
+        if not stacked.shape[1]:
+            raise ValueError("There are no rows.")
+
+        self.weighted, self.pooled = weights is not None, bool(pooled)
+        self.notes: tuple[str, ...] = ()
+        self._names = list(columns)
+        self._columns = [targets, *(sized.values() if measure.needs_labels else [])]
+        weights = measure.effective_weights(targets, weights)
+        weights = None if weights is None else weights / weights.max()
+        self.groups: int | None = None
+        rows = Batch(ids, targets, stacked, weights)
+        if codes is not None:
+            rows = self._grouped(measure, rows, codes)
+            measure = measure if pooled else MeanOverGroups(measure)
+        self.measure, self.batch = measure, measure.batch(*rows)
+        self.rows: int = rows.rows
+        self.labels: Any = rows.y
+
+    def _grouped(self, measure: Measure, rows: Batch, codes: np.ndarray) -> Batch:
+        """The rows of the groups that count, group by group."""
+        if self.pooled:
+            usable = np.bincount(codes, rows.weights) > 0
+        else:
+            usable = measure.usable_groups(rows.y, rows.weights, codes)
+        self.groups = int(usable.sum())
+        if not self.pooled and (skipped := len(usable) - self.groups):
+            cause = (
+                f"{skipped:,} of the {len(usable):,} groups have no {measure.name} of their own, "
+                "since they hold one class only or have no weight"
+            )
+            if skipped > self.groups:
+                raise ValueError(f"{cause}. Pass pooled=True for the metric over all the rows.")
+            self.notes += (f"{cause}, and were skipped.",)
+        weights = rows.weights
+        if not (
+            self.pooled or weights is None or measure.varies_within(weights, None, codes).any()
+        ):
+            self.notes += (
+                "The weights are equal within each group, so they change nothing: each group "
+                "counts once. Pass pooled=True to weigh the groups.",
+            )
+        order = codes.argsort(kind="stable")
+        return rows._replace(groups=(usable.cumsum() - 1)[codes]).take(order[usable[codes[order]]])
+
+    def method(self, name: str) -> Method:
+        """The method that a user named, at work on the batch."""
+        measure, weighted = self.measure, self.batch.weights is not None
+        proved = is_proved(measure, weighted, self.pooled)
+        if check_choice("method", name, ("auto", *METHODS)) == "auto":
+            name = "betting" if proved else "normal"
+        if name == "delong" and not (proved and measure.block_kind is AUCBlock):
+            raise ValueError(
+                "Method 'delong' is for the AUC only, without weights or groups. Use "
+                "method='normal', which extends it."
+            )
+        if name == "betting" and not proved:
+            if self.pooled:
+                case = "pooled groups"
+            elif not measure.is_bounded:
+                case = f"{measure.name!r} without finite bounds"
+            elif measure.block_kind is None:
+                case = f"{measure.name!r} over rows"
+            else:
+                case = "the AUC with weights that vary within a class"
+            raise ValueError(
+                f"Method 'betting' has no proof for {case}. Use method='normal', which is "
+                "approximate."
+            )
+        return METHODS[name](measure, self.batch)
+
+    def facts(self, method: Method, ids: list[int]) -> dict[str, Any]:
+        """The fields that all the results share. Dependence is looked for in ``ids``."""
+        return {
+            "method": method.name,
+            "guaranteed": method.guaranteed,
+            "groups": self.groups,
+            "pooled": self.pooled,
+            "weighted": self.weighted,
+            "notes": self.notes + method.notes + self._dependence(ids),
+        }
+
+    def described(self) -> dict[str, Any]:
+        """The fields that say what was measured, and on how much."""
+        return {
+            "metric": self.measure.name,
+            "greater_is_better": self.measure.greater_is_better,
+            "rows": self.rows,
+            "_bounds": self.measure.bounds,
+        }
+
+    def _dependence(self, ids: list[int]) -> tuple[str, ...]:
+        if self.groups is not None or not ids:
+            return ()
+        names = [self._names[index] for index in ids]
+        chosen = self.batch.of(np.array(ids))
+        return dependence_notes(self.measure, chosen, names, self.labels, self._columns)
+
+
+def _as_scores(columns: Mapping[str, Any]) -> dict[str, Any]:
+    return {f"scores of {name!r}": column for name, column in columns.items()}
+
+
+def dependence_notes(
+    measure: Measure, batch: Batch, names: list[str], targets: Any, columns: list[Any]
+) -> tuple[str, ...]:
+    """A note, also given as a warning, if one candidate's errors or two's gap are dependent.
+
+    Rows sorted by one of the user's ``columns`` say nothing against the rows themselves, and nor
+    do blocks of one label.
+    """
+    if any(is_sorted(as_array(column, "scores")) for column in columns):
+        return ()
+    middle = middle_rows(batch.rows)
+    terms = error_terms(measure, batch.take(middle), None if targets is None else targets[middle])
+    if len(names) == 2:
+        notes = dependence_note(names[0], names[1], terms, _ADVICE)
+    else:
+        notes = (f"The scorer's success {IS_DEPENDENT} {_ADVICE}",) * clearly_dependent(terms[0])
+    if notes:
+        warn(notes[0], DependenceWarning)
+    return notes

@@ -1,13 +1,12 @@
-"""What a method of intervals and tests must do, and DeLong's method."""
+"""What a method of intervals and tests must do, and the variances that all of them use."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from statistics import NormalDist
 
 import numpy as np
 
-from urace.metrics import Batch, Measure
+from urace.metrics import AUCBlock, Batch, Measure
+from urace.metrics._protocol import group_starts
 
 # A weighted sum of candidates' metrics, as {candidate: weight}: {0: 1, 1: -1} is a gap.
 Contrast = Mapping[int, float]
@@ -16,25 +15,38 @@ _ROUNDING = 1e-12  # a row's influence is known to this share of the metric's si
 
 
 class Method(ABC):
-    """Intervals and tests on one batch. Every figure is in the metric's own units."""
+    """Intervals and tests on one batch. Every figure is in the metric's own units.
 
+    Attributes
+    ----------
+    estimates : each candidate's metric
+    strengths : the same, negated for a loss, so that higher is better
+    errors : a term for each candidate and row, or group, whose squares sum to the variance
+    notes : why the method cannot tell, if it cannot
+    """
+
+    name: str
     guaranteed = False
+    notes: tuple[str, ...] = ()
 
     def __init__(self, measure: Measure, batch: Batch) -> None:
-        self.measure, self.estimates = measure, measure.value(batch)
+        self.measure, (self.estimates, self.errors) = measure, measure.assess(batch)
+        if np.isnan(self.estimates).any():
+            raise ValueError(f"The metric {measure.name!r} is undefined (NaN) on these rows.")
         self.strengths = self.estimates if measure.greater_is_better else -self.estimates
-        # Bessel's correction, within each class where the labels are taken as given.
-        y = batch.y
-        sizes = batch.rows if y is None else np.where(y, y.sum(), batch.rows - y.sum())
-        with np.errstate(divide="ignore", invalid="ignore"):
-            self._errors = measure.influence(batch) * np.sqrt(np.divide(sizes, sizes - 1))
-        self._covariance = self._errors @ self._errors.T
-        size = np.maximum(abs(self.estimates), measure.needs_both_classes)
+        sizes = np.array(measure.terms(batch))
+        if batch.groups is not None:
+            self.errors = np.add.reduceat(self.errors, group_starts(batch), axis=1)
+        elif measure.block_kind is AUCBlock and batch.y is not None:  # DeLong's, class by class
+            sizes = np.where(batch.y, batch.y.sum(), batch.rows - batch.y.sum())
+        self.errors *= np.sqrt(sizes / np.where(sizes > 1, sizes - 1, np.nan))  # Bessel's
+        self._covariance = self.errors @ self.errors.T
+        size = np.maximum(abs(self.estimates), measure.keeps_labels and measure.is_bounded)
         self._rounding = (_ROUNDING * size) ** 2 / batch.rows
 
     def variance(self, contrast: Contrast) -> float:
         """The variance of the estimate, DeLong's for the AUC; NaN with one row of a class."""
-        errors = combine(self._errors, contrast)
+        errors = combine(self.errors, contrast)
         variance = float(errors @ errors)
         return 0.0 if variance <= self._rounding[list(contrast)].max() else variance
 
@@ -67,39 +79,6 @@ class Method(ABC):
         """Whether some rival is shown to be better, allowing for their number."""
 
 
-class DeLong(Method):
-    """The normal approximation of DeLong, DeLong and Clarke-Pearson (1988), as in R's pROC."""
-
-    def interval(self, contrast: Contrast, delta: float) -> tuple[float, float]:
-        estimate = float(combine(self.estimates, contrast))
-        return normal_interval(estimate, self.variance(contrast), delta, unit_limits(contrast))
-
-    def p_value(self, gap: Contrast) -> float:
-        lead, variance = abs(combine(self.estimates, gap)), self.variance(gap)
-        return math.erfc(lead / math.sqrt(2 * variance)) if variance > 0 else 1.0
-
-    def is_beaten(self, index: int, delta: float) -> bool:
-        leads, variances = self.strengths - self.strengths[index], self.gap_variances(index)
-        z = max(-NormalDist().inv_cdf(delta / (len(leads) - 1)), 0.0)
-        return bool(((leads > z * np.sqrt(variances)) & (variances > 0)).any())
-
-
 def combine(by_candidate: np.ndarray, contrast: Contrast) -> np.ndarray:
     """The contrast of an array whose first axis runs over the candidates."""
     return np.asarray(sum(weight * by_candidate[index] for index, weight in contrast.items()))
-
-
-def unit_limits(contrast: Contrast) -> tuple[float, float]:
-    """The least and the most that the contrast can be, for metrics between 0 and 1."""
-    weights = contrast.values()
-    return sum(min(weight, 0.0) for weight in weights), sum(max(weight, 0.0) for weight in weights)
-
-
-def normal_interval(
-    estimate: float, variance: float, delta: float, limits: tuple[float, float]
-) -> tuple[float, float]:
-    """The estimate ± z standard errors within ``limits``; all, if the variance is 0 or NaN."""
-    if not variance > 0:
-        return limits
-    radius = -NormalDist().inv_cdf(delta / 2) * math.sqrt(variance)
-    return max(estimate - radius, limits[0]), min(estimate + radius, limits[1])

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from urace._validation import check_choice, check_delta, named_candidates
-from urace.metrics import Metric, resolve_metric
+from urace.metrics import Metric
 from urace.results._sample import Place, Ranking
-from urace.samples._dependence import dependence_notes
-from urace.samples._input import checked_batch, choose_method
+from urace.samples._input import UNIT, Inputs, chosen_measure
+
+_MOST_DOTS = 100  # groups that a picture shows one by one
 
 
 def rank(
@@ -17,9 +18,14 @@ def rank(
     baseline: str | None = None,
     *,
     metric: str | Metric = "roc_auc",
-    method: str = "betting",
+    method: str = "auto",
     delta: float = 0.05,
     pos_label: Any = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+    pooled: bool = False,
+    greater_is_better: bool | None = None,
+    bounds: tuple[float, float] | None = UNIT,
 ) -> Ranking:
     """Rank candidates on every row, with no seed, and rule out those that cannot be the best.
 
@@ -33,25 +39,42 @@ def rank(
     Parameters
     ----------
     y : array-like
-        The labels, or for a ``Metric`` the targets.
+        The labels or targets. None means that the values are already computed, and that their
+        means are to be compared.
     scores : mapping, DataFrame or 2-D array
         A column of scores or predictions for each candidate.
     baseline : str, optional
         The candidate to measure gaps from. The default is the leader.
-    metric : {"roc_auc", "accuracy", "brier", "log_loss"} or Metric
-    method : {"betting", "delong"}
-        "betting" holds at any sample size. "delong" is the usual normal approximation, for the AUC
-        only, with Bonferroni's correction for ruling out.
+    metric : str or Metric
+        A name such as "roc_auc", "average_precision", "f1", "log_loss" or "rmse": see
+        docs/metrics.md.
+    method : {"auto", "betting", "normal", "delong"}
+        "betting" holds at any sample size. "normal" is Student's t for any metric, and is
+        approximate. "auto" is "betting" wherever that is proved, and otherwise "normal". "delong"
+        is the usual approximation for the AUC, as in R's pROC.
     delta : float
         The chance of a wrong winner.
     pos_label : optional
         The positive label. It is inferred only for booleans, 0/1 and -1/1.
+    sample_weight : array-like, optional
+        Each row's weight, such as the inverse of the rate at which it was sampled.
+    groups : array-like, optional
+        Each row's day, user or data set. Only the groups need then be independent. The answer is
+        about the mean over groups of each one's own metric.
+    pooled : bool
+        With ``groups``, ask instead for the metric over all the rows. That is approximate.
+    greater_is_better : bool, optional
+        With ``y=None``: False for a loss. The default is True.
+    bounds : (low, high) or None
+        With ``y=None``: the range that the values keep to, fixed beforehand, or None if there is
+        none. Method "normal" needs none.
 
     Returns
     -------
     Ranking
         With ``winner`` (or None), ``leader``, ``survivors`` and ``standings``: for each candidate,
-        ``name, status, estimate, low, high, gap, gap_low, gap_high, p_value``.
+        ``name, status, estimate, low, high, gap, gap_low, gap_high, p_value, sd``.
+        ``guaranteed`` is False where the method is approximate.
 
     Examples
     --------
@@ -63,29 +86,38 @@ def rank(
     >>> result.winner, sorted(result.survivors)
     (None, ['skill 1.48', 'skill 1.5'])
     """
-    measure = resolve_metric(metric)
-    kind, delta = choose_method(method, measure), check_delta(delta)
+    measure, delta = (
+        chosen_measure(y, metric, method, greater_is_better, bounds),
+        check_delta(delta),
+    )
     columns = named_candidates(scores)
     names = list(columns)
     if baseline is not None:
         baseline = check_choice("baseline", str(baseline), names)
-    batch, targets = checked_batch(y, columns, measure, pos_label)
-    chosen = kind(measure, batch)
+    inputs = Inputs(y, columns, measure, pos_label, sample_weight, groups, pooled)
+    chosen, batch = inputs.method(method), inputs.batch
     beaten = [len(names) > 1 and chosen.is_beaten(index, delta) for index in range(len(names))]
-    strength = measure.to_unit(chosen.estimates).round(14).tolist()  # rounding must not break a tie
+    size = 1.0 if inputs.measure.bounds == UNIT else abs(chosen.strengths).max() or 1.0
+    strength = (chosen.strengths / size).round(14).tolist()  # rounding must not break a tie
     order = sorted(range(len(names)), key=lambda index: (beaten[index], -strength[index]))
     leader, survivors = order[0], order[: beaten.count(False)]
     reference = leader if baseline is None else names.index(baseline)
 
-    notes: tuple[str, ...] = ()
     differs = chosen.gap_variances(leader) > 0
-    for rival in [index for index in order if differs[index]][:1]:
-        notes = dependence_notes(measure, batch.of(np.array([leader, rival])), targets, columns)
+    pair = next(([leader, rival] for rival in order if differs[rival]), [])
+    # Values that the user computed, or the groups' own, are worth showing as they spread.
+    spreads = not inputs.measure.needs_labels and batch.weights is None and batch.rows > 1
+    gaps = (
+        batch.values[order] - batch.values[reference]
+        if spreads and batch.rows <= _MOST_DOTS
+        else np.empty((0, 0))
+    )
 
     def place(index: int) -> Place:
         status = "dropped" if beaten[index] else "winner" if len(survivors) == 1 else "alive"
         own = float(chosen.estimates[index]), *chosen.interval({index: 1.0}, delta)
-        return Place(names[index], status, *own, *chosen.gap(index, reference, delta))
+        sd = float(batch.values[index].std(ddof=1)) if spreads else None
+        return Place(names[index], status, *own, *chosen.gap(index, reference, delta), sd)
 
     return Ranking(
         winner=names[leader] if len(survivors) == 1 else None,
@@ -94,11 +126,8 @@ def rank(
         tied=tuple(names[index] for index in survivors[1:] if strength[index] == strength[leader]),
         standings=tuple(map(place, order)),
         reference=names[reference],
-        metric=measure.name,
-        greater_is_better=measure.greater_is_better,
-        method=method,
-        guaranteed=chosen.guaranteed,
         delta=delta,
-        rows=batch.rows,
-        notes=notes,
+        _gaps=tuple(map(tuple, gaps.tolist())),
+        **inputs.described(),
+        **inputs.facts(chosen, pair),
     )

@@ -1,0 +1,107 @@
+"""Intervals and tests from the normal approximation: Student's t for any metric, and DeLong's."""
+
+import math
+from statistics import NormalDist
+
+import numpy as np
+
+from urace.metrics import Batch, Measure
+from urace.samples._method import Contrast, Method, combine
+
+_FEWEST_POOLED = 5  # groups
+_FEWEST_ROWS = 10  # that a metric other than a plain mean must rest on
+
+
+class Normal(Method):
+    """Student's t on the variance that the influences give.
+
+    On values that are already computed, such as the groups' means, it is the paired t-test.
+    Otherwise a gap that rests on a few large terms is treated as a sample of that few.
+    """
+
+    name = "normal"
+
+    def __init__(self, measure: Measure, batch: Batch) -> None:
+        super().__init__(measure, batch)
+        self._terms = measure.terms(batch)
+        self._is_t_test = (
+            not measure.needs_labels and batch.weights is None and batch.groups is None
+        )
+        self._can_tell = measure.support(batch) >= (_FEWEST_ROWS if measure.keeps_labels else 2)
+        if self._terms < (2 if batch.groups is None else _FEWEST_POOLED):
+            self._can_tell[:] = False
+            self.notes = (
+                "Too few to tell: method 'normal' needs at least 2 rows or groups, and with "
+                f"pooled=True at least {_FEWEST_POOLED} groups.",
+            )
+        elif not self._can_tell.all():
+            self.notes = (
+                f"Too few to tell: method 'normal' needs {measure.name} to rest on at least "
+                f"{_FEWEST_ROWS} rows of each kind that it counts, such as positives.",
+            )
+
+    def degrees_of_freedom(self, contrast: Contrast) -> float:
+        """Those of a contrast whose variance is above 0; NaN if the rows are too few to tell."""
+        if not self._can_tell[list(contrast)].all():
+            return math.nan
+        if self._is_t_test:
+            return self._terms - 1
+        errors = combine(self.errors, contrast)
+        squares = (errors / abs(errors).max()) ** 2
+        return min(self._terms - 1, float(3 * squares.sum() ** 2 / (squares @ squares)))
+
+    def interval(self, contrast: Contrast, delta: float) -> tuple[float, float]:
+        variance, (low, high) = self.variance(contrast), self.measure.bounds
+        limits = (low, high) if len(contrast) == 1 else (low - high, high - low)
+        dof = self.degrees_of_freedom(contrast) if variance > 0 else math.nan
+        return t_interval(float(combine(self.estimates, contrast)), variance, dof, delta, limits)
+
+    def p_value(self, gap: Contrast) -> float:
+        variance = self.variance(gap)
+        if not variance > 0 or math.isnan(dof := self.degrees_of_freedom(gap)):
+            return 1.0
+        t = abs(combine(self.estimates, gap)) / math.sqrt(variance)
+        if math.isinf(dof):
+            return math.erfc(t / math.sqrt(2))
+        from scipy.special import stdtr
+
+        return float(2 * stdtr(dof, -t))
+
+    def is_beaten(self, index: int, delta: float) -> bool:
+        """Whether any rival leads by a one-sided test, with Bonferroni's share of ``delta``."""
+        leads, variances = self.strengths - self.strengths[index], self.gap_variances(index)
+        share = delta / (len(leads) - 1)
+        # Student's quantile is beyond the normal one, which so picks the rivals worth testing.
+        z = max(-NormalDist().inv_cdf(share), 0.0)
+        rivals = np.flatnonzero((leads > z * np.sqrt(variances)) & (variances > 0)).tolist()
+        p_values = (self.p_value({rival: 1.0, index: -1.0}) for rival in rivals)
+        return any(p_value < min(2 * share, 1) for p_value in p_values)
+
+
+class DeLong(Normal):
+    """The approximation of DeLong, DeLong and Clarke-Pearson (1988), as in R's pROC."""
+
+    name = "delong"
+
+    def __init__(self, measure: Measure, batch: Batch) -> None:
+        super().__init__(measure, batch)
+        self.notes = ()
+
+    def degrees_of_freedom(self, contrast: Contrast) -> float:
+        return math.inf
+
+
+def t_interval(
+    estimate: float, variance: float, dof: float, delta: float, limits: tuple[float, float]
+) -> tuple[float, float]:
+    """The estimate ± t standard errors within ``limits``; all, if the variance is 0 or NaN."""
+    if not (variance > 0 and dof > 0):
+        return limits
+    if math.isinf(dof):
+        quantile = NormalDist().inv_cdf(delta / 2)
+    else:
+        from scipy.special import stdtrit
+
+        quantile = float(stdtrit(dof, delta / 2))
+    radius = -quantile * math.sqrt(variance)
+    return max(estimate - radius, limits[0]), min(estimate + radius, limits[1])
