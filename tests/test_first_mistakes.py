@@ -20,7 +20,7 @@ REFUSED = {
     "labels come first": lambda: urace.auc(X[:, 0], Y),
     "for regression.*urace.Metric": lambda: urace.run_race(X[:, 0], SCORES),
     "Accuracy needs classes.*Metric": lambda: urace.run_race(X[:, 0], SCORES, metric="accuracy"),
-    "'mse'.*urace.Metric": lambda: urace.run_race(Y, SCORES, metric="mse"),
+    "'msle'.*urace.Metric": lambda: urace.run_race(Y, SCORES, metric="msle"),
     "Models need names": lambda: urace.run_race(Y, [MODEL, MODEL], X=X),
     "not a list": lambda: urace.run_race(Y, [("a", MODEL)], X=X),
     "with pos_val=": lambda: ExactROCAUC().update("fraud", 0.9),

@@ -171,7 +171,7 @@ def test_scores_of_the_dropped_are_ignored():
         ({"tolerance": -0.1}, "tolerance"),
         ({"rule": "best"}, "rule must be one of"),
         ({"rule": "rejects"}, "budget"),
-        ({"metric": "f1"}, "metric must be one of"),
+        ({"metric": "f9"}, "metric must be one of"),
         ({"rule": "bernstein", "metric": "brier"}, "use rule='betting'"),
         ({"late_entrants": -1}, "late_entrants"),
         ({"n": 0}, "n must be"),

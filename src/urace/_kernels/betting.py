@@ -153,6 +153,7 @@ def _moment(
 @kernel
 def log_products(
     values: np.ndarray,
+    row_weights: np.ndarray,
     offset: np.ndarray,
     scorers: np.ndarray,
     weights: np.ndarray,
@@ -167,7 +168,8 @@ def log_products(
     ``D = offset[q] + Σ_t weights[q, t]·values[scorers[q, t]]``, with values in [0, 1]. On a finite
     set, ``m`` is the mean that D must have on the ``remaining`` items to make up what it has
     ``owed`` so far; with ``remaining`` infinite it is 0. A bet that could lose more than ``limit``
-    of the wealth on an item is scaled down, before the item is read.
+    of the wealth on an item is scaled down, before the item is read. Unless ``row_weights`` is
+    empty, an item's gain is multiplied by its weight, from 0 to 1; that is for an infinite set.
     """
     for q in range(len(offset)):
         least = offset[q]
@@ -181,6 +183,8 @@ def log_products(
             gain = offset[q]
             for t in range(weights.shape[1]):
                 gain += weights[q, t] * values[scorers[q, t], i]
+            if len(row_weights):
+                scale *= row_weights[i]
             total += math.log1p(scale * (gain - mean))
             highest = max(highest, total)
             debt -= gain

@@ -1,6 +1,7 @@
 """What can be bet on, with a proof: the AUC of some rows, or the mean of their bounded values."""
 
 import math
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -26,7 +27,9 @@ class Block(Protocol):
     """
 
     units: int
-    columns: np.ndarray
+
+    @property
+    def columns(self) -> np.ndarray: ...
 
     def log_growth(self, bets: Bets, precision: float) -> np.ndarray:
         """ln of a factor whose expectation is at most ``exp(Σ over units of E D)``.
@@ -43,7 +46,10 @@ class AUCBlock:
 
         self._ranked = RankedBlock(y, scores)
         self.units = self._ranked.rare
-        self.columns = self._ranked.placements()
+
+    @cached_property
+    def columns(self) -> np.ndarray:
+        return self._ranked.placements()
 
     def log_growth(self, bets: Bets, precision: float) -> np.ndarray:
         return self._ranked.log_capacity(1 + bets.offset, bets.scorers, bets.weights, precision)
@@ -53,16 +59,15 @@ class MeanBlock:
     """One value a row. A bet's factor is the product of 1 + w·D, with weights w from 0 to 1."""
 
     def __init__(self, values: np.ndarray, weights: np.ndarray | None = None) -> None:
-        self.units, self._weights = values.shape[1], weights
+        self.units, self.weights = values.shape[1], weights
         self.columns = np.ascontiguousarray(values)
 
     def log_growth(self, bets: Bets, precision: float) -> np.ndarray:
-        if self._weights is None:
-            return self.log_products(bets, 1.0)[0]
+        weights = 1.0 if self.weights is None else self.weights
         gains = (
             offset + stakes @ self.columns[ids] for offset, ids, stakes in zip(*bets, strict=True)
         )
-        return np.array([np.log1p(self._weights * gain).sum() for gain in gains])
+        return np.array([np.log1p(weights * gain).sum() for gain in gains])
 
     def log_products(
         self, bets: Bets, limit: float, owed: np.ndarray | None = None, remaining: float = math.inf
@@ -72,5 +77,6 @@ class MeanBlock:
 
         final, peak = np.empty((2, len(bets.offset)))
         owed = np.zeros(len(final)) if owed is None else owed
-        betting.log_products(self.columns, *bets, owed, remaining, limit, final, peak)
+        weights = np.empty(0) if self.weights is None else np.array(self.weights, np.float64)
+        betting.log_products(self.columns, weights, *bets, owed, remaining, limit, final, peak)
         return final, peak

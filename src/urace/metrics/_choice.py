@@ -45,8 +45,8 @@ SPELLINGS = {
 }
 _UP_TO_RATE = {"recall_at_fpr": RecallAtRate, "partial_auc": PartialAUC}
 _ANY_OTHER = (
-    "pass metric=urace.Metric(function, bounds=(low, high)) if it gives a loss for each row, or "
-    "urace.Metric.from_function(function) if it gives one number for all the rows."
+    "pass metric=urace.Metric(function, bounds=(low, high)), with the range of your loss, if it "
+    "gives one for each row; or urace.Metric.from_function(function) if it gives one for them all."
 )
 
 
