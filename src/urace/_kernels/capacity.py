@@ -12,6 +12,9 @@ import numpy as np
 from urace._kernels.jit import kernel
 
 _MOST_ROUNDS = 200
+_FINE = (
+    5e-4  # a coarser precision takes so few rounds that a second bound on the slack saves little
+)
 
 
 @kernel
@@ -85,6 +88,31 @@ def _sum_of_logs(values: np.ndarray) -> float:
 
 
 @kernel
+def _squared_slack(
+    row: np.ndarray, column: np.ndarray, x: np.ndarray, total_x: float, least: float
+) -> float:
+    """How far the objective at x can be above ln cap, to second order in the columns' errors.
+
+    Let P be the kernel, with m − n rows of ones added, scaled by x and then to rows that sum to 1.
+    Its column j sums to 1 + e_j. Taking e_j/m from each of that column's entries leaves P', whose
+    rows and columns all sum to 1. If P' ≥ 0, duality puts ln cap within KL(P' ‖ P) of the
+    objective, and that is at most Σ (P' − P)²/P. Here 1/P_ij ≤ 1/(least·row_i·x_j).
+    """
+    n, m = len(row), len(x)
+    inverses, smallest = (m - n) * total_x, 1.0 / total_x
+    for i in range(n):
+        inverses += 1.0 / (least * row[i])
+        smallest = min(smallest, least * row[i])
+    squares = worst = 0.0
+    for j in range(m):
+        error = x[j] * column[j] - 1.0
+        relative = error / x[j]
+        squares += error * relative
+        worst = relative if relative > worst else worst
+    return squares * inverses / (m * m) if worst <= m * smallest else math.inf
+
+
+@kernel
 def log_capacities(
     slots: np.ndarray,
     rare: int,
@@ -148,6 +176,8 @@ def log_capacities(
             for j in range(m):
                 slack += abs(x[j] * column[j] - 1.0)
             slack *= log_range
+            if precision < min(slack, _FINE):
+                slack = min(slack, _squared_slack(row, column, x, total_x, least))
             if slack <= precision or round_ == _MOST_ROUNDS - 1:
                 for i in range(n):
                     row[i] *= m

@@ -47,6 +47,10 @@ class AUCBlock:
         self._ranked = RankedBlock(y, scores)
         self.units = self._ranked.rare
 
+    def ranks(self) -> np.ndarray:
+        """Scores with the same AUC and influences, which ``AUC`` need not sort again."""
+        return self._ranked.ranks()
+
     @cached_property
     def columns(self) -> np.ndarray:
         return self._ranked.placements()

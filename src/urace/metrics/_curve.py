@@ -35,7 +35,14 @@ class Curve(NamedTuple):
 def roc_curve(
     y: np.ndarray, scores: np.ndarray, weights: np.ndarray | None, groups: np.ndarray | None = None
 ) -> Curve:
-    """The curve of one or more rows. ``groups`` rise from 0 along them. O(n log n)."""
+    """The curve of one or more rows. ``groups`` rise from 0 along them. O(n log n).
+
+    Small scores of type uint32, such as ranks, are counted in place of being sorted.
+    """
+    if scores.dtype == np.uint32 and groups is None and scores.max() <= 2 * len(y):
+        level = (scores.max() - scores).astype(np.intp)
+        both = np.bincount(2 * level + y, weights, 2 * level.max() + 2).astype(np.float64)
+        return _summed(level, [both[1::2], both[::2]])
     order = scores.argsort()[::-1]
     if groups is not None:
         order = order[groups[order].argsort(kind="stable")]
@@ -50,11 +57,15 @@ def roc_curve(
     masses = [positives, weight - positives]
     if not new.all():
         masses = [np.bincount(sorted_level, mass) for mass in masses]
+    return _summed(level, masses, None if groups is None else groups[new])
+
+
+def _summed(level: np.ndarray, masses: list[np.ndarray], group: np.ndarray | None = None) -> Curve:
+    """The curve with these weights of positives and of negatives, and this group, by level."""
     above = [mass.cumsum() - mass for mass in masses]
-    if groups is None:
+    if group is None:
         totals = [mass.sum() for mass in masses]
     else:
-        group = groups[new]
         first = group.searchsorted(np.arange(group[-1] + 1))[group]
         above = [np.maximum(running - running[first], 0.0) for running in above]
         totals = [np.bincount(group, mass)[group] for mass in masses]

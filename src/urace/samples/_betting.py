@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from urace.metrics import Batch, Bets, Measure
+from urace.metrics import AUCBlock, Batch, Bets, Measure
 from urace.samples._method import Contrast, Method, combine
 
 # Each stake is the best one for this standard deviation of a unit. A gap's can be far smaller.
@@ -17,7 +17,8 @@ _SPREADS = np.array([0.4, 0.2, 0.1])
 _GAP_SPREADS = np.array([0.4, 0.2, 0.1, 0.05, 0.025, 0.0125])
 _WEIGHTED_SPREADS = 0.4 / 2.0 ** np.arange(9)  # a light row's gain is smaller still
 _MOST_LOST = 0.95
-_NEGLIGIBLE = -8.0  # the logarithm of an e-value that is not worth computing
+_NEGLIGIBLE = 8.0  # a bet whose ln e-value is this far below another's is not worth computing
+_SPARE = 2e-4  # of wealth, held back from a bet so that it also bounds the bets near it
 _PRECISION = 2e-4  # of the logarithm of an e-value
 _TOLERANCE = 5 * _PRECISION
 _MOST_STEPS = 100
@@ -38,22 +39,51 @@ class _Wager:
         self._least = sum(min(weight, 0.0) for weight in contrast.values())
         self._most = sum(max(weight, 0.0) for weight in contrast.values())
         self._variance = 0.0 if math.isnan(variance) else variance
+        self._spare = 0.0
+        self._computed: dict[int, tuple[float, float, float]] = {}
 
-    def log_e_value(self, null: float) -> tuple[float, float]:
-        """A lower bound on ln E against "at most ``null``", and roughly how fast it falls."""
-        units, lead = self._block.units, self._mean - null
-        stakes, counts = np.unique(
-            _stakes(units, self._spreads, null - self._least), return_counts=True
-        )
-        ceilings = self._method.ceiling(stakes, self._most - null, lead, self._variance)
-        worthy = ceilings >= min(_NEGLIGIBLE, ceilings.max())
-        stakes = stakes[worthy]
-        scorers = np.tile(list(self._contrast), (len(stakes), 1))
-        bets = Bets(-stakes * null, scorers, np.outer(stakes, list(self._contrast.values())))
-        logs = self._block.log_growth(bets, _PRECISION)
-        parts = counts[worthy] * np.exp(logs - logs.max())
-        slope = self._method.total * float(parts @ (stakes / (1 + stakes * lead)) / parts.sum())
-        return float(logs.max() + math.log(parts.sum() / len(self._spreads))), slope
+    def log_e_value(self, null: float, enough: float = math.inf) -> tuple[float, float]:
+        """A lower bound on ln E against "at most ``null``", and roughly how fast it falls.
+
+        The likeliest bets come first, and the rest are left out once the bound is ``enough``.
+        """
+        lead = self._mean - null
+        stakes = _stakes(self._block.units, self._spreads, null - self._least)
+        ceilings = self._method.ceiling(stakes, self._most - null, lead, self._variance).tolist()
+        listed, log_e, slope = stakes.tolist(), -math.inf, 0.0
+        distinct = {listed.index(stake) for stake in listed}  # several may be at the limit
+        for index in sorted(distinct, key=lambda index: -ceilings[index]):
+            stake = listed[index]
+            if log_e >= enough or ceilings[index] < log_e - _NEGLIGIBLE:
+                break
+            part = self._log_growth(index, stake, null) + math.log(
+                listed.count(stake) / len(listed)
+            )
+            log_e = float(np.logaddexp(log_e, part))
+            slope += math.exp(part - log_e) * (stake / (1 + stake * lead) - slope)
+        return log_e, self._method.total * slope
+
+    def _log_growth(self, index: int, stake: float, null: float) -> float:
+        """A lower bound on ln of one bet's e-value, from the last one computed if that is near.
+
+        The bet's factor on a unit is r·A + c, where A is that of the last one. Let G be the n-th
+        root of an e-value, for n units. Like a geometric mean, G(r·A + c) ≥ r·G(A) + c for c ≥ 0,
+        and for a small c that is almost exact.
+        """
+        if index in self._computed:
+            last_stake, last_constant, log_growth = self._computed[index]
+            ratio, units = stake / last_stake, self._block.units
+            spare = 1 - stake * null - ratio * last_constant
+            if 0 <= spare <= 2 * self._spare:
+                return units * math.log(ratio * math.exp(log_growth / units) + spare)
+        spare = self._spare
+        weights = np.array([[stake * weight for weight in self._contrast.values()]])
+        bet = Bets(np.array([-stake * null - spare]), np.array([list(self._contrast)]), weights)
+        log_growth = float(self._block.log_growth(bet, _PRECISION)[0])
+        if not spare:
+            return log_growth
+        self._computed[index] = stake, 1 - stake * null - spare, log_growth
+        return self._log_growth(index, stake, null)
 
     def lower_end(self, level: float) -> float:
         """A value at which ln E is shown to reach ``level``, and barely; or the least there is.
@@ -61,6 +91,7 @@ class _Wager:
         E falls as the value rises, so all below it are ruled out too.
         """
         out, kept = self._least, self._mean
+        self._spare = 0.0 if self._method.is_weighted else _SPARE
         point, last = self._first_guess(level), None
         tried_least = False
         for _ in range(_MOST_STEPS):
@@ -105,17 +136,19 @@ class Betting(Method):
     guaranteed = True
 
     def __init__(self, measure: Measure, batch: Batch) -> None:
-        super().__init__(measure, batch)
         block = measure.block(batch)
         assert block is not None
+        if isinstance(block, AUCBlock):
+            batch = batch._replace(values=block.ranks())
+        super().__init__(measure, batch)
         self.block, self.means = block, measure.to_unit(self.estimates)
         self.total = block.units if batch.weights is None else float(batch.weights.sum())
-        self._is_weighted = batch.weights is not None
+        self.is_weighted = batch.weights is not None
         self._width = measure.bounds[1] - measure.bounds[0]
 
     def spreads(self, contrast: Contrast) -> np.ndarray:
         """The standard deviations that the stakes on this contrast are made for."""
-        if self._is_weighted:
+        if self.is_weighted:
             return _WEIGHTED_SPREADS
         return _SPREADS if len(contrast) == 1 else _GAP_SPREADS
 
@@ -162,5 +195,5 @@ class Betting(Method):
             if not total < needed <= np.logaddexp(total, hope):
                 break
             wager = self._wager({rival: 1.0, index: -1.0}, 1, variances[rival])
-            total = np.logaddexp(total, wager.log_e_value(0.0)[0])
+            total = np.logaddexp(total, wager.log_e_value(0.0, needed)[0])
         return bool(total >= needed)

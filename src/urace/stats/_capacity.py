@@ -5,6 +5,8 @@ from numpy.typing import ArrayLike
 
 from urace._kernels import capacity
 
+_MOST_SORTED = 2**15  # scores at a time, which keeps a sort's work in the processor's cache
+
 
 class RankedBlock:
     """The order that each scorer gives to the same rows, of which both classes must be present.
@@ -32,13 +34,23 @@ class RankedBlock:
         position[is_rare] = np.arange(self.rare)
         position[~is_rare] = np.arange(self.rare, len(y))
 
-        order = np.argsort(scores, axis=1)
-        ordered = np.take_along_axis(scores, order, axis=1)
-        steps = np.ascontiguousarray(ordered[:, 1:] != ordered[:, :-1])
         self._slots = np.empty(scores.shape, np.uint32)
-        capacity.fill_slots(np.ascontiguousarray(order), steps, position, self.rare, self._slots)
-        if not positives_are_rare:  # a rare row is then ranked well when it is below
+        step = max(_MOST_SORTED // len(y), 1)
+        for first in range(0, len(scores), step):
+            some = scores[first : first + step]
+            order = np.argsort(some, axis=1)
+            ordered = some[0][order] if len(some) == 1 else np.take_along_axis(some, order, axis=1)
+            steps = np.ascontiguousarray(ordered[:, 1:] != ordered[:, :-1])
+            slots = self._slots[first : first + step]
+            capacity.fill_slots(np.ascontiguousarray(order), steps, position, self.rare, slots)
+        self._is_reversed = not positives_are_rare
+        if self._is_reversed:  # a rare row is then ranked well when it is below
             np.subtract(np.uint32(2 * self.rare), self._slots, out=self._slots)
+
+    def ranks(self) -> np.ndarray:
+        """Small unsigned integers that order positives against negatives as the scores do."""
+        slots = self._slots.take(self.position, axis=1)
+        return np.uint32(2 * self.rare) - slots if self._is_reversed else slots
 
     def placements(self) -> np.ndarray:
         """Each row's mean h against the other class, by scorer; the ``rare`` rows come first.
