@@ -12,6 +12,9 @@ from urace._version import __version__
 if _TYPE_CHECKING:
     from urace import bounds, integrations, online
     from urace._validation import DependenceWarning, ScorerError
+    from urace.goals._cheapest import Cheapest
+    from urace.goals._gate import Gate
+    from urace.goals._top import Top
     from urace.metrics import Metric
     from urace.race import Race
     from urace.results._race import RaceResult
@@ -30,8 +33,10 @@ if _TYPE_CHECKING:
 
 __all__ = [
     "AUCResult",
+    "Cheapest",
     "Comparison",
     "DependenceWarning",
+    "Gate",
     "Metric",
     "Race",
     "RaceResult",
@@ -41,6 +46,7 @@ __all__ = [
     "RunningAUC",
     "ScorerError",
     "SearchResult",
+    "Top",
     "UStatistic",
     "__version__",
     "auc",
@@ -59,7 +65,9 @@ __all__ = [
 # Each name is imported on first use, so that `import urace` loads neither numba nor scikit-learn.
 _HOMES = {
     "_validation": ("DependenceWarning", "ScorerError"),
-    "storage._state": ("load", "save"),
+    "goals._cheapest": ("Cheapest",),
+    "goals._gate": ("Gate",),
+    "goals._top": ("Top",),
     "metrics": ("Metric",),
     "race": ("Race",),
     "results._race": ("RaceResult",),
@@ -74,6 +82,7 @@ _HOMES = {
     "sources._run": ("run_race",),
     "stats._running": ("RunningAUC",),
     "stats._ustatistic": ("u_statistic",),
+    "storage._state": ("load", "save"),
 }
 
 if not _TYPE_CHECKING:  # a type checker should still catch a misspelt name

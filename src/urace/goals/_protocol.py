@@ -1,8 +1,10 @@
 """What the race asks of a goal. A goal holds no state: it reads what has been shown so far."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from numbers import Real
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +23,7 @@ class Lineup(NamedTuple):
     delta : for each entrant, the part of δ that belongs to its cohort: those who entered with it
     entered : for each entrant, how many had entered once its cohort was in
     tolerance : a gap that does not matter, in the metric's units
+    accepted : the ids of those who left with the answer in their favour
     """
 
     names: list[str]
@@ -28,13 +31,22 @@ class Lineup(NamedTuple):
     delta: np.ndarray
     entered: np.ndarray
     tolerance: float
+    accepted: tuple[int, ...] = ()
 
 
 class Decision(NamedTuple):
-    """Who leaves now, each with the rival that beat it or None; and the answer, once settled."""
+    """What happens now. After anyone leaves, the goal is asked again.
 
-    leaving: dict[int, int | None]
+    Attributes
+    ----------
+    leaving : those who are out, each with the rival that beat it, or None
+    chosen : the answer, once it is settled
+    accepted : those who need run no further, because the answer is in their favour
+    """
+
+    leaving: Mapping[int, int | None]
     chosen: tuple[int, ...] | None = None
+    accepted: tuple[int, ...] = ()
 
 
 # Puts ids in order of preference: those chosen before, then the best so far.
@@ -44,13 +56,34 @@ Prefer = Callable[[np.ndarray], list[int]]
 class Goal(ABC):
     """A question that a race answers, wrongly with probability at most δ."""
 
+    ACCEPTED, OUT = "selected", "dropped"  # the statuses of those who have left
+    NAMES_A_WINNER = True  # where it chooses one candidate
+
+    def check(self, names: list[str]) -> None:  # noqa: B027 (most goals suit any candidates)
+        """Refuse starters that this question cannot be asked of."""
+
     @abstractmethod
     def claims(self, lineup: Lineup) -> dict[str, Claim]:
         """The claims that matter, by names that stay the same throughout the race."""
 
     @abstractmethod
     def decide(self, lineup: Lineup, shown: Shown, prefer: Prefer) -> Decision:
-        """What follows from the claims that have been shown. Someone must stay in the race."""
+        """What follows from the claims that have been shown."""
+
+    def best_guess(self, lineup: Lineup, strength: dict[int, float]) -> int | None:
+        """What to pick before the answer is settled, if not the survivor of most ``strength``."""
+        return None
+
+    def decisions(self, lineup: Lineup) -> dict[str, str] | None:
+        """The decision about each candidate, for a goal that makes one."""
+        return None
+
+
+def check_finite(name: str, value: Any) -> float:
+    """A number of either sign."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
+        raise ValueError(f"{name} must be a finite number; got {value!r}.")
+    return float(value)
 
 
 def cohort_delta(delta: float, late_entrants: int | None, cohort: int) -> float:

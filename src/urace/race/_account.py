@@ -1,6 +1,6 @@
 """What a result must say that only the feeder of a race knows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -24,19 +24,24 @@ class Account(NamedTuple):
     terms : gives two candidates' error terms in the user's order, for that check
     as_given : whether the rows were read in the user's order, and so can be checked for drift
     ends : where each group was one row of the race, how many of the user's rows came before each
-    unit, available, calls, stopped, failed_calls, notes : as in the result, where they are known
+    groups, unit, available, calls, stopped, failed_calls, notes, cost, costs, full_cost : as in the
+        result, where they are known
     """
 
     advice: str | None = None
     terms: Callable[[Controller, list[int]], np.ndarray | None] = kept_terms
     as_given: bool = True
-    ends: np.ndarray | None = None
+    ends: Sequence[int] | np.ndarray | None = None
+    groups: int | None = None
     unit: str = "row"
     available: int | None = None
     calls: int | None = None
     stopped: str | None = None
     failed_calls: int = 0
     notes: tuple[str, ...] = ()
+    cost: float | None = None
+    costs: dict[str, float] | None = None
+    full_cost: float | None = None
 
     def rows(self, count: int) -> int:
         """How many of the user's rows the race's first ``count`` hold."""

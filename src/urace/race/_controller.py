@@ -1,6 +1,7 @@
 """The state of a race, and how checked rows change it."""
 
 from collections.abc import Sequence
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ class Entrant(NamedTuple):
     joined: int
     left: int | None = None
     dropped_by: int | None = None
+    accepted: bool = False
 
 
 class Controller:
@@ -31,6 +33,7 @@ class Controller:
     A candidate's id is its place in ``entrants``. ``waiting`` names those who will join when the
     next block opens. ``chosen`` is the goal's answer, once it has one. ``rule`` is made from the
     settings unless it is given, and with ``reread`` the race keeps no copy of closed rows.
+    ``item_size`` is how many calls one candidate's value takes, where that is a group's.
     """
 
     def __init__(
@@ -41,12 +44,14 @@ class Controller:
         goal: Goal,
         rule: Rule | None = None,
         reread: Reread | None = None,
+        item_size: Fraction | int = 1,
     ) -> None:
         self.settings, self.measure, self.goal = settings, measure, goal
         self.starters = len(names)
-        self.rule = rule or make_rule(settings, measure, len(names))
+        goal.check(names)
         self.traits = RULES[settings.rule]
         self.ledger = Ledger(not settings.bounded_memory, reread)
+        self.rule = rule or make_rule(settings, measure, len(names), self.ledger.read, item_size)
         self.entrants: list[Entrant] = []
         self.waiting = list(names)
         self.lineup = Lineup([], np.empty(0, int), np.empty(0), np.empty(0), settings.tolerance)
@@ -109,7 +114,7 @@ class Controller:
 
     def feed(self, batch: Batch) -> int:
         """Take rows of all who are ``needed`` until they run out or the race is done: how many."""
-        first, ahead = self.rows, Ahead(batch.rows, batch.y)
+        first, ahead = self.rows, Ahead(batch.rows, batch.y, batch.groups)
         while (start := self.rows - first) < ahead.rows and not self.done:
             with uninterrupted():
                 if self.waiting and not self.ledger.held.rows:
@@ -141,7 +146,7 @@ class Controller:
 
     def admit(self) -> None:
         """Let those who are waiting enter, as one cohort."""
-        _, _, deltas, entered, tolerance = self.lineup
+        _, _, deltas, entered, tolerance, _ = self.lineup
         count, alive = len(self.waiting), self.live
         delta = cohort_delta(self.settings.delta, self.settings.late_entrants, len(set(entered)))
         self.rule.enter(count, delta)
@@ -157,7 +162,8 @@ class Controller:
     def update_lineup(self) -> None:
         """Tell the rule which claims matter, now that someone has come or gone."""
         alive = np.flatnonzero([entrant.left is None for entrant in self.entrants])
-        self.lineup = self.lineup._replace(alive=alive)
+        accepted = tuple(index for index, entrant in enumerate(self.entrants) if entrant.accepted)
+        self.lineup = self.lineup._replace(alive=alive, accepted=accepted)
         self.rule.watch(self.goal.claims(self.lineup))
 
     def _close(self, block: Batch) -> None:
@@ -170,11 +176,14 @@ class Controller:
             self._record(block.ids)
 
     def _decide(self) -> None:
-        while (decision := self.goal.decide(self.lineup, self.rule.shown(), self._prefer)).leaving:
-            for index, rival in decision.leaving.items():
-                self.entrants[index] = self.entrants[index]._replace(
-                    left=self.rows, dropped_by=rival
-                )
+        while True:
+            decision = self.goal.decide(self.lineup, self.rule.shown(), self._prefer)
+            if not (decision.leaving or decision.accepted):
+                break
+            for index in (*decision.leaving, *decision.accepted):
+                name, joined, *_ = self.entrants[index]
+                fate = decision.leaving.get(index), index in decision.accepted
+                self.entrants[index] = Entrant(name, joined, self.rows, *fate)
             self.update_lineup()
         self.chosen = decision.chosen if self.traits.certifies and not self.waiting else None
 

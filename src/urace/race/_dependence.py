@@ -1,4 +1,4 @@
-"""The warnings that the rows of a race are dependent, or drift."""
+"""The warnings that the rows of a race are dependent, drift, or have heavy tails."""
 
 from collections.abc import Sequence
 
@@ -10,6 +10,7 @@ from urace.metrics._dependence import dependence_note
 from urace.race._account import Account
 from urace.race._controller import Controller
 from urace.results._race import Standing
+from urace.rules._gaps import Gaps
 
 _DRIFT_LEVEL = 2.5  # a Brownian bridge strays this far with chance 2·exp(−2·2.5²), under 1e-5
 _DRIFTS = (
@@ -25,7 +26,7 @@ def check_rows(
     if account.advice is None:
         return (), False
     notes: tuple[str, ...] = ()
-    drifts = account.as_given and any(map(_left_its_interval, standings))
+    drifts = account.as_given and race.traits.proved and any(map(_left_its_interval, standings))
     rivals = [entry.name for entry in standings[1:] if entry.rows]
     for rival in [name for name in rivals if name not in tied][:1] or rivals[:1]:
         pair = standings[0].name, rival
@@ -37,6 +38,23 @@ def check_rows(
     if notes:
         warn(" ".join(notes), DependenceWarning)
     return notes, drifts
+
+
+def check_tails(race: Controller, pair: list[int]) -> tuple[str, ...]:
+    """A note, also given as a warning, if the gap in an unbounded metric rests on a few rows."""
+    if race.measure.is_bounded or len(pair) < 2 or race.settings.scope == "this_set":
+        return ()
+    batch = race.shared_rows(pair)
+    if batch is None or (few := Gaps(race.measure, batch).rests_on_few()) is None:
+        return ()
+    first, second = (race.lineup.names[index] for index in pair)
+    note = (
+        f"The gap between {first!r} and {second!r} has heavy tails: a few extreme rows decide it, "
+        f"as if the sample had only about {few}. Outliers not yet met could reverse it, so errors "
+        "are more likely than delta. 'mae', or a clipped loss with bounds, is safer."
+    )
+    warn(note)
+    return (note,)
 
 
 def _left_its_interval(entry: Standing) -> bool:

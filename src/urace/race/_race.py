@@ -1,23 +1,36 @@
 """``Race``: a race that its user feeds."""
 
+import math
 import threading
+from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sized
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from urace._validation import Classes, check_aligned, check_names, named_candidates
+from urace._validation import (
+    Classes,
+    as_weights,
+    check_aligned,
+    check_names,
+    check_number,
+    named_candidates,
+)
 from urace._validation.arrays import as_array
 from urace._validation.labels import declared
 from urace.goals._best import Best
-from urace.metrics import Metric, resolve_metric
+from urace.goals._protocol import Goal
+from urace.metrics import MeanOverGroups, Metric, resolve_metric
 from urace.metrics._choice import metric_facts
 from urace.race._account import Account
 from urace.race._controller import Controller
+from urace.race._groups import GroupLog, skipped_note
 from urace.race._settings import make_settings
-from urace.race._snapshot import Snapshot, measure_of, revive, snapshot
+from urace.race._snapshot import Snapshot, measure_of, revive, snapshot, users_metric
 from urace.race._standings import result_of
 from urace.results._race import RaceResult
+from urace.rules._choice import choose_rule
 from urace.rules._protocol import Ahead
 
 
@@ -33,10 +46,12 @@ class Race:
     ----------
     names : list of str
         The starters.
-    metric : {"roc_auc", "accuracy", "brier", "log_loss"} or Metric
-    rule : {"betting", "bernstein", "hoeffding"}
-        "betting" compares candidates on the same rows, and needs far fewer. The other two are
-        those of Peel, Anthoine and Ralaivola (2010), for the AUC only.
+    metric : str or Metric
+        As for ``run_race``.
+    goal : Top, Gate or Cheapest, optional
+        The question to answer. The default is the single best, which alone takes late entrants.
+    rule : {"auto", "betting", "normal", "bernstein", "hoeffding"}
+        As for ``run_race``. "auto" is settled by the first update, with its weights and groups.
     delta : float
         The chance of a wrong winner.
     tolerance : float
@@ -52,6 +67,10 @@ class Race:
     bounded_memory : bool
         Keep no closed rows. Decisions are the same; estimates become means over closed blocks,
         survivors are ordered by those, and the history is thinned.
+    pooled : bool
+        With ``groups`` in each update, compare the metric over all rows, not its mean over groups.
+    max_weight : float, optional
+        The largest ``sample_weight`` that will come. With it, a bounded weighted mean is proved.
 
     Examples
     --------
@@ -72,15 +91,20 @@ class Race:
         names: Iterable[str],
         *,
         metric: str | Metric = "roc_auc",
-        rule: str = "betting",
+        goal: Goal | None = None,
+        rule: str = "auto",
         delta: float = 0.05,
         tolerance: float = 0.0,
         n: int | None = None,
         late_entrants: int | None = 0,
         pos_label: Any = None,
         bounded_memory: bool = False,
+        pooled: bool = False,
+        max_weight: float | None = None,
     ) -> None:
         measure = resolve_metric(metric)
+        if max_weight is not None:
+            max_weight = check_number("max_weight", max_weight, positive=True)
         settings = make_settings(
             measure,
             rule=rule,
@@ -90,8 +114,13 @@ class Race:
             late_entrants=late_entrants,
             bounded_memory=bounded_memory,
             pos_label=pos_label,
+            goal=goal,
+            pooled=bool(pooled),
+            max_weight=max_weight,
         )
-        self._controller = Controller(check_names(names), settings, measure, Best())
+        self._controller = Controller(check_names(names), settings, measure, goal or Best())
+        self._rule_asked = rule
+        self._groups: GroupLog | None = None
         self._classes = declared(pos_label)
         self._lock = threading.RLock()
 
@@ -111,35 +140,81 @@ class Race:
     def rows(self) -> int:
         """Rows consumed so far."""
         with self._lock:
-            return self._controller.rows
+            return self._account().rows(self._controller.rows)
 
-    def update(self, y: Any, scores: Any) -> int:
+    def update(self, y: Any, scores: Any, *, sample_weight: Any = None, groups: Any = None) -> int:
         """Take one row or many, and return how many were consumed: none once the race is done.
 
         ``scores`` is a mapping or a DataFrame with an entry for each of ``alive``, or an array
         with a column for each. Those of dropped candidates are ignored. A refused update leaves
         the race exactly as it was.
+
+        ``sample_weight`` and ``groups`` have an entry for each row, and come in every update or in
+        none. All of a group's rows must come in one update.
         """
         with self._lock:
-            return self._update(y, scores)
+            before = self.rows
+            if not self._controller.done:
+                self._update(y, scores, sample_weight, groups)
+            return self.rows - before
 
-    def _update(self, y: Any, scores: Any) -> int:
-        race = self._controller
-        if race.done:
-            return 0
+    def _update(self, y: Any, scores: Any, sample_weight: Any, groups: Any) -> None:
+        race, metric = self._controller, users_metric(self._controller)
         columns = self._columns(scores)
+        targets, classes = metric.targets(y, self._classes)
+        weights = as_weights(sample_weight, whole=False)
         parts = {f"scores of {name!r}": column for name, column in columns.items()}
-        targets, classes = race.measure.targets(y, self._classes)
+        parts |= {"weights (sample_weight)": sample_weight, "groups": groups}
         check_aligned({"labels": y if isinstance(y, Sized) else targets, **parts})
-        values = [race.measure.values(targets, columns[name], classes, name) for name in columns]
-        batch = race.measure.batch(race.needed, targets, np.stack(values))
-        if race.settings.n is not None and race.rows + batch.rows > race.settings.n:
+        values = np.stack([metric.values(targets, columns[n], classes, n) for n in columns])
+        count, horizon = values.shape[1], race.settings.n
+        if not count:
+            return
+        if horizon is not None and race.rows + count > horizon:
             raise ValueError(
-                f"This race was made for n={race.settings.n:,} rows and has room for "
-                f"{race.settings.n - race.rows:,} more, but was given {batch.rows:,}."
+                f"This race was made for n={horizon:,} rows and has room for "
+                f"{horizon - race.rows:,} more, but was given {count:,}."
             )
-        self._classes = classes
-        return race.feed(batch)
+        race = self._suited_to(weights, groups is not None)
+        log, numbers = self._groups, None
+        if groups is not None:
+            log, within = log or GroupLog(), None if race.settings.pooled else metric
+            rows, numbers, new = log.arrange(groups, within, targets, weights)
+            targets, weights = (None if part is None else part[rows] for part in (targets, weights))
+            values = values[:, rows]
+        has_rows = values.shape[1] > 0
+        batch = has_rows and race.measure.batch(race.needed, targets, values, weights, numbers)
+        self._controller, self._classes, self._groups = race, classes, log
+        if log is not None:
+            log.extend(new)
+        if batch:
+            race.feed(batch)
+
+    def _suited_to(self, weights: np.ndarray | None, grouped: bool) -> Controller:
+        """The controller for rows of this kind: a new one, if the first bring weights or groups."""
+        race, weighted = self._controller, weights is not None
+        settings = race.settings
+        if weights is not None and weights.max() > (settings.max_weight or math.inf):
+            raise ValueError(
+                f"This race was made with max_weight={settings.max_weight:g}, but was given a "
+                f"weight of {weights.max():g}."
+            )
+        if settings.pooled and not grouped:
+            raise ValueError("This race was made with pooled=True, so update needs groups=.")
+        if grouped and settings.n is not None:
+            raise ValueError("A race on groups does not support n=: leave that out.")
+        if (weighted, grouped) == (settings.weighted, self._groups is not None):
+            return race
+        if race.rows or self._groups is not None:
+            what = "sample_weight" if weighted != settings.weighted else "groups"
+            raise ValueError(f"{what} must come in every update of a race, or in none.")
+        measure = MeanOverGroups(race.measure) if grouped and not settings.pooled else race.measure
+        settings = replace(settings, rule=self._rule_asked, weighted=weighted)
+        settings = replace(settings, rule=choose_rule(settings, measure))
+        suited = Controller(race.lineup.names, settings, measure, race.goal)
+        for name in race.waiting:
+            suited.add(name)
+        return suited
 
     def _columns(self, scores: Any) -> dict[str, Any]:
         race = self._controller
@@ -169,13 +244,16 @@ class Race:
     def rows_wanted(self, y_ahead: Any) -> int:
         """How many of the coming rows, given their labels, end the block (all, if they do not).
 
-        Candidates leave only there, so scoring just these rows wastes nothing.
+        Candidates leave only there, so scoring just these rows wastes nothing. A race on groups
+        wants all that it is offered.
         """
-        measure = self._controller.measure
         with self._lock:
-            targets = measure.targets(y_ahead, self._classes)[0]
-            return self._controller.rows_wanted(
-                Ahead(len(targets), targets if measure.keeps_labels else None)
+            race = self._controller
+            targets = users_metric(race).targets(y_ahead, self._classes)[0]
+            if self._groups is not None or race.settings.pooled:
+                return 0 if race.done else len(targets)
+            return race.rows_wanted(
+                Ahead(len(targets), targets if race.measure.keeps_labels else None)
             )
 
     def add(self, name: str) -> None:
@@ -206,9 +284,16 @@ class Race:
 
     def result(self) -> RaceResult:
         """The standings now. Asking changes nothing, and costs a sort of each one's scores."""
-        advice = "Feed the race one value for each such group, or use run_race with groups=."
         with self._lock:
-            return result_of(self._controller, Account(advice))
+            return result_of(self._controller, self._account())
+
+    def _account(self) -> Account:
+        race, log = self._controller, self._groups
+        if log is None:
+            return Account("Give each update groups=, to make each such group one item.")
+        if race.settings.pooled:
+            return Account(groups=bisect_left(log.ends, race.rows))
+        return Account(ends=log.ends, notes=skipped_note(log.skipped, race.measure))
 
     def _snapshot(self) -> Snapshot:
         with self._lock:
@@ -218,11 +303,12 @@ class Race:
                         f"Only text, number and boolean labels can be saved; got {label!r}."
                     )
             facts, arrays = snapshot(self._controller)
-            return {**facts, "classes": self._classes._asdict()}, arrays
+            facts |= {"classes": self._classes._asdict(), "rule_asked": self._rule_asked}
+            return facts | {"groups": self._groups and self._groups.facts()}, arrays
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Through the saved format, so that a pickle does not depend on the classes' layout.
-        measure = self._controller.measure
+        measure = users_metric(self._controller)
         own = None if any(metric_facts(measure).values()) else getattr(measure, "metric", measure)
         return _unpickle, (*self._snapshot(), own)
 
@@ -239,4 +325,7 @@ def _unpickle(facts: dict[str, Any], arrays: dict[str, np.ndarray], metric: Metr
     race = Race.__new__(Race)
     race._controller = revive(facts, arrays, measure_of(facts, metric))
     race._classes, race._lock = Classes(**facts["classes"]), threading.RLock()
+    race._rule_asked = facts.get("rule_asked", facts["settings"]["rule"])
+    log = facts.get("groups")
+    race._groups = log and GroupLog(set(log["keys"]), list(log["ends"]), log["skipped"])
     return race

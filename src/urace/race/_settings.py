@@ -1,11 +1,14 @@
 """A race's arguments, checked."""
 
+from dataclasses import replace
 from typing import Any
 
 from urace._validation import check_choice, check_count, check_delta, check_number
+from urace.goals._choice import check_goal
 from urace.metrics import Measure
 from urace.results._base import plain
 from urace.results._race import Settings
+from urace.rules._choice import choose_rule
 
 
 def make_settings(
@@ -19,15 +22,16 @@ def make_settings(
     late_entrants: Any = 0,
     bounded_memory: bool = False,
     pos_label: Any = None,
+    goal: Any = None,
     **stated: Any,
 ) -> Settings:
-    """The settings, or an error that names the argument. The rule is checked when it is made.
+    """The settings, or an error that names the argument.
 
     ``stated`` holds further fields, which are checked already.
     """
     if late_entrants is not None:
         late_entrants = check_count("late_entrants", late_entrants, least=0)
-    return Settings(
+    settings = Settings(
         rule=rule,
         metric=measure.name,
         greater_is_better=measure.greater_is_better,
@@ -39,5 +43,7 @@ def make_settings(
         late_entrants=late_entrants,
         bounded_memory=bool(bounded_memory),
         pos_label=plain(pos_label),
+        goal=check_goal(goal, late_entrants),
         **stated,
     )
+    return replace(settings, rule=choose_rule(settings, measure))

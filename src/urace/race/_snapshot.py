@@ -1,12 +1,14 @@
 """A race as plain facts and numeric arrays, and back. Their keys are a saved format."""
 
+import math
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 
 from urace.goals._best import Best
-from urace.metrics import Batch, Measure, Metric, resolve_metric
+from urace.goals._choice import goal_from_facts
+from urace.metrics import Batch, MeanOverGroups, Measure, Metric, resolve_metric
 from urace.metrics._choice import measure_from_facts, metric_facts
 from urace.race._controller import Controller, Entrant
 from urace.race._ledger import Page
@@ -17,17 +19,25 @@ from urace.rules._state import nest, part_of
 
 Snapshot = tuple[dict[str, Any], dict[str, np.ndarray]]
 
-_ENTRANT_KEYS = ("name", "joined", "left", "dropped_by")
+_ENTRANT_KEYS = ("name", "joined", "left", "dropped_by", "accepted")
 _PAGE_KEYS = ("ids", "y", "values", "weights", "groups")
 _HISTORY_KEYS = {"ids": np.int64, "estimate": np.float64, "evidence": np.float64}
+
+
+def users_metric(race: Controller) -> Measure:
+    """The metric as its user gave it, also where the race is about its mean over groups."""
+    return race.measure.inner if isinstance(race.measure, MeanOverGroups) else race.measure
 
 
 def snapshot(race: Controller) -> Snapshot:
     """The facts, which JSON can hold, and the arrays. Later rows change neither."""
     pages = race.ledger.pages()
+    if any(page.batch.y is not None and page.batch.y.dtype == object for page in pages):
+        pages = [page._replace(batch=_without_objects(page.batch)) for page in pages]
     facts = {
         "settings": plain(race.settings),  # its fields are public, so their names stay
-        "metric": metric_facts(race.measure),
+        "metric": metric_facts(users_metric(race)),
+        "by_group": isinstance(race.measure, MeanOverGroups),
         "starters": race.starters,
         "entrants": [dict(zip(_ENTRANT_KEYS, entrant, strict=True)) for entrant in race.entrants],
         "waiting": list(race.waiting),
@@ -54,12 +64,19 @@ def snapshot(race: Controller) -> Snapshot:
     return facts, nest(rule=rule, history=history) | kept
 
 
+def _without_objects(batch: Batch) -> Batch:
+    """Text that came as Python objects, in a form that is saved without a pickle."""
+    assert batch.y is not None
+    return batch._replace(y=np.array(batch.y.tolist()), values=np.array(batch.values.tolist()))
+
+
 def measure_of(facts: dict[str, Any], metric: Metric | Measure | None) -> Measure:
     """The measure of a saved race. A user's function is never saved, so it must be given again."""
     name, bounds, greater = (
         facts["settings"][key] for key in ("metric", "bounds", "greater_is_better")
     )
-    bounds = tuple(bounds)
+    low, high = bounds  # JSON has None for an infinity
+    bounds = -math.inf if low is None else low, math.inf if high is None else high
     if metric is not None:
         given = resolve_metric(metric)
         if (given.name, given.bounds, given.greater_is_better) != (name, bounds, greater):
@@ -80,10 +97,12 @@ def revive(facts: dict[str, Any], arrays: dict[str, np.ndarray], measure: Measur
     """The inverse of ``snapshot``."""
     if "winner" in facts:
         facts, arrays = _from_format_1(facts, arrays, measure)
-    settings = Settings(**{**facts["settings"], "bounds": measure.bounds})
-    entrants = [Entrant(*map(entrant.__getitem__, _ENTRANT_KEYS)) for entrant in facts["entrants"]]
+    goal = goal_from_facts(facts["settings"].get("goal"))
+    settings = Settings(**{**facts["settings"], "bounds": measure.bounds, "goal": goal})
+    measure = MeanOverGroups(measure) if facts.get("by_group") else measure
+    entrants = [Entrant(*map(entrant.get, _ENTRANT_KEYS)) for entrant in facts["entrants"]]
     starters, late = entrants[: facts["starters"]], entrants[facts["starters"] :]
-    race = Controller([entrant.name for entrant in starters], settings, measure, Best())
+    race = Controller([entrant.name for entrant in starters], settings, measure, goal or Best())
     for _, cohort in groupby(late, lambda entrant: entrant.joined):
         race.waiting = [entrant.name for entrant in cohort]
         race.admit()

@@ -6,7 +6,7 @@ import numpy as np
 
 from urace.race._account import Account
 from urace.race._controller import Controller
-from urace.race._dependence import check_rows
+from urace.race._dependence import check_rows, check_tails
 from urace.results._race import History, RaceResult, Standing
 
 _TAIL_ROWS = 8192
@@ -19,14 +19,16 @@ def result_of(race: Controller, account: Account) -> RaceResult:
     estimates = _estimates(race)
     survivors, tied = _order_survivors(race, estimates)
     dropped = sorted(
-        (index for index, entrant in enumerate(race.entrants) if entrant.left is not None),
-        key=lambda index: (-race.span([index])[1], _badness(race, estimates[index])),
+        set(range(len(names))).difference(survivors),
+        key=lambda index: (-race.span([index])[1], _badness(race, estimates[index]), index),
     )
+    chosen = None if race.chosen is None else [index for index in survivors if index in race.chosen]
+    winner = chosen[0] if chosen and len(chosen) == 1 and race.goal.NAMES_A_WINNER else None
 
     def standing(index: int) -> Standing:
         entrant = race.entrants[index]
-        status = "winner" if race.chosen == (index,) else "alive"
-        status = status if entrant.left is None else "dropped"
+        status = "alive" if entrant.left is None else race.goal.OUT
+        status = "winner" if index == winner else race.goal.ACCEPTED if entrant.accepted else status
         joined, left = map(account.rows, race.span([index]))
         rival = None if entrant.dropped_by is None else names[entrant.dropped_by]
         low, high = ends[index]
@@ -41,9 +43,10 @@ def result_of(race: Controller, account: Account) -> RaceResult:
     calls = sum(entry.rows for entry in standings) if account.calls is None else account.calls
     available = account.available or race.settings.n or account.rows(race.rows)
     warnings, drifts = check_rows(race, account, standings, [names[index] for index in tied])
+    warnings += check_tails(race, [*survivors, *dropped][:2])
     bounded = ("With bounded memory, an estimate is a mean over closed blocks.",)
     return RaceResult(
-        winner=None if race.chosen is None else ahead[0].name,
+        winner=None if winner is None else names[winner],
         leader=ahead[0].name,
         survivors=tuple(entry.name for entry in ahead),
         tied=tuple(names[index] for index in tied),
@@ -53,7 +56,7 @@ def result_of(race: Controller, account: Account) -> RaceResult:
         calls=calls,
         work=calls / max(len(standings) * available, 1),
         stopped=account.stopped or race.stopped,
-        groups=None if account.ends is None else race.rows,
+        groups=account.groups if account.ends is None else race.rows,
         suggested_tolerance=_suggest_tolerance(race, survivors, estimates),
         notes=race.measure.notes + bounded * (not race.ledger.keep) + account.notes + warnings,
         history=History(names, [b._replace(rows=account.rows(b.rows)) for b in race.history]),
@@ -62,6 +65,12 @@ def result_of(race: Controller, account: Account) -> RaceResult:
         failed_calls=account.failed_calls,
         drifts=drifts,
         unit=account.unit,
+        guaranteed=race.traits.proved and not (account.failed_calls or drifts),
+        selected=None if chosen is None else tuple(names[index] for index in chosen),
+        decisions=race.goal.decisions(race.lineup),
+        cost=account.cost,
+        costs=account.costs,
+        full_cost=account.full_cost,
     )
 
 
@@ -87,8 +96,10 @@ def _badness(race: Controller, estimate: float) -> float:
     """A sort key that puts the best first, and in which rounding does not break a tie."""
     if math.isnan(estimate):
         return math.inf
-    low, high = race.measure.bounds
-    return round((-estimate if race.measure.greater_is_better else estimate) / (high - low), 14)
+    badness = -estimate if race.measure.greater_is_better else estimate
+    if not race.measure.is_bounded:
+        return float(f"{badness:.14g}")
+    return round(badness / (race.measure.bounds[1] - race.measure.bounds[0]), 14)
 
 
 def _order_survivors(race: Controller, estimates: list[float]) -> tuple[list[int], list[int]]:
@@ -98,9 +109,13 @@ def _order_survivors(race: Controller, estimates: list[float]) -> tuple[list[int
     if judged and race.ledger.keep:
         span = race.span(judged)
         shared |= {i: _exact(race, i, span) for i in judged if race.entrants[i].joined < span[0]}
+    sign = 1 if race.measure.greater_is_better else -1
+    guess = race.goal.best_guess(race.lineup, {index: sign * shared[index] for index in judged})
+    first = race.chosen or (*race.lineup.accepted, guess)
+    shared |= {index: estimates[index] for index in race.lineup.accepted}
     badness = {index: _badness(race, estimate) for index, estimate in shared.items()}
-    order = sorted(shared, key=lambda index: (index not in (race.chosen or ()), badness[index]))
-    level = badness[order[0]]
+    order = sorted(shared, key=lambda index: (index not in first, badness[index]))
+    level = math.inf if race.lineup.accepted else badness[order[0]]
     return order, [index for index in order[1:] if badness[index] == level < math.inf]
 
 
@@ -109,12 +124,11 @@ def _suggest_tolerance(
 ) -> float | None:
     """Roughly the least tolerance at which as many rows would certify the leader."""
     ids = [index for index in survivors[: _NEAREST_RIVALS + 1] if not math.isnan(estimates[index])]
-    if race.chosen is not None or not race.traits.paired or len(ids) < 2:
+    is_plain = race.traits.paired and race.settings.goal is None and not race.settings.pooled
+    if race.chosen is not None or not is_plain or len(ids) < 2:
         return None
     batch, (start, stop) = race.shared_rows(ids, _TAIL_ROWS), race.span(ids)
-    if batch is None or (block := race.measure.block(batch)) is None:
-        return None
-    if block.units < 8:
+    if batch is None or (units := int(race.measure.support(batch).min())) < 8:
         return None
     influence = race.measure.influence(batch)
     errors = (influence[1:] - influence[0]).std(axis=1) * batch.rows / math.sqrt(stop - start)
@@ -123,8 +137,10 @@ def _suggest_tolerance(
     # variance at all, the largest stake still takes `level` / tolerance units to get there.
     level = math.log(2 * (len(race.entrants) - 1) / race.settings.delta) + 2
     width = race.measure.bounds[1] - race.measure.bounds[0]
-    floor = level * width * batch.rows / (block.units * (stop - start))
+    floor = level * width * batch.rows / (units * (stop - start)) if width < math.inf else 0.0
     needed = max(float((math.sqrt(2 * level) * errors - gaps).max()), 0.0) + floor
+    if not needed > 0:
+        return None
     step = 10.0 ** math.floor(math.log10(needed))
     rounded = float(f"{math.ceil(needed / step) * step:.1g}")
     return rounded if race.settings.tolerance < rounded < width / 2 else None

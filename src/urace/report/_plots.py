@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from urace.report import _canvas as canvas
 from urace.report import _words as say
-from urace.report._race import measure, unit
+from urace.report._race import goal_answer, is_approximate, measure, unit
 from urace.report._sample import extent, measured, with_sd
 from urace.report._search import by_fold
 from urace.results._race import RaceResult
@@ -36,9 +36,10 @@ draw.register(SearchResult, by_fold)
 
 
 def _look(entry: Any, result: Any) -> str:
-    if entry.name == result.leader:
+    goal = getattr(getattr(result, "settings", None), "goal", None)
+    if entry.status in ("winner", "selected", "pass") or (not goal and entry.name == result.leader):
         return "best"
-    return "dropped" if entry.status == "dropped" else "alive"
+    return "dropped" if entry.status in ("dropped", "fail") else "alive"
 
 
 def _short(name: str, result: RaceResult | Ranking) -> str:
@@ -73,7 +74,7 @@ def _race(result: RaceResult, ax: Any = None) -> Any:
     ax = canvas.lanes(ax, [entry.name for entry in standings])
     for lane, entry in enumerate(standings):
         colour, marker, size = canvas.LOOKS[_look(entry, result)]
-        end = entry.rows if entry.status == "dropped" else result.rows
+        end = entry.rows if result.settings.goal or entry.status == "dropped" else result.rows
         if entry.status == "dropped":  # a late entrant's own rows are fewer than the race's
             seen = (point.rows for point in result.history if point.name == entry.name)
             end = max(seen, default=end) if result.settings.late_entrants != 0 else end
@@ -89,8 +90,20 @@ def _race(result: RaceResult, ax: Any = None) -> Any:
     axis = f"{unit(result)}s seen, of {result.rows_available:,}"
     ax.set_xlabel(canvas.literal(f"{axis}; at right, {measure(result)} on them"))
     outcome = _outcome(result, result.settings.tolerance)
+    if result.failed_calls or result.drifts:
+        outcome = f"{_short(result.leader, result)} leads, but nothing is certified"
+    elif result.settings.goal is not None:
+        outcome = goal_answer(result).headline
+    outcome += " (approximate)" * is_approximate(result)
     canvas.headline(ax, f"{outcome}, on {say.share(result.work)} of the work{remark}")
-    _key(ax, result, "dropped")
+    if result.settings.goal is None:
+        _key(ax, result, "dropped")
+    else:
+        still_in = "open, or the baseline" if result.decisions else "still in"
+        labels = {_look(entry, result): entry.status for entry in standings}
+        canvas.key(
+            ax, {look: still_in if look == "alive" else word for look, word in labels.items()}
+        )
     return ax
 
 

@@ -1,20 +1,26 @@
 """The standings and the verdict of a race."""
 
 from urace.report import _words as say
+from urace.report._goals import Answer, Phrases, answer
 from urace.report._view import View, view
 from urace.results._race import RaceResult, Standing
 from urace.rules._choice import RULES
+from urace.rules._gaps import FEWEST_GROUPS
 
 _STOPPED = {
     "running": "Still running after {rows}",
     "winner": "Settled after {rows}",
     "rows": "Stopped at the last of the {units} allowed, after {rows}",
     "budget": "Stopped when the budget was spent, after {rows}",
+    "cost": "Stopped at the limit on cost, after {rows}",
+    "outage": "Stopped by an outage, after {rows}",
     "time": "Stopped when the time was up, after {rows}",
     "interrupted": "Interrupted after {rows}",
 }
 _MORE = {
     "budget": "a larger budget",
+    "cost": "a larger max_cost",
+    "outage": "the service back",
     "time": "more time",
     "interrupted": "no interruption",
 }
@@ -28,7 +34,29 @@ def unit(result: RaceResult) -> str:
 def measure(result: RaceResult) -> str:
     """What the race compares."""
     name = say.metric_name(result.settings.metric)
-    return name if result.groups is None and name != "value" else f"mean {name}"
+    name = f"weighted {name}" if result.settings.weighted else name
+    return f"mean {name}" if name == "value" or _is_over_groups(result) else name
+
+
+def _is_over_groups(result: RaceResult) -> bool:
+    return result.groups is not None and not result.settings.pooled
+
+
+def is_approximate(result: RaceResult) -> bool:
+    """Whether its δ is claimed without a proof."""
+    traits = RULES[result.settings.rule]
+    return traits.certifies and not traits.proved
+
+
+def goal_answer(result: RaceResult) -> Answer:
+    """What a race with a goal of its own says."""
+    return answer(result.settings.goal, result, _phrases(result))
+
+
+def _phrases(result: RaceResult) -> Phrases:
+    level = say.level(result.settings.delta, not is_approximate(result))
+    so_far = ", by an approximate test" if is_approximate(result) else ""
+    return Phrases(level, measure(result), _assumed(result), so_far)
 
 
 @view.register
@@ -47,7 +75,7 @@ def _view(result: RaceResult) -> View:
     title = (
         f"Race of {say.counted(len(standings), 'candidate')} by {measure(result)} "
         f"({'higher' if settings.greater_is_better else 'lower'} is better), "
-        f"rule {say.quoted(settings.rule)}"
+        f"rule {say.quoted(settings.rule)}{' (approximate)' * is_approximate(result)}"
     )
     words = ["candidate", "status", "dropped by"]
     statuses = [entry.status for entry in standings]
@@ -61,7 +89,7 @@ def _intervals(result: RaceResult, places: int) -> dict[str, list[str]]:
         return {}
     where = f" on these {unit(result)}s" if settings.scope == "this_set" else ""
     return {
-        f"{say.confidence(settings.delta)} interval{where}": [
+        f"{'approximate ' * is_approximate(result)}{say.confidence(settings.delta)} interval{where}": [
             "exact"
             if _is_exact(entry, result)
             else say.interval(entry.low, entry.high, places, limits=settings.bounds)
@@ -86,7 +114,9 @@ def _winner_is_exact(result: RaceResult) -> bool:
 
 
 def _status(entry: Standing, result: RaceResult) -> str:
-    if entry.status != "alive" or not result.rows:
+    if entry.status == "alive" and result.decisions is not None:
+        return result.decisions.get(entry.name, "baseline")
+    if entry.status != "alive" or not result.rows or result.settings.goal is not None:
         return entry.status
     if entry.name == result.leader:
         return "leader"
@@ -115,6 +145,10 @@ def _verdict(result: RaceResult) -> str:
             f"{leader} is the best guess for this budget. Rule {settings.rule!r} certifies "
             "nothing: race by rule 'betting' for a guarantee."
         )
+    level, _, _, so_far = _phrases(result)
+    if settings.goal is not None:
+        advice = f" {_advice(result, only_copies=False)}" if result.selected is None else ""
+        return goal_answer(result).verdict + advice
     if result.winner is not None:
         margin = f" by more than {settings.tolerance:g}" if settings.tolerance else ""
         if _winner_is_exact(result):
@@ -123,22 +157,24 @@ def _verdict(result: RaceResult) -> str:
                 f"candidate beats its {measure(result)}{margin}{_assumed(result)}."
             )
         return (
-            f"{say.quoted(result.winner)} wins: {say.level(settings.delta)}, "
+            f"{say.quoted(result.winner)} wins: {level}, "
             f"no other candidate beats its {measure(result)}{margin}{_assumed(result)}."
         )
     others = [name for name in result.survivors if name != result.leader]
     if not others:
-        return f"No winner yet: {leader} leads, and others may still join{_assumed(result)}."
+        return (
+            f"No winner yet{so_far}: {leader} leads, and others may still join{_assumed(result)}."
+        )
     rivals = say.quoted(others[0]) if len(others) == 1 else f"{len(others):,} others"
     return (
-        f"No winner yet: {leader} leads, but {rivals} could still be the best{_assumed(result)}. "
+        f"No winner yet{so_far}: {leader} leads, but {rivals} could still be the best{_assumed(result)}. "
         + _advice(result, only_copies=set(others) <= set(result.copies))
     )
 
 
 def _assumed(result: RaceResult) -> str:
     units = "groups" if result.groups is not None else f"{unit(result)}s"
-    over = " over groups" if result.groups is not None else ""
+    over = " over groups" if _is_over_groups(result) else ""
     if result.settings.scope == "this_set":
         return f", on this set of {units} only"
     return f"{over}, assuming independent {units}"
@@ -159,6 +195,8 @@ def _advice(result: RaceResult, only_copies: bool) -> str:
         return f"Feed this race more {units}."
     if result.stopped in _MORE:
         return f"Run it again with {_MORE[result.stopped]} and all else the same, the seed too."
+    if result.groups is not None and result.groups < FEWEST_GROUPS:
+        return f"{say.counted(result.groups, 'group').capitalize()}: too few to tell. It takes at least {FEWEST_GROUPS}."
     if not RULES[result.settings.rule].paired:
         return f"Race new {units} only, by rule 'betting', which needs far fewer."
     return f"Race new {units} only: more of them, or with {tolerance} if that gap does not matter."
@@ -171,12 +209,16 @@ def _details(result: RaceResult) -> list[str]:
             f"This describes these {unit(result)}s only, and says nothing about others like them."
         )
     elif (
-        result.winner is None and result.stopped == "rows" and RULES[result.settings.rule].certifies
+        result.selected is None
+        and result.stopped == "rows"
+        and RULES[result.settings.rule].certifies
     ):
         details.append(
             f"Racing these {unit(result)}s again, with more added or with another tolerance, is a "
             f"second chance of error. For {unit(result)}s that keep coming, feed one urace.Race."
         )
+    if result.cost is not None:
+        details.append(_money(result))
     if result.tied and result.rows:
         details.append(f"Tied with {say.quoted(result.leader)}: {say.listed(result.tied)}.")
     if any(entry.status == "dropped" for entry in result.standings):
@@ -201,16 +243,22 @@ def _effort(result: RaceResult) -> str:
     everything = len(result.standings) * result.rows_available
     if result.calls and result.work < 1:
         # Work left undone by a race that was cut short is no saving.
-        is_whole = result.winner is not None or result.rows >= result.rows_available
+        is_whole = result.selected is not None or result.rows >= result.rows_available
         saved = f", which saved {say.share(1 - result.work)} of the work" if is_whole else ""
         what = "calls" if unit(result) == "item" else "scores"
         effort += f" It used {result.calls:,} of the {everything:,} {what}{saved}."
     return effort
 
 
+def _money(result: RaceResult) -> str:
+    whole = result.full_cost
+    full = "" if whole is None else f"; calling everything would have cost about {whole:,.4g}"
+    return f"It cost {result.cost:,.4g}{full}."
+
+
 def _about_drops(result: RaceResult) -> str:
     left = f"A dropped candidate's figures are from the {unit(result)}s it saw before it left."
-    if not RULES[result.settings.rule].paired:
+    if not RULES[result.settings.rule].paired or result.settings.goal is not None:
         return left
     return (
         f"{left} The best is rarely dropped, but among near-equals some other may go by chance: "

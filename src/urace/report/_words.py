@@ -5,7 +5,20 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-METRICS = {"roc_auc": "AUC", "brier": "Brier score", "log_loss": "log loss"}
+METRICS = {
+    "roc_auc": "AUC",
+    "brier": "Brier score",
+    "log_loss": "log loss",
+    "roc_auc_ovr": "one-vs-rest AUC",
+    "average_precision": "average precision",
+    "balanced_accuracy": "balanced accuracy",
+    "f1": "F1",
+    "f1_macro": "macro F1",
+    "mse": "MSE",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R²",
+}
 NO_VALUE = "n/a"
 SAYS_NOTHING = "too few to tell"
 _DIRECTION_MARKS = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")

@@ -19,6 +19,7 @@ class Standing:
     name : str
     status : str
         "winner", "alive", "dropped", or "waiting" for an entrant that joins at the block's end.
+        Under the goal ``Top`` also "selected", and under ``Gate`` "pass" or "fail".
     estimate : float
         The metric on the rows that the candidate saw; NaN while it is undefined.
     low, high : float
@@ -41,7 +42,10 @@ class Standing:
 
 @dataclass(frozen=True)
 class Settings:
-    """What a race was asked to do. ``n`` is its horizon, and ``bounds`` the metric's range."""
+    """What a race was asked to do. ``n`` is its horizon, and ``bounds`` the metric's range.
+
+    ``rule`` is the rule that ran, also where "auto" chose it. ``goal`` is None for the single best.
+    """
 
     rule: str
     metric: str
@@ -57,6 +61,11 @@ class Settings:
     pos_label: Any = None
     shuffle: bool = False
     random_state: int | None = None
+    goal: Any = None
+    weighted: bool = False
+    max_weight: float | None = None
+    pooled: bool = False
+    class_ratio: float | None = None
 
 
 @dataclass(frozen=True)
@@ -147,9 +156,10 @@ class RaceResult(Result):
     work : float
         ``calls / (candidates × rows_available)``.
     stopped : str
-        "running", "winner", "rows", "budget", "time" or "interrupted".
+        "winner" once the goal is met; or "running", "rows", "budget", "cost", "time", "outage" or
+        "interrupted".
     groups : int or None
-        Groups consumed, where each group was one item. The race is then about the mean over groups.
+        Groups consumed. Unless they were pooled, the race is about the mean over groups.
     suggested_tolerance : float or None
         With no winner, a rough tolerance at which about as many rows would certify the leader.
         It is for a race on new rows.
@@ -165,6 +175,16 @@ class RaceResult(Result):
         Whether rows read in the order given clearly drift. If so, nothing is guaranteed.
     unit : str or None
         What ``rows`` counts: "row" or "item". None in a result pickled by urace 0.1.0.
+    guaranteed : bool
+        Whether δ is proved. False under rules "normal" and "rejects", after failed calls, and where
+        the rows drift.
+    selected : tuple of str or None
+        The goal's answer once it is settled: the winner, the top k, or those who passed a gate.
+    decisions : dict or None
+        Under the goal ``Gate``, "pass", "fail" or "open" for each candidate but the baseline.
+    cost, costs, full_cost
+        Where calls have prices: what the race cost, what each scorer did, and about what calling
+        every scorer on every item would have. Otherwise None.
     """
 
     winner: str | None
@@ -186,3 +206,15 @@ class RaceResult(Result):
     failed_calls: int = 0
     drifts: bool = False
     unit: str | None = None
+    guaranteed: bool = True
+    selected: tuple[str, ...] | None = None
+    decisions: dict[str, str] | None = None
+    cost: float | None = None
+    costs: dict[str, float] | None = None
+    full_cost: float | None = None
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A pickle of urace 0.1 lacks these two, which follow from what it has.
+        selected = None if state["winner"] is None else (state["winner"],)
+        vars(self).update(guaranteed=state["settings"].rule != "rejects", selected=selected)
+        vars(self).update(state)

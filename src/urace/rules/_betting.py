@@ -7,7 +7,7 @@ from urace.rules._bettor import Bettor
 from urace.rules._certificates import Certificates
 from urace.rules._games import AUCGame, MeanGame, SetGame
 from urace.rules._intervals import RunningIntervals
-from urace.rules._protocol import Ahead, Claim, Held, Progress, Shown, pairs
+from urace.rules._protocol import Ahead, Claim, Held, Progress, Shown
 from urace.rules._state import Saved, nest, part_of
 from urace.rules._wealths import AnyRivalWealths, PairWealths
 
@@ -45,13 +45,16 @@ class BettingRule:
     def observe(self, block: Batch) -> Progress:
         if (rows := self._measure.block(block)) is not None:
             game = self._game(block.ids, rows)
-            # Every bet is chosen and settled before the bettor learns anything of the block.
-            for wealths in self._wealths.values():
-                wealths.update(block.ids, game, self._bettor)
             self._intervals.update(block.ids, game, self._bettor)
-            self._bettor.learn(block.ids, rows)
-            self._units += rows.units
+            self._play(block.ids, game)
         return Progress(block.rows)
+
+    def _play(self, ids: np.ndarray, game: MeanGame) -> None:
+        """Every bet is chosen and settled before the bettor learns anything of the block."""
+        for wealths in self._wealths.values():
+            wealths.update(ids, game, self._bettor)
+        self._bettor.learn(ids, game.block)
+        self._units += game.block.units
 
     def shown(self) -> Shown:
         return {name: wealths.shown() for name, wealths in self._wealths.items()}
@@ -115,10 +118,13 @@ class SetBettingRule(BettingRule):
         for name, wealths in self._wealths.items():
             if (better := wealths.claim.better) is not None:
                 reach, worse = self._reach(wealths.claim), wealths.claim.worse
-                for f in better[reach[better] > ceilings[worse].min()].tolist():
-                    others = worse[worse != f]
-                    if (ceilings[others] < reach[f]).all():
-                        shown[name] = np.unique(np.vstack([shown[name], pairs(f, others)]), axis=0)
+                better = better[reach[better] > ceilings[worse].min(initial=np.inf)]
+                if len(better):
+                    is_shown = np.zeros((len(reach), len(reach)), bool)
+                    is_shown[np.ix_(better, worse)] = ceilings[worse] < reach[better, None]
+                    is_shown[tuple(shown[name].T)] = True
+                    np.fill_diagonal(is_shown, False)
+                    shown[name] = np.argwhere(is_shown)
         return shown
 
     def intervals(self) -> np.ndarray:

@@ -95,9 +95,9 @@ class Bettor(Arrays):
                 np.einsum("ij,ij->i", sketch, sketch) / self.sketch_units,
                 pool,
                 strength,
-                slack,
+                slack * game.mean_weight,
                 game.leverage,
-                self._added_variance / self.sketch_units,
+                self._added_variance * game.mean_weight**2 / self.sketch_units,
                 self._patience / (self._patience + self.sketch_columns),
                 self.sketch_units,
                 game.LIMIT / (1 - slack),
@@ -116,8 +116,10 @@ class Bettor(Arrays):
         units = max(self.sketch_units, 1)
         gap = self.strength(first) - self.strength(second)
         moment = ((self.sketch[first] - self.sketch[second]) ** 2).sum(axis=1) / units
-        variance = np.maximum(moment - gap**2, 0.0) + self._added_variance / units
-        margin = game.leverage * (gap + slack)
+        variance = (
+            np.maximum(moment - gap**2, 0.0) + self._added_variance * game.mean_weight**2 / units
+        )
+        margin = game.leverage * (gap + slack * game.mean_weight)
         stake = np.clip(margin / (variance + margin**2), 0.0, game.LIMIT / (1 - min(slack, 0.0)))
         stake[(self.units[first] == 0) | (self.units[second] == 0)] = 0.0
         return Bets(stake * slack, pairs, np.column_stack([stake, -stake]))

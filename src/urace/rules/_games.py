@@ -19,6 +19,7 @@ class MeanGame:
     exposure, offset : the expectations of a candidate's units add up to
         ``exposure × (its true metric) - offset``
     leverage : how much a gap seen so far is expected to pay on these units
+    mean_weight : where the values are weighted, a typical row's weight
     """
 
     LIMIT = 0.9  # the most that a bet may lose on one unit, as a share of the wealth
@@ -26,7 +27,7 @@ class MeanGame:
     SMALLEST = 2
     PRIOR = (1.0, 100.0)  # the bettor's added variance and patience
 
-    leverage = 1.0
+    leverage = mean_weight = 1.0
     offset: np.ndarray | float = 0.0
 
     def __init__(self, block: Any) -> None:

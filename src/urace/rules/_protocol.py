@@ -3,6 +3,7 @@
 A rule knows candidates by number, in order of entry from 0.
 """
 
+from collections.abc import Callable, Iterable
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -12,6 +13,9 @@ from urace.rules._certificates import Certificates
 
 # For each named claim, the pairs (f, g) for which it has been shown: an array of shape (n, 2).
 Shown = dict[str, np.ndarray]
+
+# Some candidates' values on the rows from one number up to another, where the race has kept them.
+Past = Callable[[Iterable[int], int, int], Batch | None]
 
 
 class Claim(NamedTuple):
@@ -45,13 +49,15 @@ class Held(NamedTuple):
 
 
 class Ahead(NamedTuple):
-    """The rows to come: how many, and their labels where the metric keeps labels."""
+    """The rows to come: how many, and their labels and groups where a batch holds those."""
 
     rows: int
     y: np.ndarray | None = None
+    groups: np.ndarray | None = None
 
     def part(self, start: int, stop: int) -> "Ahead":
-        return Ahead(min(stop, self.rows) - start, None if self.y is None else self.y[start:stop])
+        y, groups = (None if part is None else part[start:stop] for part in self[1:])
+        return Ahead(min(stop, self.rows) - start, y, groups)
 
 
 class Progress(NamedTuple):

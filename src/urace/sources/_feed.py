@@ -2,7 +2,7 @@
 
 import math
 import time
-from dataclasses import replace
+from fractions import Fraction
 from typing import Any
 
 from urace._validation import check_number
@@ -14,27 +14,31 @@ from urace.race._settings import make_settings
 from urace.race._standings import result_of
 from urace.report._progress import progress_bar
 from urace.results._race import RaceResult
-from urace.rules._choice import make_rule
 from urace.sources._protocol import Source, Stop
 
 
 def start(source: Source, goal: Goal | None = None, **given: Any) -> Controller:
     """A race for ``source``, with the settings that the user has ``given``."""
-    order, seed, budget = source.order, source.reading.seed, source.reading.budget
+    order, reading, weights = source.order, source.reading, source.weights
     settings = make_settings(
         source.measure,
+        goal=goal,
         n=len(order),
-        budget=budget,
-        shuffle=seed is not None,
-        random_state=seed,
+        budget=reading.budget,
+        shuffle=reading.seed is not None,
+        random_state=reading.seed,
+        weighted=weights is not None,
+        max_weight=None if weights is None else float(weights.max()),
+        pooled=bool(reading.pooled),
+        class_ratio=reading.class_ratio,
         **given,
     )
-    # A rule plans in items, of which a group is one.
-    planned = budget and max(budget * len(order) // len(order.rows), len(source.names))
-    rule = make_rule(replace(settings, budget=planned), source.measure, len(source.names))
     is_free = order.ends is None and len(source.columns) == len(source.names)
     reread = source.read if is_free else None
-    return Controller(source.names, settings, source.measure, goal or Best(), rule, reread)
+    item_size = Fraction(len(order.rows), len(order))
+    return Controller(
+        source.names, settings, source.measure, goal or Best(), None, reread, item_size
+    )
 
 
 def run(

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from urace._validation import as_targets
+from urace._validation import group_codes
+from urace.metrics import Measure
+from urace.race._groups import skipped_note
 
 
 def make_seed(random_state: Any) -> int:
@@ -30,9 +32,11 @@ class Order:
     rows : the user's row numbers, in reading order
     available : how many rows the user gave
     ends : where an item is a group, how many rows come before each, and in all
+    groups : the number of each row's group, in reading order
     """
 
     ends: np.ndarray | None = None
+    groups: np.ndarray | None = None
     notes: tuple[str, ...] = ()
 
     def __init__(self, rows: int, seed: int | None, most_rows: int | None = None) -> None:
@@ -55,47 +59,57 @@ class Order:
 
     def rows_of(self, items: slice) -> tuple[np.ndarray, np.ndarray | None]:
         """The rows of these items, and each one's group."""
-        rows = self.rows[self.rows_before(items.start) : self.rows_before(items.stop)]
-        if self.ends is None:
-            return rows, None
-        sizes = np.diff(self.ends[items.start : items.stop + 1])
-        return rows, np.arange(items.start, items.stop).repeat(sizes)
+        rows = slice(self.rows_before(items.start), self.rows_before(items.stop))
+        return self.rows[rows], None if self.groups is None else self.groups[rows]
+
+    def thin(self, y: np.ndarray, ratio: float) -> None:
+        """Keep ``ratio`` rows of the commoner class for each of the rarer, evenly spread."""
+        y = y[self.rows]
+        is_common = y == (2 * y.sum() > len(y))
+        common = int(is_common.sum())
+        kept = min(max(int(ratio * (len(y) - common)), 1), common)
+        if kept < common:
+            places = np.flatnonzero(is_common)
+            self.rows = np.delete(self.rows, np.delete(places, np.arange(kept) * common // kept))
+            self.notes = (
+                f"class_ratio={ratio:g} left out {common - kept:,} rows of the commoner class.",
+            )
 
 
 class GroupOrder(Order):
-    """Each group is one item. Given two-class labels ``y``, groups of one class are skipped."""
+    """Whole groups in turn. Each is one item, unless they are pooled: then ``measure`` is None.
+
+    Groups on which ``measure`` is undefined are skipped.
+    """
 
     def __init__(
-        self, groups: Any, seed: int | None, most_rows: int | None = None, y: Any = None
+        self,
+        groups: Any,
+        seed: int | None,
+        most_rows: int | None,
+        measure: Measure | None,
+        targets: Any = None,
+        weights: Any = None,
     ) -> None:
-        codes = _codes(as_targets(groups, "groups"))
+        codes = group_codes(groups)
         sizes = np.bincount(codes)
         self.available = len(codes)
         usable = np.arange(len(sizes))
-        if y is not None:
-            positives = np.bincount(codes, y)
-            usable = usable[(positives > 0) & (positives < sizes)]
-        if (skipped := len(sizes) - len(usable)) > len(usable):
-            raise ValueError(
-                f"{skipped:,} of the {len(sizes):,} groups hold one class only, and so have "
-                "no AUC. Race by a mean metric, such as 'brier' or 'log_loss'."
-            )
-        if skipped:
-            self.notes = (f"{skipped:,} groups with one class have no AUC, and were skipped.",)
+        if measure is not None:
+            usable = usable[measure.usable_groups(targets, weights, codes)]
+            self.notes = skipped_note(skipped := len(sizes) - len(usable), measure)
+            if skipped > len(usable):
+                raise ValueError(
+                    f"{skipped:,} of the {len(sizes):,} groups hold one class only, or no weight, "
+                    f"and so have no {measure.name!r}. Pass pooled=True for the metric over all "
+                    "rows, or race by a mean metric, such as 'brier' or 'log_loss'."
+                )
         chosen = usable[Order(len(usable), seed).rows]
         ends = np.concatenate([[0], np.cumsum(sizes[chosen])])
-        self.ends = ends = ends if most_rows is None else ends[ends <= most_rows]
+        ends = ends if most_rows is None else ends[ends <= most_rows]
         if len(ends) == 1:
             raise ValueError(f"max_rows={most_rows} is too few for even the first group.")
         place = np.full(len(sizes), len(sizes))
         place[chosen] = np.arange(len(chosen))
         self.rows = np.argsort(place[codes], kind="stable")[: ends[-1]]
-
-
-def _codes(keys: np.ndarray) -> np.ndarray:
-    """Groups numbered by first appearance, so that how they are named changes nothing."""
-    if keys.dtype.kind == "O":
-        numbers: dict[Any, int] = {}
-        return np.array([numbers.setdefault(key, len(numbers)) for key in keys.tolist()])
-    _, first, codes = np.unique(keys, return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(first))[codes]
+        self.groups, self.ends = place[codes[self.rows]], None if measure is None else ends

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from urace._validation import check_aligned
-from urace.metrics import Batch, MeanOverGroups, Measure
+from urace._validation import as_weights, check_aligned
+from urace.metrics import AUCBlock, Batch, MeanOverGroups, Measure
 from urace.metrics._dependence import MOST_ROWS, error_terms, middle_rows
 from urace.race._account import Account
 from urace.race._controller import Controller
@@ -20,12 +20,15 @@ class Stop(Exception):
 
 
 class Reading(NamedTuple):
-    """How a source is to be read: the seed of its shuffle, the user's groups, and the limits."""
+    """How a source is to be read: the seed of its shuffle, and the user's other arguments."""
 
     seed: int | None
     groups: Any = None
     max_rows: int | None = None
     budget: int | None = None
+    sample_weight: Any = None
+    pooled: bool = False
+    class_ratio: float | None = None
 
 
 class Source(ABC):
@@ -52,13 +55,30 @@ class Source(ABC):
         self.names, self.reading, self.targets = names, reading, targets
         self.columns: dict[int, np.ndarray] = {}
         self.spent = self._read = 0
-        if reading.groups is None:
-            self.measure, self.order = measure, Order(count, reading.seed, reading.max_rows)
+        seed, groups, max_rows = reading[:3]
+        check_aligned({**parts, "groups": groups, "weights (sample_weight)": reading.sample_weight})
+        self.weights = measure.effective_weights(targets, as_weights(reading.sample_weight))
+        self.measure = measure
+        if groups is None and reading.pooled:
+            raise ValueError("pooled=True says how to treat groups, so it needs groups=.")
+        if groups is None:
+            self.order = Order(count, seed, max_rows)
+        elif reading.pooled:
+            self.order = GroupOrder(groups, seed, max_rows, None)
         else:
-            check_aligned({**parts, "groups": reading.groups})
-            y = targets if measure.needs_both_classes else None
             self.measure = MeanOverGroups(measure)
-            self.order = GroupOrder(reading.groups, reading.seed, reading.max_rows, y)
+            self.order = GroupOrder(groups, seed, max_rows, measure, targets, self.weights)
+        if reading.class_ratio is not None:
+            if (
+                self.measure.block_kind is not AUCBlock
+                or reading.pooled
+                or self.weights is not None
+            ):
+                raise ValueError(
+                    "class_ratio is for the two-class AUC, which the share of each class does not "
+                    "change. It does not support other metrics, groups, or weights within a class."
+                )
+            self.order.thin(targets, reading.class_ratio)
         self._labels = targets[self.order.rows] if self.measure.keeps_labels else None
 
     @abstractmethod
@@ -71,7 +91,9 @@ class Source(ABC):
 
     def ahead(self) -> Ahead:
         """The items not yet read."""
-        return Ahead(len(self.order), self._labels).part(self._read, len(self.order))
+        return Ahead(
+            len(self.order), self._labels, self.order.groups if self.reading.pooled else None
+        ).part(self._read, len(self.order))
 
     def next(self, alive: np.ndarray, wanted: int) -> Batch:
         """The next ``wanted`` items, or as many as the budget allows. Raises ``Stop`` for none."""
@@ -88,8 +110,11 @@ class Source(ABC):
     def read(self, ids: np.ndarray, items: slice) -> Batch:
         """Any candidates on any items, uncounted."""
         rows, groups = self.order.rows_of(items)
-        targets = None if self.targets is None else self.targets[rows]
-        return self.measure.batch(ids, targets, self.values(ids, rows), None, groups)
+        return self._batch(ids, rows, self.values(ids, rows), groups)
+
+    def _batch(self, ids: np.ndarray, rows: Any, values: np.ndarray, groups: Any = None) -> Batch:
+        targets, weights = (None if of is None else of[rows] for of in (self.targets, self.weights))
+        return self.measure.batch(ids, targets, values, weights, groups)
 
     def _count(self, values: int) -> None:
         self.spent += values
@@ -102,6 +127,7 @@ class Source(ABC):
             terms=self._terms,
             as_given=self.reading.seed is None,
             ends=order.ends,
+            groups=None if order.groups is None else len(set(order.groups[: self._read].tolist())),
             available=order.available,
             calls=self.spent,
             notes=order.notes + account.notes,
@@ -119,6 +145,6 @@ class Source(ABC):
         else:
             return None
         targets = None if self.targets is None else self.targets[rows]
-        batch = self.measure.batch(np.array(pair), targets, values)
+        batch = self._batch(np.array(pair), rows, values)
         is_centred = self.measure.needs_both_classes or self.reading.seed is None
         return error_terms(self.measure, batch, None if is_centred else targets)

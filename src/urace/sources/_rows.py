@@ -12,11 +12,11 @@ from urace._validation import (
     Classes,
     ScorerError,
     as_numbers,
+    as_weights,
     check_aligned,
-    require_both_classes,
 )
 from urace._validation.arrays import as_array
-from urace.metrics import Measure
+from urace.metrics import AUCBlock, Measure
 from urace.metrics._accuracy import Accuracy
 from urace.metrics._dependence import is_sorted
 from urace.race._account import Account
@@ -37,7 +37,7 @@ class RowSource(Source):
         pos_label: Any = None,
         n_jobs: int | None = None,
     ) -> None:
-        self._metric, self._n_jobs = measure, n_jobs
+        self._n_jobs = n_jobs
         models = {name: model for name, model in candidates.items() if is_model(model)}
         if models and features is None:
             raise ValueError(f"{next(iter(models))!r} is a model, so run_race needs its input: X=.")
@@ -48,6 +48,7 @@ class RowSource(Source):
         parts = {"labels": y, **parts}
         check_aligned(parts)
         targets, self._classes = measure.targets(y, Classes(pos_label))
+        self._metric = measure = measure.suited_to(self._classes)
         count = np.shape(next(part for part in (targets, *parts.values()) if part is not None))[0]
         if not count:
             raise ValueError("There are no rows.")
@@ -59,19 +60,25 @@ class RowSource(Source):
         columns, self._predictors = {}, {}
         for index, (name, candidate) in enumerate(candidates.items()):
             if name in models:
-                self._predictors[index] = predictor(name, candidate, measure.response, classes)
+                self._predictors[index] = predictor(
+                    name, candidate, measure.response, classes, measure.many_classes
+                )
             else:
                 columns[index] = self._whole_column(name, candidate, targets)
-        if measure.needs_both_classes:
-            require_both_classes(targets, classes)
+        check_aligned({**parts, "weights (sample_weight)": reading.sample_weight})
+        measure.require_defined(targets, as_weights(reading.sample_weight), classes)
         super().__init__(list(candidates), measure, reading, count, parts, targets)
         self.columns = columns
         self._map: Callable[[list[Callable[[], np.ndarray]]], list[np.ndarray]] = _in_turn
 
     def _whole_column(self, name: str, column: Any, targets: Any) -> np.ndarray:
+        if self._metric.many_classes and (
+            isinstance(column, Mapping) or hasattr(column, "columns")
+        ):
+            return self._metric.values(targets, column, self._classes, name)  # named by class
         array = as_array(column, f"scores of {name!r}")
         self._is_sorted = self._is_sorted or is_sorted(array)
-        if self._metric.response == "score" and array.dtype == np.float32 and self._metric.binary:
+        if self._metric.block_kind is AUCBlock and array.dtype == np.float32:
             return as_numbers(array, f"scores of {name!r}")  # exact as it is: spare a copy
         return self._metric.values(targets, array, self._classes, name)
 
@@ -118,10 +125,11 @@ class RowSource(Source):
         return partial(_predict, self.names[index], self._predictors[index], features)
 
     def _checked(self, name: str, prediction: Any, rows: np.ndarray) -> np.ndarray:
-        prediction = as_array(prediction, f"predictions of {name!r}")
-        if len(prediction) != len(rows):
+        array = as_array(prediction, f"predictions of {name!r}")
+        prediction = prediction if hasattr(prediction, "columns") else array  # named by class
+        if len(array) != len(rows):
             raise ValueError(
-                f"{name!r} was given {len(rows)} rows but returned shape {prediction.shape}. "
+                f"{name!r} was given {len(rows)} rows but returned shape {array.shape}. "
                 "A candidate must return one value for each row that it is given."
             )
         targets = None if self.targets is None else self.targets[rows]

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from urace._validation import check_count, named_candidates
+from urace._validation import check_count, check_number, named_candidates
 from urace.goals._protocol import Goal
 from urace.metrics import Metric, resolve_metric
 from urace.race._account import Account
@@ -20,10 +20,13 @@ def run_race(
     X: Any = None,
     metric: str | Metric = "roc_auc",
     goal: Goal | None = None,
-    rule: str = "betting",
+    rule: str = "auto",
     delta: float = 0.05,
     tolerance: float = 0.0,
+    sample_weight: Any = None,
     groups: Any = None,
+    pooled: bool = False,
+    class_ratio: float | None = None,
     pos_label: Any = None,
     shuffle: bool = True,
     random_state: Any = 0,
@@ -35,7 +38,7 @@ def run_race(
     """Find the best candidate, scoring each on only as many rows as it takes to rule it out.
 
     With probability at least 1 - ``delta``, no candidate beats the winner by more than
-    ``tolerance``. That is about the population behind the rows, which must be independent and
+    ``tolerance``: proved under rule "betting", approximate under "normal". That is about the population behind the rows, which must be independent and
     unseen in training. Trying seed after seed voids it. Ctrl-C returns the result so far.
 
     Parameters
@@ -48,21 +51,33 @@ def run_race(
         again once dropped. From a column or a function, a higher score always means "positive".
     X : array, DataFrame, sparse matrix or list, optional
         The models' input.
-    metric : {"roc_auc", "accuracy", "brier", "log_loss"} or Metric
-        "accuracy" takes predicted labels of any number of classes, or for two classes
-        probabilities, cut at 0.5. "log_loss" clips probabilities at 0.001: see ``Metric.log_loss``.
-    goal : optional
+    metric : str or Metric
+        "roc_auc", "accuracy", "brier" and "log_loss" have a proof. So has the mean over groups of
+        any bounded metric. "roc_auc_ovr", "average_precision", "balanced_accuracy", "f1",
+        "f1_macro", "precision", "recall", "mse", "rmse", "mae" and "r2" are otherwise approximate.
+        scikit-learn's "neg_…" spellings work too. See ``Metric`` for others.
+    goal : Top, Gate or Cheapest, optional
         The question to answer. The default is the single best.
-    rule : {"betting", "bernstein", "hoeffding"}
-        "betting" compares candidates on the same rows, and needs far fewer. The other two are
-        those of Peel, Anthoine and Ralaivola (2010), for the AUC only.
+    rule : {"auto", "betting", "normal", "bernstein", "hoeffding"}
+        "auto" is "betting" wherever that is proved, and otherwise "normal", a t-test that may be
+        read at any time and is approximate. The other two are those of Peel, Anthoine and Ralaivola
+        (2010), for the AUC only, and need far more rows.
     delta : float
         The chance of a wrong winner.
     tolerance : float
         A gap, in the metric's units, that does not matter. Above 0 it lets near-ties end.
+    sample_weight : array-like, optional
+        Each row's weight. A bounded mean keeps its proof, and so does the AUC where the weights
+        depend on the class alone.
     groups : array-like, optional
-        Each row's day, user or patient. Each group becomes one item, worth its mean or its own
-        AUC, and the race is about the mean over groups.
+        Each row's day, user or patient. Each group becomes one item, worth the metric on its rows,
+        and the race is about the mean over groups.
+    pooled : bool
+        With ``groups``, compare the metric over all rows instead, with an error that respects the
+        groups. Approximate.
+    class_ratio : float, optional
+        For the AUC, score at most this many rows of the commoner class for each of the rarer. The
+        proof stands. 2 saves about half the work, and gives up a little evidence.
     pos_label : optional
         The positive label, which also picks the column of ``predict_proba``. It is inferred only
         for booleans, 0/1 and -1/1.
@@ -79,6 +94,10 @@ def run_race(
     progress : bool or "auto"
         "auto" shows progress on long work in a terminal or a notebook.
 
+    Returns
+    -------
+    RaceResult
+
     Examples
     --------
     >>> import numpy as np, urace
@@ -92,7 +111,9 @@ def run_race(
     measure = resolve_metric(metric)
     seed = make_seed(random_state) if shuffle else None
     max_rows = None if max_rows is None else check_count("max_rows", max_rows)
-    reading = Reading(seed, groups, max_rows)
+    if class_ratio is not None:
+        class_ratio = check_number("class_ratio", class_ratio, positive=True)
+    reading = Reading(seed, groups, max_rows, None, sample_weight, pooled, class_ratio)
     source = RowSource(y, named_candidates(candidates), measure, reading, X, pos_label, n_jobs)
     race = start(source, goal, rule=rule, delta=delta, tolerance=tolerance, pos_label=pos_label)
     advice = "Pass groups= (or --group) to make each such group one item."
