@@ -1,13 +1,16 @@
 """How often each promise of a race is broken, in simulations where the truth is known.
 
 Each setting is as hard as its promise allows: candidates that are exactly equal, or a gap only
-just over the tolerance. Every race has its own seed, and no rate should be above δ = 0.05.
+just over the tolerance. Every race has its own seed, and no rate should be above δ = 0.05,
+but that for heavy tails, which no rule can meet on unbounded values.
 """
 
+import re
 import warnings
 from functools import partial
 
 import numpy as np
+from _any_metric_settings import APPROXIMATE, HEAVY_TAILS, OF_GOALS, PROVED
 from _common import parser, print_table, rate
 from joblib import Parallel, delayed
 from scipy.special import expit, ndtri
@@ -151,7 +154,7 @@ def missed(result, truth):
 DROPPED = "the best is dropped"
 WRONG = "a wrong winner"
 MISSED = "an interval misses"
-SETTINGS = {
+OF_THE_BEST = {
     "AUC, 2 equal candidates": (DROPPED, equal),
     "AUC, 32 equal": (DROPPED, partial(equal, count=32)),
     "AUC, 200 equal": (DROPPED, partial(equal, count=200, rows=2000)),
@@ -185,12 +188,18 @@ SETTINGS = {
     "intervals, this set": (MISSED, set_intervals),
     "intervals, rule bernstein": (MISSED, partial(intervals, rule="bernstein")),
 }
+PARTS = {
+    "proved": OF_THE_BEST | PROVED,
+    "normal": APPROXIMATE | HEAVY_TAILS,
+    "goals": OF_GOALS,
+}
+SETTINGS = {name: setting for part in PARTS.values() for name, setting in part.items()}
 
 
 def breaches(setting, races):
     """In how many of the first ``races`` seeded races the setting's promise is broken."""
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", urace.DependenceWarning)
+        warnings.simplefilter("ignore")
         return sum(SETTINGS[setting][1](np.random.default_rng(seed)) for seed in range(races))
 
 
@@ -198,16 +207,19 @@ def main():
     options = parser(__doc__)
     options.add_argument("--races", type=int, default=1000)
     options.add_argument("--jobs", type=int, default=-1)
+    options.add_argument("--only", default="", help="the settings whose part or name matches this")
     args = options.parse_args()
-    pool = Parallel(args.jobs, return_as="generator")
-    counts = pool(delayed(breaches)(setting, args.races) for setting in SETTINGS)
-    print_table(
-        ["setting", "error", "rate (95% interval)"],
-        (
-            [name, SETTINGS[name][0], rate(count, args.races)]
-            for name, count in zip(SETTINGS, counts, strict=True)
-        ),
-    )
+    races, pool = 2 if args.quick else args.races, Parallel(args.jobs, return_as="generator")
+    for part, settings in PARTS.items():
+        names = [name for name in settings if re.search(args.only, f"{part}: {name}")]
+        counts = pool(delayed(breaches)(name, races) for name in names)
+        print_table(
+            [f"setting ({part})", "error", "rate (95% interval)"],
+            (
+                [name, SETTINGS[name][0], rate(count, races)]
+                for name, count in zip(names, counts, strict=True)
+            ),
+        )
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from urace.race._ledger import Page
 from urace.results._base import plain
 from urace.results._race import BlockRecord, Settings
 from urace.rules._certificates import from_format_1
+from urace.rules._protocol import Rule
 from urace.rules._state import nest, part_of
 
 Snapshot = tuple[dict[str, Any], dict[str, np.ndarray]]
@@ -93,8 +94,10 @@ def measure_of(facts: dict[str, Any], metric: Metric | Measure | None) -> Measur
     )
 
 
-def revive(facts: dict[str, Any], arrays: dict[str, np.ndarray], measure: Measure) -> Controller:
-    """The inverse of ``snapshot``."""
+def revive(
+    facts: dict[str, Any], arrays: dict[str, np.ndarray], measure: Measure, rule: Rule | None = None
+) -> Controller:
+    """The inverse of ``snapshot``. ``rule`` is a new one, where the settings do not make it."""
     if "winner" in facts:
         facts, arrays = _from_format_1(facts, arrays, measure)
     goal = goal_from_facts(facts["settings"].get("goal"))
@@ -102,7 +105,9 @@ def revive(facts: dict[str, Any], arrays: dict[str, np.ndarray], measure: Measur
     measure = MeanOverGroups(measure) if facts.get("by_group") else measure
     entrants = [Entrant(*map(entrant.get, _ENTRANT_KEYS)) for entrant in facts["entrants"]]
     starters, late = entrants[: facts["starters"]], entrants[facts["starters"] :]
-    race = Controller([entrant.name for entrant in starters], settings, measure, goal or Best())
+    race = Controller(
+        [entrant.name for entrant in starters], settings, measure, goal or Best(), rule
+    )
     for _, cohort in groupby(late, lambda entrant: entrant.joined):
         race.waiting = [entrant.name for entrant in cohort]
         race.admit()

@@ -88,8 +88,9 @@ def _intervals(result: RaceResult, places: int) -> dict[str, list[str]]:
     if result.failed_calls or result.drifts or _all_exact(result) or len(result.standings) == 1:
         return {}
     where = f" on these {unit(result)}s" if settings.scope == "this_set" else ""
+    kind = "approximate " if is_approximate(result) else ""
     return {
-        f"{'approximate ' * is_approximate(result)}{say.confidence(settings.delta)} interval{where}": [
+        f"{kind}{say.confidence(settings.delta)} interval{where}": [
             "exact"
             if _is_exact(entry, result)
             else say.interval(entry.low, entry.high, places, limits=settings.bounds)
@@ -145,7 +146,7 @@ def _verdict(result: RaceResult) -> str:
             f"{leader} is the best guess for this budget. Rule {settings.rule!r} certifies "
             "nothing: race by rule 'betting' for a guarantee."
         )
-    level, _, _, so_far = _phrases(result)
+    level, _, assumed, so_far = _phrases(result)
     if settings.goal is not None:
         advice = f" {_advice(result, only_copies=False)}" if result.selected is None else ""
         return goal_answer(result).verdict + advice
@@ -154,20 +155,18 @@ def _verdict(result: RaceResult) -> str:
         if _winner_is_exact(result):
             return (
                 f"{say.quoted(result.winner)} wins: every {unit(result)} was read, and no other "
-                f"candidate beats its {measure(result)}{margin}{_assumed(result)}."
+                f"candidate beats its {measure(result)}{margin}{assumed}."
             )
         return (
             f"{say.quoted(result.winner)} wins: {level}, "
-            f"no other candidate beats its {measure(result)}{margin}{_assumed(result)}."
+            f"no other candidate beats its {measure(result)}{margin}{assumed}."
         )
     others = [name for name in result.survivors if name != result.leader]
     if not others:
-        return (
-            f"No winner yet{so_far}: {leader} leads, and others may still join{_assumed(result)}."
-        )
+        return f"No winner yet{so_far}: {leader} leads, and others may still join{assumed}."
     rivals = say.quoted(others[0]) if len(others) == 1 else f"{len(others):,} others"
     return (
-        f"No winner yet{so_far}: {leader} leads, but {rivals} could still be the best{_assumed(result)}. "
+        f"No winner yet{so_far}: {leader} leads, but {rivals} could still be the best{assumed}. "
         + _advice(result, only_copies=set(others) <= set(result.copies))
     )
 
@@ -196,7 +195,8 @@ def _advice(result: RaceResult, only_copies: bool) -> str:
     if result.stopped in _MORE:
         return f"Run it again with {_MORE[result.stopped]} and all else the same, the seed too."
     if result.groups is not None and result.groups < FEWEST_GROUPS:
-        return f"{say.counted(result.groups, 'group').capitalize()}: too few to tell. It takes at least {FEWEST_GROUPS}."
+        count = say.counted(result.groups, "group")
+        return f"With {count} there are too few to tell: race at least {FEWEST_GROUPS} new ones."
     if not RULES[result.settings.rule].paired:
         return f"Race new {units} only, by rule 'betting', which needs far fewer."
     return f"Race new {units} only: more of them, or with {tolerance} if that gap does not matter."

@@ -96,7 +96,7 @@ class NormalRule:
             yield start, int(joined.searchsorted(start, "right")), int(joined.searchsorted(start))
 
     def _needed(self, claim: Claim, ids: np.ndarray) -> np.ndarray:
-        """The ln E that each pair needs if it is to show the claim. It is one-sided, hence the 2."""
+        """The ln E that each pair needs to show the claim. It is one-sided, hence the 2."""
         alpha = claim.alpha[ids if claim.better is None else np.maximum.outer(ids, ids)]
         if claim.better is not None:
             is_played = np.outer(np.isin(ids, claim.better), np.isin(ids, claim.worse))

@@ -9,6 +9,7 @@ import numpy as np
 
 from urace._validation import check_choice, check_count, named_candidates
 from urace._validation.warn import warn
+from urace.goals._protocol import Goal
 from urace.metrics import Mean, Metric
 from urace.race._account import Account
 from urace.report import _words as say
@@ -28,10 +29,11 @@ def race_items(
     items: Any,
     scorers: Any,
     *,
-    bounds: tuple[float, float] = (0, 1),
+    bounds: tuple[float, float] | None = (0, 1),
     greater_is_better: bool = True,
     scope: str = "population",
-    rule: str = "betting",
+    goal: Goal | None = None,
+    rule: str = "auto",
     delta: float = 0.05,
     tolerance: float = 0.0,
     budget: int | None = None,
@@ -133,7 +135,7 @@ def race_items(
             f"A budget of {budget:,} calls is too small: it takes {first_round:,} to give each of "
             f"the {len(named)} scorers one {'item' if groups is None else 'group'}."
         )
-    race = start(source, rule=rule, delta=delta, tolerance=tolerance, scope=scope)
+    race = start(source, goal, rule=rule, delta=delta, tolerance=tolerance, scope=scope)
     advice = "Pass groups= to make each such group one item, or ask for scope='this_set'."
     account = Account(None if scope == "this_set" else advice, unit="item")
     if journal is None:

@@ -38,8 +38,9 @@ def run_race(
     """Find the best candidate, scoring each on only as many rows as it takes to rule it out.
 
     With probability at least 1 - ``delta``, no candidate beats the winner by more than
-    ``tolerance``: proved under rule "betting", approximate under "normal". That is about the population behind the rows, which must be independent and
-    unseen in training. Trying seed after seed voids it. Ctrl-C returns the result so far.
+    ``tolerance``: proved under rule "betting", and approximate under "normal". That is about the
+    population behind the rows, which must be independent and unseen in training. Trying seed after
+    seed voids it. Ctrl-C returns the result so far.
 
     Parameters
     ----------
