@@ -10,6 +10,7 @@ import numpy as np
 from urace._validation import check_choice, check_count, named_candidates
 from urace._validation.warn import warn
 from urace.goals._protocol import Goal
+from urace.io._journal import Journal, kept_seed
 from urace.metrics import Mean, Metric
 from urace.race._account import Account
 from urace.report import _words as say
