@@ -18,8 +18,11 @@ SCORE_TABLES = ("magic", "adult", "bank_marketing", "credit_default", "mammograp
 def parser(description: str | None, *, data: bool = False) -> argparse.ArgumentParser:
     """The script's parser; with ``data``, it needs the folder laid out in docs/benchmarks.md."""
     options = argparse.ArgumentParser(
-        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
+        description=description,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        conflict_handler="resolve",
     )
+    options.add_argument("--quick", action="store_true", help="a short run, to see that it works")
     if data:
         options.add_argument("--data", type=Path, required=True, help="the data folder")
     return options

@@ -85,7 +85,7 @@ class SlowGate(SlowGoal):
     goal = urace.Gate("2", margin=0.02)
 
     def claims(self):
-        alpha = DELTA / (COUNT - 1) / (1 if self.tolerance else 2)
+        alpha = DELTA / (COUNT - 1) / (1 if self.tolerance or self.size else 2)
         return {"pass": (self.tolerance - 0.02, alpha, True), "fail": (0.02, alpha, False)}
 
     def decide(self, preferred):

@@ -15,7 +15,7 @@ class Best(Goal):
     """
 
     def claims(self, lineup: Lineup) -> dict[str, Claim]:
-        _, alive, delta, entered, tolerance, _ = lineup
+        _, alive, delta, entered, tolerance, *_ = lineup
         to_certify = delta / (2 * np.maximum(entered - 1, 1)) if tolerance else 0 * delta
         return {
             "beaten": Claim(None, alive, 0.0, delta / 2 if tolerance else delta),

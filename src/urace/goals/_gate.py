@@ -50,8 +50,10 @@ class Gate(Goal):
     def claims(self, lineup: Lineup) -> dict[str, Claim]:
         baseline = np.array([lineup.names.index(self.baseline)])
         others = lineup.alive[lineup.alive != baseline]
-        # Only with no tolerance can both claims about a candidate be false.
-        alpha = lineup.delta / ((len(lineup.names) - 1) * (1 if lineup.tolerance else 2))
+        # Both claims about a candidate are false only if its gain is exactly the margin, and there
+        # is no tolerance. On a set of items that tie counts as a pass, which is then no error.
+        sides = 1 if lineup.tolerance or lineup.is_set else 2
+        alpha = lineup.delta / ((len(lineup.names) - 1) * sides)
         return {
             "pass": Claim(others, baseline, lineup.tolerance - self.margin, alpha, strict=False),
             "fail": Claim(baseline, others, self.margin, alpha),

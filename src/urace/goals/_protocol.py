@@ -23,6 +23,7 @@ class Lineup(NamedTuple):
     delta : for each entrant, the part of δ that belongs to its cohort: those who entered with it
     entered : for each entrant, how many had entered once its cohort was in
     tolerance : a gap that does not matter, in the metric's units
+    is_set : whether the question is about the very items given, and not a population
     accepted : the ids of those who left with the answer in their favour
     """
 
@@ -31,6 +32,7 @@ class Lineup(NamedTuple):
     delta: np.ndarray
     entered: np.ndarray
     tolerance: float
+    is_set: bool = False
     accepted: tuple[int, ...] = ()
 
 

@@ -54,7 +54,8 @@ class Controller:
         self.rule = rule or make_rule(settings, measure, len(names), self.ledger.read, item_size)
         self.entrants: list[Entrant] = []
         self.waiting = list(names)
-        self.lineup = Lineup([], np.empty(0, int), np.empty(0), np.empty(0), settings.tolerance)
+        none, is_set = np.empty(0, np.int64), settings.scope == "this_set"
+        self.lineup = Lineup([], none, none, none, settings.tolerance, is_set)
         self.rows = self.checkpoints = 0
         self.chosen: tuple[int, ...] | None = None
         self.history: list[BlockRecord] = []
@@ -146,15 +147,15 @@ class Controller:
 
     def admit(self) -> None:
         """Let those who are waiting enter, as one cohort."""
-        _, _, deltas, entered, tolerance, _ = self.lineup
-        count, alive = len(self.waiting), self.live
-        delta = cohort_delta(self.settings.delta, self.settings.late_entrants, len(set(entered)))
+        count, cohort = len(self.waiting), len(set(self.lineup.entered))
+        delta = cohort_delta(self.settings.delta, self.settings.late_entrants, cohort)
         self.rule.enter(count, delta)
         self.entrants += [Entrant(name, self.rows) for name in self.waiting]
-        self.waiting, names = [], [entrant.name for entrant in self.entrants]
-        deltas = np.append(deltas, [delta] * count)
-        self.lineup = Lineup(
-            names, alive, deltas, np.append(entered, [len(names)] * count), tolerance
+        self.waiting = []
+        self.lineup = self.lineup._replace(
+            names=[entrant.name for entrant in self.entrants],
+            delta=np.append(self.lineup.delta, [delta] * count),
+            entered=np.append(self.lineup.entered, [len(self.entrants)] * count),
         )
         self.update_lineup()
         self._decide()
