@@ -70,6 +70,8 @@ def _view(result: RaceResult) -> View:
         **_intervals(result, places),
         f"{unit(result)}s": [f"{entry.rows:,}" for entry in standings],
     }
+    if result.costs:
+        columns["cost"] = [f"{result.costs[entry.name]:,.4g}" for entry in standings]
     if any(entry.dropped_by is not None for entry in standings):
         columns["dropped by"] = [entry.dropped_by or "" for entry in standings]
     title = (
