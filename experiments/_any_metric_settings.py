@@ -192,7 +192,7 @@ APPROXIMATE = {
     "own function (Matthews)": setting(urace.Metric.from_function(matthews), rows=600),
     **{
         f"{name}, 4 classes": setting(name, "classes")
-        for name in ("roc_auc_ovr", "f1_macro", "brier")
+        for name in ("roc_auc_ovr", "f1_macro", "brier_multiclass")
     },
     **{name: setting(name, "numbers") for name in ("mse", "rmse", "mae", "r2")},
     "average precision, 1% positives": setting(AP, positives=0.01, rows=8000),

@@ -1,6 +1,7 @@
 """``race_items``: the best of some scorers, when every call costs."""
 
 import inspect
+import math
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
@@ -10,7 +11,6 @@ import numpy as np
 from urace._validation import check_choice, check_count, named_candidates
 from urace._validation.warn import warn
 from urace.goals._protocol import Goal
-from urace.io._journal import Journal, kept_seed
 from urace.metrics import Mean, Metric
 from urace.race._account import Account
 from urace.report import _words as say
@@ -103,7 +103,9 @@ def race_items(
     >>> result.winner, result.calls < 200
     ('not a tenth', True)
     """
-    measure = Mean(Metric(None, bounds, greater_is_better=greater_is_better))
+    measure = Mean(
+        Metric(None, bounds or (-math.inf, math.inf), greater_is_better=greater_is_better)
+    )
     check_choice("rule", rule, FOR_ITEMS)
     check_choice("on_error", on_error, ("raise", "worst"))
     retries = check_count("retries", retries, least=0)
