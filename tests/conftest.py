@@ -1,5 +1,6 @@
 import os
 
+from fake_clock import clock  # noqa: F401
 from hypothesis import settings
 
 os.environ.setdefault("MPLBACKEND", "Agg")

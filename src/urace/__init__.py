@@ -25,8 +25,9 @@ if _TYPE_CHECKING:
     from urace.samples._compare import compare
     from urace.samples._rank import rank
     from urace.search._estimators import RaceSearchCV, RandomizedRaceSearchCV
-    from urace.sources._items import race_items
+    from urace.sources._items import race_items, race_items_async
     from urace.sources._run import run_race
+    from urace.sources.calls._scorer import Scored, Scorer
     from urace.stats._running import RunningAUC
     from urace.stats._ustatistic import u_statistic
     from urace.storage._state import load, save
@@ -44,6 +45,8 @@ __all__ = [
     "RandomizedRaceSearchCV",
     "Ranking",
     "RunningAUC",
+    "Scored",
+    "Scorer",
     "ScorerError",
     "SearchResult",
     "Top",
@@ -56,6 +59,7 @@ __all__ = [
     "load",
     "online",
     "race_items",
+    "race_items_async",
     "rank",
     "run_race",
     "save",
@@ -78,7 +82,8 @@ _HOMES = {
     "samples._compare": ("compare",),
     "samples._rank": ("rank",),
     "search._estimators": ("RaceSearchCV", "RandomizedRaceSearchCV"),
-    "sources._items": ("race_items",),
+    "sources._items": ("race_items", "race_items_async"),
+    "sources.calls._scorer": ("Scored", "Scorer"),
     "sources._run": ("run_race",),
     "stats._running": ("RunningAUC",),
     "stats._ustatistic": ("u_statistic",),

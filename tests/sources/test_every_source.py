@@ -1,24 +1,37 @@
 """What every source promises, with and without groups."""
 
+import threading
+
 import numpy as np
 import pytest
 
 from urace.metrics import Mean, Metric
-from urace.sources._calls import CallSource
 from urace.sources._protocol import Reading, Stop
 from urace.sources._rows import RowSource
+from urace.sources.calls._session import Session
+from urace.sources.calls._source import CallSource
+from urace.sources.calls._spending import Spending
+from urace.sources.calls._workers import Loop
 
 TABLE = np.random.default_rng(0).random((3, 60))
 MEASURE = Mean(Metric(None, (0, 1)))
 FUNCTIONS = {str(k): row.__getitem__ for k, row in enumerate(TABLE)}
+
+
+def calls(reading):
+    spending = Spending(list(FUNCTIONS), reading.budget, None, None)
+    session = Session(range(60), (0, 1), spending, 1, None, None, Loop(None), threading.Event())
+    return CallSource(
+        FUNCTIONS, MEASURE, reading, {}, session, n_jobs=2, run_ahead=False, max_seconds=None
+    )
+
+
 SOURCES = {
     "columns": lambda reading: RowSource(
         None, dict(zip("012", TABLE, strict=True)), MEASURE, reading
     ),
     "models": lambda reading: RowSource(None, FUNCTIONS, MEASURE, reading, np.arange(60)),
-    "calls": lambda reading: CallSource(
-        FUNCTIONS, range(60), MEASURE, reading, parts={}, worst=None, retries=0, threads=2
-    ),
+    "calls": calls,
 }
 EVERY = pytest.mark.parametrize("make", SOURCES.values(), ids=SOURCES)
 

@@ -12,6 +12,8 @@ from samples import Paid, by_name
 import urace
 from urace import race_items
 
+pytestmark = pytest.mark.usefixtures("clock")
+
 
 @pytest.fixture
 def paid():
@@ -36,6 +38,20 @@ def test_a_loss_with_its_own_range(paid):
         assert (cost.estimate, cost.low) == pytest.approx(
             20 - 10 * np.array([gain.estimate, gain.high])
         )
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"bounds": None},
+        {"sample_weight": 1 + np.arange(600) % 3},
+        {"groups": np.arange(600) // 4, "pooled": True},
+    ],
+)
+def test_unbounded_weighted_and_pooled_calls_give_what_their_table_gives(paid, options):
+    result = race_items(paid.items, paid.scorers, **options)
+    assert result == race_items(None, paid.table, **options) != race_items(None, paid.table)
+    assert (result.winner, result.guaranteed) == ("d", "sample_weight" in options)
 
 
 def test_this_set_settles_what_a_population_cannot():
@@ -148,6 +164,7 @@ def test_a_frames_rows_are_dicts(kind):
         ({"scope": "all"}, "scope must be"),
         ({"bounds": (1, 0)}, "bounds must be"),
         ({"on_error": "skip"}, "on_error must be"),
+        ({"on_error": "worst", "bounds": None}, "needs a worst value"),
         ({"groups": [1, 2]}, "lengths differ"),
     ],
 )

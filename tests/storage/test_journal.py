@@ -12,7 +12,7 @@ from samples import Paid
 
 import urace
 from urace import race_items
-from urace.storage._fingerprint import fingerprint
+from urace.storage._fingerprint import item_keys, texts
 
 SAVED = Path(__file__).parent / "saved"
 
@@ -129,6 +129,7 @@ def test_every_paid_call_outlives_an_error(journal, fault, n_jobs):
     assert sorted(paid.calls + paid_later) == sorted(calls)
 
 
+@pytest.mark.usefixtures("clock")
 def test_failures_given_the_worst_value_are_replayed(journal):
     results = []
     for _ in range(2):
@@ -141,21 +142,44 @@ def test_failures_given_the_worst_value_are_replayed(journal):
     assert (results[1], paid.calls) == (results[0], [])
 
 
-@pytest.mark.parametrize("items", [range(599), range(599, -1, -1), range(1, 601)])
-def test_other_items_are_refused(journal, items):
-    run(journal, budget=8)
-    before = journal.read_bytes()
-    with pytest.raises(ValueError, match="other items"):
-        race_items(items, Paid().scorers, journal=journal)
-    assert journal.read_bytes() == before
+def read_all(journal, items):
+    """Race two equals to the last item, and return the result and the calls paid for."""
+    calls = []
+    scorers = {name: lambda item, name=name: calls.append((name, item)) or 1 for name in "ab"}
+    return race_items(items, scorers, journal=journal), calls
+
+
+@pytest.mark.parametrize(
+    ("items", "new"), [(range(100), range(90, 100)), (range(89, -1, -1), []), (range(5, 50), [])]
+)
+def test_a_set_that_grows_shrinks_or_is_reordered_reuses_its_calls(journal, items, new):
+    read_all(journal, range(90))
+    with pytest.warns(UserWarning, match="second try"):
+        result, calls = read_all(journal, items)
+    assert sorted(calls) == [(name, item) for name in "ab" for item in new]
+    assert "second try" in result.notes[0]
+
+
+def test_unrelated_items_share_a_journal_without_a_warning(journal):
+    read_all(journal, range(9))
+    result, calls = read_all(journal, range(9, 20))
+    assert (result.notes, len(calls)) == ((), 22)
+
+
+def test_identical_items_are_told_apart_by_occurrence(journal):
+    answers = iter([0, 0.25, 0.5, 1])
+    scorers = {"a": lambda item: next(answers), "b": lambda item: 0}
+    assert race_items(["same"] * 3, scorers, journal=journal).standings[0].estimate == 0.25
+    with pytest.warns(UserWarning, match="second try"):
+        assert race_items(["same"] * 4, scorers, journal=journal).standings[0].estimate == 1.75 / 4
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
         (lambda text: b"name,score\na,1\n", "not a urace journal"),
-        (lambda text: text.replace(b'journal": 1', b'journal": 2'), "newer urace"),
-        (lambda text: text.replace(b'"item"', b'"it', 1), "Line 3 .* damaged"),
+        (lambda text: text.replace(b'journal": 2', b'journal": 3'), "newer urace"),
+        (lambda text: text.replace(b'"item":', b'"it', 1), "Line 3 .* damaged"),
     ],
 )
 def test_a_file_that_is_refused_is_left_alone(journal, change, message):
@@ -199,15 +223,32 @@ ITEMS = [
 ]
 
 
-def test_format_1_still_opens(journal):
-    journal.write_bytes((SAVED / "journal-1.jsonl").read_bytes())
-    scorers = dict.fromkeys("ab", lambda item: pytest.fail("paid twice"))
-    result = race_items(ITEMS, scorers, journal=journal, retries=1)
-    assert [(e.name, e.rows, e.estimate) for e in result.standings] == [("a", 7, 1), ("b", 7, 0.5)]
+@pytest.mark.parametrize("format", [1, 2])
+def test_a_kept_journal_still_opens_and_its_set_may_grow(journal, format):
+    """These files must never be made again: they stand for what users have saved."""
+    journal.write_bytes((SAVED / f"journal-{format}.jsonl").read_bytes())
+    scorers = dict.fromkeys("ab", lambda item: 1 if item == "new" else pytest.fail("paid twice"))
+    for _ in range(2):
+        result = race_items(ITEMS, scorers, journal=journal, retries=1)
+        figures = [(e.name, e.rows, e.estimate) for e in result.standings]
+        assert (figures, result.notes) == ([("a", 7, 1), ("b", 7, 0.5)], ())
+        assert (result.calls, result.cost) == (15, None if format == 1 else 1.75)
+    with pytest.warns(UserWarning, match="second try"):
+        assert race_items(["new", *ITEMS[::-1]], scorers, journal=journal).rows == 8
+
+
+def test_format_1_serves_items_added_at_the_end_and_refuses_others(journal):
+    journal.write_bytes(content := (SAVED / "journal-1.jsonl").read_bytes())
+    with pytest.raises(ValueError, match="Race those items once"):
+        read_all(journal, ITEMS[::-1])
+    assert journal.read_bytes() == content
+    with pytest.warns(UserWarning, match="second try"):
+        assert read_all(journal, [*ITEMS, "new"])[1] == [("a", "new"), ("b", "new")]
 
 
 def test_items_are_known_by_their_contents():
-    assert fingerprint([{"a": 1, "b": 2}]) == fingerprint([{"b": np.int8(2), "a": 1}])
-    assert len({fingerprint([item]) for item in [*ITEMS, "1", 1, Question("why", set())]}) == 10
+    assert texts([{"a": 1, "b": 2}]) == texts([{"b": np.int8(2), "a": 1}])
+    keys = item_keys(texts([*ITEMS, "1", 1, Question("why", set())]))
+    assert len({key.partition("-")[0] for key in keys}) == 10
     with pytest.raises(TypeError, match="item 0"):
-        fingerprint([object()])
+        texts([object()])

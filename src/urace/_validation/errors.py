@@ -2,10 +2,16 @@
 
 from importlib import import_module
 from types import ModuleType
+from typing import Any
 
 
 class ScorerError(RuntimeError):
-    """A candidate's own code raised. The message names it; ``__cause__`` is what it raised."""
+    """A candidate's own code raised. The message names it; ``__cause__`` is what it raised.
+
+    From ``race_items``, ``result`` is the race up to the failure. Otherwise it is None.
+    """
+
+    result: Any = None
 
 
 class DependenceWarning(UserWarning):

@@ -4,6 +4,7 @@ import dataclasses
 import enum
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Mapping, Sequence, Set
 from numbers import Integral
 from pathlib import PurePath
@@ -12,19 +13,38 @@ from typing import Any
 import numpy as np
 
 
-def fingerprint(items: Sequence[Any]) -> str:
-    """SHA-256 of the items' contents, in their order."""
+def fingerprint(contents: Sequence[str]) -> str:
+    """SHA-256 of the items' ``texts``, in their order."""
     digest = hashlib.sha256()
+    for text in contents:
+        digest.update(text.encode() + b"\n")
+    return digest.hexdigest()
+
+
+def item_keys(contents: Sequence[str]) -> list[str]:
+    """A name for each item, from its text. Identical ones are told apart by a count from 0."""
+    seen: Counter[str] = Counter()
+    keys = []
+    for text in contents:
+        digest = hashlib.sha256(text.encode()).hexdigest()[:24]
+        keys.append(f"{digest}-{seen[digest]}")
+        seen[digest] += 1
+    return keys
+
+
+def texts(items: Sequence[Any]) -> list[str]:
+    """Each item's contents, as a line of JSON."""
+    lines = []
     for index, item in enumerate(items):
         try:
-            digest.update(_text(item).encode() + b"\n")
+            lines.append(_text(item))
         except (TypeError, RecursionError) as error:
             raise TypeError(
                 f"A journal must recognise its items in a later run, but item {index} (a "
                 f"{type(item).__name__}) has no stable contents. Race over their names or numbers, "
                 "and look each up in the scorer."
             ) from error
-    return digest.hexdigest()
+    return lines
 
 
 def _text(item: Any) -> str:

@@ -12,7 +12,7 @@ import numpy as np
 from urace._version import __version__
 from urace.metrics import Metric
 from urace.race._race import Race, _unpickle
-from urace.storage._lock import hidden_beside, lock_beside
+from urace.storage._lock import lock_beside, replacing
 
 FORMAT = 2
 _FACTS = "urace.json"
@@ -47,23 +47,12 @@ def save(race: Race, path: str | os.PathLike[str]) -> None:
 
 
 def _write(target: Path, facts: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
-    draft = hidden_beside(target, "draft")
-    draft.unlink(missing_ok=True)  # left by a save that was killed
-    try:
-        with draft.open("xb") as file:
-            with zipfile.ZipFile(file, "w") as archive:
-                header = {"format": FORMAT, "written_by": __version__}
-                archive.writestr(_FACTS, json.dumps({**header, **facts}, indent=1))
-                for name, array in arrays.items():
-                    with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                        np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
-            file.flush()
-            os.fsync(file.fileno())
-        if target.exists():
-            draft.chmod(target.stat().st_mode)
-        os.replace(draft, target)
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(target) as file, zipfile.ZipFile(file, "w") as archive:
+        header = {"format": FORMAT, "written_by": __version__}
+        archive.writestr(_FACTS, json.dumps({**header, **facts}, indent=1))
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
 
 
 def load(path: str | os.PathLike[str], *, metric: Metric | None = None) -> Race:

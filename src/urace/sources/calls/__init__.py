@@ -1,0 +1,1 @@
+"""Paid calls: within limits, tried again, journalled, and never made twice."""
