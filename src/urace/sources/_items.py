@@ -149,6 +149,7 @@ def race_items(
     """
     host = _HOST.get()
     _HOST.set(None)  # or a race started by one of the scorers would take it too
+    bounds = (-math.inf, math.inf) if bounds is None else bounds
     measure = Mean(Metric(None, bounds, greater_is_better=greater_is_better))
     check_choice("rule", rule, FOR_ITEMS)
     check_choice("on_error", on_error, ("raise", "stop", "worst"))
