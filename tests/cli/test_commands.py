@@ -5,14 +5,12 @@ import errno
 import io
 import json
 import sys
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 import pytest
 
 import urace
-from urace.cli import main
 
 RNG = np.random.default_rng(0)
 Y = RNG.random(1500) < 0.4
@@ -24,30 +22,10 @@ SCORES = {
 DAYS = RNG.permutation(1500) // 15
 
 
-class Run(NamedTuple):
-    code: int
-    out: str
-    err: str
-
-    @property
-    def json(self):
-        assert self.code == 0, self.err
-        return json.loads(self.out, parse_constant=pytest.fail)
-
-
 @pytest.fixture
-def run(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def run(cli):
     pl.DataFrame({"label": Y, **SCORES}).write_csv("scores.csv")
-
-    def command(line):
-        try:
-            code = main(line.split())
-        except SystemExit as exit:
-            code = exit.code
-        return Run(code, *capsys.readouterr())
-
-    return command
+    return cli
 
 
 @pytest.mark.parametrize(

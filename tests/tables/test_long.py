@@ -104,3 +104,19 @@ def test_groups_and_items_in_long_form(tmp_path):
     scores = read(tmp_path, ["case,topic,model,p", *rows], long=LONG, metric=None, group="topic")
     assert scores.groups.tolist() == [0, 0, 1, 1]
     assert scores.candidates["b"].tolist() == [0, 1, 0, 1]
+
+
+RUNS = ["set,seed,model,score", "x,1,a,1", "x,2,a,0", "x,1,b,0", "x,2,b,0"]
+RUNS += ["y,1,a,1", "y,2,a,1", "y,2,b,1", "y,1,b,0.5"]
+
+
+def test_repeats_of_an_item_are_averaged_and_counted(tmp_path):
+    scores = read(tmp_path, RUNS, metric=None, long=["set", "model", "score"])
+    assert [column.tolist() for column in scores.candidates.values()] == [[0.5, 1], [0, 0.75]]
+    assert "8 rows make 4 values" in " ".join(scores.notes)
+
+
+def test_a_case_may_be_keyed_by_several_columns(tmp_path):
+    scores = read(tmp_path, RUNS, metric=None, long=RUNS[0].split(","), group="set")
+    assert scores.candidates["b"].tolist() == [0, 0, 0.5, 1]
+    assert scores.groups.tolist() == [0, 0, 1, 1]

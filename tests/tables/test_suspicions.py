@@ -34,8 +34,6 @@ def test_each_mistake_has_one_warning(column, warning):
 
 
 def test_names_that_are_no_candidates():
-    [found] = suspicions(Scores(Y, {"weight": GOOD, "sample_weight": OTHER}, None, []), "score")
-    assert "--ignore sample_weight" in found
     [found] = suspicions(Scores(None, {"a": GOOD, "Label": Y}, None, []), "value")
     assert "--ignore Label" in found
 

@@ -39,17 +39,19 @@ def _run(argv: Sequence[str] | None) -> int:
         with _output.warnings_shown():
             answer = options.run(options)
             _output.show(answer, options)
-    except _output.OutputError as error:
+    except (_output.OutputError, _output.UsageError) as error:
         _output.tell(f"urace: error: {error}")
         return _BAD_INPUT
     except (ValueError, MemoryError) as error:
         problem = str(error) if isinstance(error, ValueError) else "it does not fit in memory."
         if not getattr(error, "file", None):  # otherwise the message begins with it
-            file = getattr(options, "file", options.command)
-            problem = f"{'standard input' if file == '-' else file}: {problem}"
+            files = getattr(options, "files", None) or [getattr(options, "file", options.command)]
+            shown = ["standard input" if file == "-" else file for file in files[:3]]
+            problem = f"{', '.join(shown + ['...'] * (len(files) > 3))}: {problem}"
         _output.tell(f"urace: error: {problem}")
         return _BAD_INPUT
     if getattr(answer.result, "stopped", None) == "interrupted":
         return _INTERRUPTED
-    lacks_winner = getattr(options, "require_winner", False) and answer.result.winner is None
-    return answer.exit_code or int(lacks_winner)
+    if getattr(options, "require_winner", False):
+        return int(not (answer.result.winner or getattr(answer.result, "selected", None)))
+    return answer.exit_code

@@ -4,6 +4,7 @@ import codecs
 import math
 from argparse import ArgumentTypeError
 from collections.abc import Callable
+from typing import Any
 
 
 def number(is_allowed: Callable[[float], bool], expected: str) -> Callable[[str], float]:
@@ -32,17 +33,22 @@ def whole(least: int) -> Callable[[str], int]:
     return convert
 
 
-def bounds(text: str) -> tuple[float, float]:
-    """LOW,HIGH."""
-    ends = [number(math.isfinite, "a finite number")(part) for part in text.split(",")]
+finite = number(math.isfinite, "a finite number")
+
+
+def bounds(text: str) -> tuple[float, float] | None:
+    """LOW,HIGH; or None for "none"."""
+    if text.lower() == "none":
+        return None
+    ends = [finite(part) for part in text.split(",")]
     if len(ends) != 2 or ends[0] >= ends[1]:
-        raise ArgumentTypeError(f"must be LOW,HIGH, such as 1,5; got {text!r}")
+        raise ArgumentTypeError(f"must be LOW,HIGH, such as 1,5, or none; got {text!r}")
     return ends[0], ends[1]
 
 
-def three_names(text: str) -> list[str]:
-    """ID,MODEL,SCORE."""
-    if len(names := text.split(",")) != 3:
+def long_form(text: str) -> list[str]:
+    """ID,MODEL,SCORE, where ID may be several names."""
+    if len(names := text.split(",")) < 3:
         raise ArgumentTypeError(f"must name three columns, ID,MODEL,SCORE; got {text!r}")
     return names
 
@@ -65,11 +71,18 @@ def encoding(name: str) -> str:
     return codecs.lookup(name).name
 
 
-def metric(text: str) -> str:
-    """The name of a metric that urace knows."""
-    from urace.metrics import resolve_metric
+def metric(text: str) -> Any:
+    """The name of a metric that urace knows; or a ``Metric``, for such as recall_at_fpr=0.01."""
+    from urace.metrics import Metric, resolve_metric
+    from urace.metrics._choice import BUILT_IN
 
+    name, _, rate = text.lower().partition("=")
+    with_rate = {"recall_at_fpr": Metric.recall_at_fpr, "partial_auc": Metric.partial_auc}
     try:
-        return resolve_metric(text.lower()).name
+        if name in with_rate:
+            return with_rate[name](finite(rate or f"{name}=RATE"))
+        measure = resolve_metric(text.lower())
     except ValueError as error:
-        raise ArgumentTypeError(str(error).partition(" For any other")[0]) from None
+        also = "" if name in with_rate else f" There are also {'=RATE and '.join(with_rate)}=RATE."
+        raise ArgumentTypeError(str(error).partition(" For any other")[0] + also) from None
+    return next(name for name, each in BUILT_IN.items() if each is measure)

@@ -34,8 +34,16 @@ _CHANCE = to.number(lambda value: 0 < value < 1, "between 0 and 1, such as 0.05"
 _GAP = to.number(lambda value: 0 <= value < math.inf, "a number of at least 0")
 
 FILE = {"file": flag("FILE", "CSV, TSV, Parquet, xlsx or JSON Lines; - for standard input")}
+FILES = {"files": flag("FILE", "tables, logs or folders; - for standard input") | {"nargs": "+"}}
 DELTA = {"--delta": flag("D", "the chance of a wrong answer", _CHANCE, 0.05)}
-METRIC = {"--metric": flag("NAME", "what candidates are judged by", to.metric, "roc_auc")}
+METRIC = {
+    "--metric": flag(
+        "NAME",
+        "such as accuracy, log_loss, average_precision, f1, rmse or recall_at_fpr=0.01",
+        to.metric,
+        "roc_auc",
+    )
+}
 REQUIRE_WINNER = {"--require-winner": switch("exit 1 with no winner")}
 RACING = {
     "--tolerance": flag("E", "a gap that does not matter; above 0, near-ties end", _GAP, 0.0),
@@ -49,8 +57,23 @@ LABEL = {
 COLUMNS = {
     "--columns": _names("the candidates (default: every column of scores)"),
     "--ignore": _names("columns to leave out"),
-    "--long": flag("ID,MODEL,SCORE", "there is a row for each case and model", to.three_names, ()),
+    "--long": flag("ID,MODEL,SCORE", "there is a row for each case and model", to.long_form, ()),
     "--drop-missing": switch("drop rows with gaps, for every candidate"),
+}
+JOINING = {
+    "--id": flag("COL", "the column on which several files are joined"),
+    "--score": flag("NAME", "which of a log's scores to take"),
+}
+GROUP = {"--group": flag("COL", "count each day, user or patient in this column once")}
+ROWS = GROUP | {
+    "--pooled": switch("take the metric over all rows, with an error that respects the groups"),
+    "--weight": flag("COL", "the column of row weights"),
+}
+VALUES = {
+    "--bounds": flag(
+        "LOW,HIGH", "the range that a value could take, or none", to.bounds, (0.0, 1.0)
+    ),
+    "--lower-is-better": switch("the values are losses"),
 }
 READING = {
     "--sheet": flag("NAME", "the sheet of a workbook"),

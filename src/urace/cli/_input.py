@@ -2,25 +2,52 @@
 
 from argparse import Namespace
 from dataclasses import fields
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from urace.cli._output import tell
+from urace.cli._output import UsageError, tell
 
 if TYPE_CHECKING:
     from urace.tables._scores import Scores
 
 
 def read_scores(options: Namespace, **overrides: Any) -> "Scores":
-    """The file's scores, after telling the user what was taken and what looks wrong."""
-    from urace.tables._scores import Request, load_scores
+    """The files' scores, after telling the user what was taken and what looks wrong."""
+    from urace.tables._request import Request
+    from urace.tables._scores import load_scores
     from urace.tables._suspicions import suspicions
 
     flags = vars(options).copy()
     flags["decimal"] = {"point": ".", "comma": ","}.get(options.decimal)
     given = {field.name: flags[field.name] for field in fields(Request) if field.name in flags}
+    if flags.get("pooled") and not options.group:
+        raise UsageError("--pooled needs --group COL.")
     request = Request(**given | overrides)
     scores = load_scores(request)
     found = suspicions(scores, request.needs, flags.get("keep_order", False))
     for remark in [*scores.notes, *(f"warning: {suspicion}" for suspicion in found)]:
         tell(remark)
     return scores
+
+
+def read_labelled(options: Namespace, **overrides: Any) -> "Scores":
+    """As ``read_scores``, for a command that cannot do without labels."""
+    scores = read_scores(options, **overrides)
+    if scores.y is None:
+        raise ValueError("a log holds no labels. Give it to `urace rank`, `compare` or `items`.")
+    return scores
+
+
+def find_candidate(typed: str, scores: "Scores") -> str:
+    """The candidate that the user means: by its name, by its file, or by a part of its name."""
+    from urace.tables._table import FileError, find_name, folded
+
+    try:
+        return find_name(typed, scores.candidates, "candidate")
+    except FileError:
+        of_file = scores._of_file.get(str(Path(typed)), [])
+        matches = of_file or [name for name in scores.candidates if folded(typed) in folded(name)]
+        if len(matches) != 1:
+            raise
+        tell(f"{typed!r} is taken to mean {matches[0]!r}.")
+        return matches[0]

@@ -20,6 +20,10 @@ class OutputError(Exception):
     """A result cannot be written where it was asked for."""
 
 
+class UsageError(Exception):
+    """Flags that do not go together."""
+
+
 @dataclass(frozen=True)
 class Answer:
     """A command's result, or several under their names. Only the form asked for is made.

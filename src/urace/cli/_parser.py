@@ -17,9 +17,12 @@ examples:
   urace demo
   urace race scores.csv --tolerance 0.005
   urace rank study.xlsx --label outcome --positive Poor --plot gaps.png
-  urace items answers.csv --scope this_set
+  urace rank forest.csv boosting.csv --metric average_precision --weight w
+  urace compare base.eval tuned.eval
+  urace items old.jsonl new.jsonl --gate old --margin -0.02
 
-Exit 0 for any answer, 1 for no winner under --require-winner, 2 for bad input.
+Exit 0 for any answer, 2 for bad input, and 1 for no winner under --require-winner.
+Under --gate: 0 if all pass, 1 if any fails, and 3 while any is open.
 `urace COMMAND --help` lists a command's flags."""
 
 
@@ -38,6 +41,11 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         module.add_to(commands)
     words = list(sys.argv[1:] if argv is None else argv)
     for at in reversed(range(len(words) - 1)):
-        if words[at] == "--bounds":  # argparse would take -1,1 for a flag
-            words[at : at + 2] = [f"--bounds={words[at + 1]}"]
-    return parser.parse_args(words or ["--help"])
+        if words[at] in ("--bounds", "--margin"):  # argparse would take -1,1 or -1e-2 for a flag
+            words[at : at + 2] = [f"{words[at]}={words[at + 1]}"]
+    options, rest = parser.parse_known_args(words or ["--help"])
+    if rest and (not hasattr(options, "files") or any(word.startswith("-") for word in rest)):
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    if rest:  # names that follow a flag
+        options.files += rest
+    return options

@@ -7,56 +7,83 @@ from typing import Any
 
 import urace
 from urace.cli import _flags as flags
-from urace.cli._flags import METRIC, add_command, choice, flag
-from urace.cli._input import read_scores
-from urace.cli._output import Answer
+from urace.cli._flags import METRIC, add_command, choice, flag, switch
+from urace.cli._input import find_candidate, read_labelled, read_scores
+from urace.cli._output import Answer, UsageError
 
-_METHODS = ("delong is approximate; the rest hold at any size", "betting", "delong")
+_ABOUT = "normal and delong are approximate; auto is betting wherever that is proved"
+_METHODS = (_ABOUT, "auto", "betting", "normal", "delong")
 
 
 def add_to(commands: Any) -> None:
     """Add ``rank``, ``auc`` and ``compare``."""
-    shared = flags.FILE | flags.DELTA | {"--method": choice(*_METHODS)}
-    sections = {"columns": flags.LABEL | flags.COLUMNS, "reading": flags.READING}
+    shared = flags.FILES | flags.DELTA | {"--method": choice(*_METHODS)} | flags.ROWS
+    sections = {"columns": flags.LABEL | flags.COLUMNS, "reading": flags.JOINING | flags.READING}
+    values = {"--values": switch("there is no label: compare the columns' means")} | flags.VALUES
 
     purpose = "rank columns of scores on every row, with their gaps"
     own = METRIC | shared | flags.REQUIRE_WINNER
     own["--baseline"] = flag("COL", "give gaps to this column, not the leader")
-    add_command(commands, "rank", purpose, _rank, "the gaps with their intervals", own, **sections)
+    picture = "the gaps with their intervals"
+    add_command(commands, "rank", purpose, _rank, picture, own, values=values, **sections)
 
     purpose = "give each column's AUC with an interval"
     own = shared | {"--method": choice(*_METHODS, "bernstein", "hoeffding")}
-    own["--metric"] = METRIC["--metric"] | {"choices": ["roc_auc"]}
+    own["--metric"] = METRIC["--metric"] | {"choices": ["roc_auc"], "help": "only roc_auc"}
     add_command(commands, "auc", purpose, _auc, "the ROC curves", own, **sections)
 
-    purpose = "compare two columns on the same rows"
-    own = METRIC | shared | {"first": flag("A", "a column"), "second": flag("B", "its rival")}
-    add_command(commands, "compare", purpose, _compare, "the difference", own, **sections)
+    purpose = "compare two columns, or the models of two files, on the same rows"
+    picture = "the difference with its interval"
+    parser = add_command(
+        commands, "compare", purpose, _compare, picture, METRIC | shared, values=values, **sections
+    )
+    parser.usage = "%(prog)s FILE [FILE ...] A B [flags]\n       %(prog)s FILE FILE [flags]"
 
 
-def _judge(function: Callable[..., Any], options: Namespace, *rows: Any, **own: Any) -> Any:
+def _read(options: Namespace, **overrides: Any) -> Any:
+    """The scores for ``rank`` and ``compare``, which may be per-item values."""
+    if options.values and (options.metric != "roc_auc" or options.label or options.positive):
+        raise UsageError(
+            "--values have no label, so --metric, --label and --positive do not apply."
+        )
+    scores = read_scores(options, **overrides, **({"metric": None} if options.values else {}))
+    if scores.y is not None and (options.lower_is_better or options.bounds != (0, 1)):
+        raise UsageError("--bounds and --lower-is-better describe per-item values: give --values.")
+    return scores
+
+
+def _settings(options: Namespace, scores: Any) -> dict[str, Any]:
+    settings = {"method": options.method, "delta": options.delta, "pooled": options.pooled}
+    return settings | {"sample_weight": scores.weights, "groups": scores.groups}
+
+
+def _judge(
+    function: Callable[..., Any], options: Namespace, scores: Any, *candidates: Any, **own: Any
+) -> Any:
     from urace.report._progress import stopwatch
 
-    own = {"metric": options.metric, "method": options.method, "delta": options.delta} | own
+    kind = {"metric": options.metric}
+    if scores.y is None:
+        kind = {"bounds": options.bounds, "greater_is_better": not options.lower_is_better}
     with stopwatch("judging"):
-        return function(*rows, **own)
+        return function(scores.y, *candidates, **_settings(options, scores) | kind | own)
 
 
-def _beside(options: Namespace, judge: Callable[..., Any]) -> Any:
+def _beside(options: Namespace, scores: Any, judge: Callable[..., Any]) -> Any:
     """DeLong's result, where a table shows it beside the guaranteed one; or None."""
-    is_shown = options.metric == "roc_auc" and options.method != "delong"
-    return judge(method="delong") if is_shown else None
+    is_plain = scores.y is not None and scores.weights is None and scores.groups is None
+    is_shown = options.metric == "roc_auc" and options.method not in ("delong", "normal")
+    return judge(method="delong") if is_plain and is_shown else None
 
 
 def _rank(options: Namespace) -> Answer:
     from urace.report._sample import ranking_view
-    from urace.tables._table import find_name
 
-    scores = read_scores(options)
-    baseline = options.baseline and find_name(options.baseline, scores.candidates, "candidate")
-    judge = partial(_judge, urace.rank, options, scores.y, scores.candidates, baseline=baseline)
+    scores = _read(options)
+    baseline = options.baseline and find_candidate(options.baseline, scores)
+    judge = partial(_judge, urace.rank, options, scores, scores.candidates, baseline=baseline)
     result = judge()
-    return Answer(result, view=lambda: ranking_view(result, _beside(options, judge)))
+    return Answer(result, view=lambda: ranking_view(result, _beside(options, scores, judge)))
 
 
 def _auc(options: Namespace) -> Answer:
@@ -64,20 +91,25 @@ def _auc(options: Namespace) -> Answer:
     from urace.report._roc import roc_curves
     from urace.report._sample import aucs_view
 
-    scores = read_scores(options)
+    if options.plot and (options.weight or (options.group and not options.pooled)):
+        raise UsageError(
+            "--plot draws the curve of all rows alike: leave out --weight and --group."
+        )
+    scores = read_labelled(options)
 
     def judge(method: str) -> dict[str, Any]:
-        results = {}
+        results, settings = {}, _settings(options, scores)
+        settings["method"] = method
         with progress_bar("auto", len(scores.candidates), "columns") as bar:
             for name, column in scores.candidates.items():
-                results[name] = urace.auc(scores.y, column, method=method, delta=options.delta)
+                results[name] = urace.auc(scores.y, column, **settings)
                 bar.update(len(results))
         return results
 
     results = judge(options.method)
     return Answer(
         results,
-        view=lambda: aucs_view(results, _beside(options, judge)),
+        view=lambda: aucs_view(results, _beside(options, scores, judge)),
         picture=lambda: roc_curves(scores.y, scores.candidates, results, None),
     )
 
@@ -86,14 +118,18 @@ def _compare(options: Namespace) -> Answer:
     from urace.report._plots import difference
     from urace.report._sample import comparison_view
 
-    scores = read_scores(options, columns=[options.first, options.second], ignore=())
+    if len(options.files) > 2:  # the last two are the candidates
+        *options.files, first, second = options.files
+        scores = _read(options, columns=[first, second], ignore=())
+    else:
+        scores = _read(options)
     if len(scores.candidates) != 2:
-        raise ValueError("compare needs two different columns, A and B.")
+        raise ValueError("compare needs two different columns: name them, as in FILE A B.")
     first, second = scores.candidates
-    judge = partial(_judge, urace.compare, options, scores.y, *scores.candidates.values())
+    judge = partial(_judge, urace.compare, options, scores, *scores.candidates.values())
     result = judge()
     return Answer(
         result,
-        view=lambda: comparison_view(result, _beside(options, judge), (first, second)),
+        view=lambda: comparison_view(result, _beside(options, scores, judge), (first, second)),
         picture=lambda: difference(result, None, (first, second)),
     )

@@ -15,7 +15,7 @@ import polars as pl
 
 from urace.tables import _limits as limits
 from urace.tables._file import InputFile, line_blocks
-from urace.tables._layout import SAMPLE_ROWS, Header, find_header, looks_like_number, trim
+from urace.tables._layout import SAMPLE_ROWS, Header, find_header, looks_like_number
 from urace.tables._numbers import plain_type
 from urace.tables._table import FileError, Table, folded
 
@@ -25,7 +25,7 @@ SEPARATORS = "\t;|,"  # a tie goes to the earlier, since commas also stand in nu
 def read_delimited(
     file: InputFile, encoding: str, separator: str | None, as_text: Collection[str]
 ) -> Table:
-    """The table in delimited text. Columns whose folded names are in ``as_text`` stay text."""
+    """The table in delimited text, untrimmed. The columns ``as_text`` stay text."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
     text_columns: set[int] = set()
     while True:  # at most twice: again only if some column's numbers did not stay plain
@@ -42,7 +42,7 @@ def read_delimited(
         text_columns |= has_text
     rows = range(header.start + 1, splitter.rows + 1)
     series = [column.cells() for column in columns]
-    return trim(Table.of(header.names, series, rows, header.notes + splitter.notes))
+    return Table.of(header.names, series, rows, header.notes + splitter.notes)
 
 
 class _Column:

@@ -38,7 +38,8 @@ _MARKS = {  # UTF-32's begins with UTF-16's, so it comes first
     codecs.BOM_UTF16_BE: "utf-16",
 }
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
-_DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, OSError)
+_INSPECT_PARTS = {"_journal/start.json", "summaries.json"}
+DAMAGE = (EOFError, NotImplementedError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, OSError)
 
 
 class InputFile:
@@ -60,8 +61,15 @@ class InputFile:
                 stream = stack.enter_context(_unpack(file))
                 self.packed = stream is not file
                 yield io.BufferedReader(_Metered(stream, lambda: self.advance(file.tell())), 2**18)
-            except _DAMAGE as error:
+            except DAMAGE as error:
                 raise FileError(f"it is damaged or cut short ({error}).") from None
+
+    def is_inspect_archive(self) -> bool:
+        """Whether it is one of Inspect's ``.eval`` files."""
+        if self.packed or not self.head.startswith(b"PK\x03\x04"):
+            return False
+        with zipfile.ZipFile(self.path) as archive:
+            return bool(_INSPECT_PARTS & set(archive.namelist()))
 
     def whole(self) -> bytes:
         """The unpacked contents as bytes, for the formats that cannot be streamed."""
@@ -123,7 +131,7 @@ def _unpack(file: IO[bytes]) -> IO[bytes]:
     if not magic.startswith(b"PK\x03\x04"):
         return file
     archive = zipfile.ZipFile(file)
-    if _WORKBOOK_PARTS & set(archive.namelist()):
+    if (_WORKBOOK_PARTS | _INSPECT_PARTS) & set(archive.namelist()):
         file.seek(0)
         return file
     members = [  # macOS adds hidden files of its own

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import chain, islice
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 import polars as pl
@@ -29,19 +29,26 @@ def _is_data(line: str) -> bool:
     return bool(line.strip()) and not _REMARK.match(line)
 
 
-def read_json(file: InputFile, encoding: str) -> Table:
-    """One row for each object. The keys of nested objects are joined by dots."""
-    if not _is_by_line(file, encoding):
-        notes: list[str] = []
-        table = _gather(enumerate(_document(file.whole().decode(encoding), notes), 1))
-        table.notes += notes
-        return table
-    with file.text(encoding) as text:
-        numbered = enumerate(chain.from_iterable(line_blocks(text)), 1)
-        return _gather((row, _parse(line, row)) for row, line in numbered if _is_data(line))
+def read_document(file: InputFile, encoding: str) -> Any:
+    """The one JSON value that the whole file is."""
+    return parse(_REMARK.sub("", file.whole().decode(encoding).lstrip("\ufeff")))
 
 
-def _is_by_line(file: InputFile, encoding: str) -> bool:
+def read_lines(text: TextIO) -> Iterator[tuple[int, Any]]:
+    """The values of JSON Lines, each with the number of its line."""
+    numbered = enumerate(chain.from_iterable(line_blocks(text)), 1)
+    return ((row, parse(line, row)) for row, line in numbered if _is_data(line))
+
+
+def document_table(document: Any) -> Table:
+    """The table that a JSON document holds."""
+    notes: list[str] = []
+    table = gather(enumerate(_records(document, notes), 1))
+    table.notes += notes
+    return table
+
+
+def is_by_line(file: InputFile, encoding: str) -> bool:
     """Whether there is an object to a line, rather than one document over all the lines."""
     with file.text(encoding) as text:
         lines = iter(lambda: text.readline(limits.LINE_CHARACTERS), "")
@@ -51,19 +58,21 @@ def _is_by_line(file: InputFile, encoding: str) -> bool:
     return opening[0].rstrip().endswith("}") or all(line.startswith('{"') for line in opening)
 
 
-def _parse(text: str, line: int = 1) -> Any:
+def parse(text: str, line: int = 1) -> Any:
+    """The value of JSON text that begins at this line of its file."""
     try:
         return json.loads(text.rstrip().removesuffix(","), strict=False)
     except json.JSONDecodeError as error:
+        is_cut = error.pos >= len(text.rstrip()) - 1 or error.msg.startswith("Unterminated")
+        cut = " The file seems cut short." if is_cut else ""
         where = f"line {line + error.lineno - 1}, character {error.colno}"
-        raise FileError(f"{where} is not valid JSON: {error.msg}.") from None
+        raise FileError(f"{where} is not valid JSON: {error.msg}.{cut}") from None
     except (RecursionError, ValueError):
         raise FileError(f"line {line} is nested too deeply, or has too long a number.") from None
 
 
-def _document(text: str, notes: list[str]) -> Iterable[Any]:
+def _records(document: Any, notes: list[str]) -> Iterable[Any]:
     """The records of a list, of a list under a key, or of a mapping of columns or rows."""
-    document = _parse(_REMARK.sub("", text.lstrip("\ufeff")))
     if isinstance(document, list):
         return document
     if isinstance(document.get("columns"), list) and isinstance(rows := document.get("data"), list):
@@ -93,7 +102,8 @@ def _are_rows(outer: Collection[str], inner: Collection[Any]) -> bool:
     return outer_counts if outer_counts != inner_counts else len(outer) > len(inner)
 
 
-def _gather(records: Iterator[tuple[int, Any]]) -> Table:
+def gather(records: Iterator[tuple[int, Any]]) -> Table:
+    """One row for each numbered object. The keys of nested objects are joined by dots."""
     rows: list[int] = []
     positions: dict[str, str] = {}
     frames = []

@@ -1,7 +1,7 @@
 """Which column holds the labels, its classes however they were typed, and the positive one."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from decimal import Decimal, InvalidOperation
 from typing import NamedTuple
 
@@ -110,7 +110,8 @@ def positive_class(table: Table, name: str, classes: ClassColumn, positive: str 
             name,
             f"{quoted(spellings[2])} is a third label beside {listed(spellings[:2])} "
             f"({len(present):,} in all). Mend it, name another column with --label, or use "
-            "--metric accuracy for many classes.",
+            "a metric for many classes, such as --metric accuracy, with predicted classes or a "
+            "column for each class.",
         )
     if len(present) < 2:
         raise FileError(
@@ -138,6 +139,16 @@ def as_keys(column: pl.Series) -> pl.Series:
     if column.dtype == pl.String:
         return column.str.strip_chars().str.normalize("NFC").replace("", None)
     return column.fill_nan(None) if column.dtype.is_float() else column
+
+
+def joined_keys(columns: Sequence[pl.Series]) -> pl.Series:
+    """The identifiers that several columns make together, as text."""
+    if nested := [column for column in columns if column.dtype.is_nested()]:
+        raise FileError(f"an identifier cannot be a list, such as {nested[0][0]}.")
+    frame = pl.DataFrame(
+        {str(at): as_keys(cells).cast(pl.String) for at, cells in enumerate(columns)}
+    )
+    return frame.select(pl.concat_str(pl.all(), separator=" / ")).to_series().alias("")
 
 
 def key_codes(keys: pl.Series) -> np.ndarray:

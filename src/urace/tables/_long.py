@@ -7,9 +7,9 @@ from itertools import permutations
 import numpy as np
 import polars as pl
 
-from urace.report._words import counted, quoted
+from urace.report._words import counted, listed, quoted
 from urace.tables import _limits as limits
-from urace.tables._labels import GAP, as_classes, as_keys, key_codes, refuse_gap
+from urace.tables._labels import GAP, as_classes, as_keys, joined_keys, key_codes, refuse_gap
 from urace.tables._numbers import kind
 from urace.tables._table import FileError, Table, folded, sample, tidy
 
@@ -27,14 +27,23 @@ def keep_models(
 
 
 def widen(
-    table: Table, case: str, model: str, value: str, carried: Sequence[str], drop_missing: bool
+    table: Table,
+    case: Sequence[str],
+    model: str,
+    value: str,
+    carried: Sequence[str],
+    drop_missing: bool,
+    average: bool,
+    costs: pl.Series | None,
 ) -> Table:
     """A column of ``value`` for each ``model``, and the ``carried`` ones, such as the label.
 
-    An absent pair of case and model is a gap, which only ``drop_missing`` lets through.
+    The columns ``case`` together tell the cases apart. An absent pair of case and model is a gap,
+    which only ``drop_missing`` lets through. A pair that repeats is a fault, unless ``average``.
     """
-    cases, (models, names) = key_codes(as_keys(table.columns[case])), _models(table.columns[model])
-    for name, codes in [(case, cases), (model, models)]:
+    keys = joined_keys([table.columns[name] for name in case])
+    cases, (models, names) = key_codes(keys), _models(table.columns[model])
+    for name, codes in [(case[0], cases), (model, models)]:
         if (codes == GAP).any():
             raise table.error(int(np.argmin(codes)), name, "the cell is empty, in long form.")
     if not drop_missing:
@@ -47,14 +56,15 @@ def widen(
     origin.flat[pairs] = earliest
 
     def about(index: int) -> str:
-        return f"{quoted(case)} {quoted(table.columns[case][int(index)])}"
+        return f"{listed(case)} {quoted(keys[int(index)])}"
 
-    if (again := origin[models, cases] != order).any():
+    again = origin[models, cases] != order
+    if again.any() and not average:
         index = int(again.argmax())
         problem = f"{about(index)} already has a value for {quoted(names[models[index]])}, "
         earlier = table.rows[origin[models[index], cases[index]]]
         raise table.error(index, value, f"{problem}in row {earlier}.")
-    counts = np.bincount(models)
+    counts = (origin != GAP).sum(axis=1)
     rarest = int(counts.argmin())
     if counts[rarest] <= 2 and 10 * counts[rarest] <= len(firsts):  # a slip, rather than gaps
         raise table.error(
@@ -70,13 +80,28 @@ def widen(
     columns = {name: _one_each(table, name, cases, about) for name in carried}
     if clash := next((name for name in names if name in columns), None):
         raise FileError(f"a model and a column are both named {quoted(clash)}: rename one.")
+    values = table.columns[value]
+    if again.any():
+        frame = pl.DataFrame({"value": values, "pair": origin[models, cases]})
+        values = frame.select(pl.col("value").mean().over("pair")).to_series().alias("")
     for name, indices in zip(names, origin, strict=True):
-        columns[name] = table.columns[value].gather(pl.Series(indices).replace(GAP, None))
+        columns[name] = values.gather(pl.Series(indices).replace(GAP, None))
     note = (
-        f"Long form: {counted(len(firsts), 'case')} by {quoted(case)}, "
+        f"Long form: {counted(len(firsts), 'case')} by {listed(case)}, "
         f"{counted(len(names), 'model')} by {quoted(model)}, values in {quoted(value)}."
     )
-    return Table(columns, np.asarray(table.rows)[firsts], notes=[*table.notes, note])
+    wide = Table(columns, np.asarray(table.rows)[firsts], notes=[*table.notes, note])
+    wide.keys, wide.key_name = keys.gather(firsts), listed(case)
+    if again.any():
+        most = int(np.bincount(origin[models, cases]).max())
+        wide.notes.append(
+            f"Repeats are averaged: {counted(len(cases), 'row')} make {len(pairs):,} values, of "
+            f"up to {most:,} runs each."
+        )
+    if costs is not None:
+        means = pl.DataFrame({"model": models, "cost": costs}).drop_nulls().group_by("model").mean()
+        wide.costs = {names[at]: cost for at, cost in means.rows()}
+    return wide
 
 
 def _models(column: pl.Series) -> tuple[np.ndarray, list[str]]:

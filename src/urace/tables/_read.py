@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Collection
+from itertools import chain
 
 import polars as pl
 
 from urace.report._progress import progress_bar
+from urace.tables import _json as json
 from urace.tables import _limits as limits
 from urace.tables._delimited import read_delimited
 from urace.tables._file import InputFile, local_file
-from urace.tables._json import is_json, read_json
+from urace.tables._layout import trim
 from urace.tables._table import FileError, Table, folded
+from urace.tables.logs import Log, from_archive, from_document, from_records, from_table
 
 _MARKUP = re.compile(r"\s*<(\?xml|!doctype|html|table)[\s>]", re.IGNORECASE)
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -28,12 +31,31 @@ def read_table(
 
     ``as_text`` names the columns that hold keys, in which 1.10 is not 1.1.
     """
+    table = read_file(name, as_text, False, sheet, encoding, separator)
+    assert isinstance(table, Table)
+    return table
+
+
+def read_file(
+    name: str,
+    as_text: Collection[str],
+    logs: bool,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+) -> Table | Log:
+    """As ``read_table``; but if ``logs``, a tool's log is known as one."""
+    table: Table | Log
     with (
         local_file(name) as path,
         progress_bar("auto", path.stat().st_size >> 20, "MiB read") as bar,
     ):
         file = InputFile(path, lambda done: bar.update(done >> 20))
-        if file.head.startswith(_WORKBOOKS):
+        if file.is_inspect_archive():
+            if not logs:
+                raise FileError("it is a log of Inspect, which has no columns to name.")
+            table = from_archive(path)
+        elif file.head.startswith(_WORKBOOKS):
             from urace.tables._workbook import read_workbook
 
             table = read_workbook(file.whole(), sheet)
@@ -42,21 +64,29 @@ def read_table(
         elif file.head.startswith(b"PAR1") and not file.head[4:8].decode("latin-1").isprintable():
             table = _read_parquet(file)
         else:
-            table = _read_text(file, encoding, separator, set(map(folded, as_text)))
-    if not len(table.rows):
+            table = _read_text(file, encoding, separator, set(map(folded, as_text)), logs)
+    if isinstance(table, Table) and not len(table.rows):
         raise FileError("it has headings but no rows of data.")
     return table
 
 
 def _read_text(
-    file: InputFile, encoding: str | None, separator: str | None, as_text: Collection[str]
-) -> Table:
-    def read(encoding: str) -> Table:
+    file: InputFile, encoding: str | None, separator: str | None, as_text: set[str], logs: bool
+) -> Table | Log:
+    def read(encoding: str) -> Table | Log:
         if _MARKUP.match(file.head.decode(encoding, "ignore")):
             raise FileError("it is a web page or XML. Open it in a spreadsheet, and save it again.")
-        if is_json(file, encoding):
-            return read_json(file, encoding)
-        return read_delimited(file, encoding, separator, as_text)
+        if not json.is_json(file, encoding):
+            table = read_delimited(file, encoding, separator, as_text)
+            return (logs and from_table(table)) or trim(table)
+        if not json.is_by_line(file, encoding):
+            document = json.read_document(file, encoding)
+            return (logs and from_document(document, file.path)) or json.document_table(document)
+        with file.text(encoding) as text:
+            lines = json.read_lines(text)
+            row, record = next(lines)
+            log = logs and from_records(record, (record for _, record in lines), file.path)
+            return log or json.gather(chain([(row, record)], lines))
 
     table, guess = file.decoded(read, encoding)
     if guess:

@@ -1,7 +1,6 @@
 """What looks like a mistake in a file, though it may be meant. Nothing here changes the data."""
 
 import math
-import re
 import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -14,13 +13,13 @@ from urace.tables._labels import has_label_name
 from urace.tables._scores import Scores
 
 SAMPLE_ROWS = 10_000  # of each class: looking must cost little beside the race
-_WEIGHTS_NAME = re.compile(r"(sample|row|case|survey)[\W_]?weights?|weights", re.IGNORECASE)
 # About 2000 to 2040, as a spreadsheet's days, as 20240131, and as Unix seconds and milliseconds.
 _ERAS = [(36_526, 51_136), (20_000_000, 20_400_000), (0.94e9, 2.2e9), (0.94e12, 2.2e12)]
 
 # In each warning, {s} ends a verb whose subject is one name.
 _LEAVE = " To leave that out, give --ignore {flag}."
-_WEIGHTS = "Rows are not weighted, so {names} would be judged as a score." + _LEAVE
+_WEIGHTS = """{names} look{s} like weights, but the rows are not weighted. If so, give
+--weight {first}{command}: without it, another candidate may win."""
 _COUNTER = "{names} only count{s} the rows, as an identifier does." + _LEAVE
 _DATES = "{names} could be dates, saved as numbers. If so, give --ignore {flag}."
 _LABEL_NAME = """{names} sound{s} like a label, which items do not have. Give --ignore {flag}, or
@@ -43,8 +42,10 @@ def suspicions(scores: Scores, needs: str, keep_order: bool = False) -> list[str
         flag = shlex.quote(",".join(names)) if len(names) <= 4 else "and their names"
         check = "Check --positive, or" if len(names) == len(scores.candidates) > 1 else "If so,"
         ending = "s" if len(names) == 1 else ""
-        found.append(warning.format(names=listed(names), s=ending, flag=flag, check=check))
-    if scores.y is not None and keep_order and _is_sorted(scores.y):
+        words = {"names": listed(names), "s": ending, "flag": flag, "check": check}
+        words["command"] = " to `urace rank --values`" if scores.y is None else ""
+        found.append(warning.format(first=shlex.quote(names[0]), **words))
+    if scores.y is not None and keep_order and needs != "estimate" and _is_sorted(scores.y):
         found.append(
             "The rows seem sorted by label, so their order is no random one and the guarantee "
             "may not hold. Leave out --keep-order, and they are shuffled."
@@ -66,8 +67,13 @@ def _copies(candidates: Mapping[str, np.ndarray]) -> Iterator[str]:
 
 def _faults(scores: Scores, needs: str) -> Iterator[tuple[str, str]]:
     """Each warning that applies, with the candidate that it applies to."""
-    y, columns = scores.y, scores.candidates
-    yield from ((_WEIGHTS, name) for name in columns if _WEIGHTS_NAME.fullmatch(name))
+    y = scores.y
+    columns = {
+        name: column
+        for name, column in scores.candidates.items()
+        if column.ndim == 1 and name not in scores._like_weights
+    }
+    yield from ((_WEIGHTS, name) for name in scores._like_weights)
     if y is None:
         yield from ((_LABEL_NAME, name) for name in columns if has_label_name(name))
         return

@@ -2,7 +2,7 @@
 
 import difflib
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -22,12 +22,17 @@ class FileError(ValueError):
 
 
 @contextmanager
-def about_file(name: str) -> Iterator[None]:
-    """Put a file's name at the head of any FileError from within that has none yet."""
+def about_file(*names: str | None, within: str = "") -> Iterator[None]:
+    """Put the files' names at the head of any FileError from within that has none yet.
+
+    ``within`` names a member of an archive.
+    """
     try:
         yield
     except FileError as error:
-        error.file = error.file or ("standard input" if name == "-" else name)
+        files = ["standard input" if name == "-" else name for name in names if name]
+        error.file = error.file or ", ".join(files[:3] + ["..."] * (len(files) > 3))
+        error.args = (f"in {within}, {error.args[0]}",) if within else error.args
         raise
 
 
@@ -62,12 +67,23 @@ class Table:
 
     ``rows`` numbers each row as a spreadsheet would show it. ``unnamed`` holds the names made up
     for columns with no heading, and ``notes`` says what the reader skipped or assumed.
+
+    Where rows have identifiers, ``keys`` holds them as text, and ``questions`` what was asked in
+    each. ``place`` says in words where a row's cell came from, if not from that row and column.
     """
 
     columns: dict[str, pl.Series]
     rows: range | np.ndarray
     unnamed: frozenset[str] = frozenset()
     notes: list[str] = field(default_factory=list)
+    is_log: bool = False
+    keys: pl.Series | None = None
+    key_name: str = "their items"
+    questions: pl.Series | None = None
+    place: Callable[[int, str | None], str] | None = None
+    costs: dict[str, float] = field(default_factory=dict)  # each model's mean
+    of_file: dict[str, list[str]] = field(default_factory=dict)  # each joined file's candidates
+    like_weights: list[str] = field(default_factory=list)
 
     @classmethod
     def of(
@@ -108,9 +124,15 @@ class Table:
                 self.columns[name] = column.filter(mask)
             self.rows = np.asarray(self.rows)[wanted]
 
+    def where(self, index: int, name: str | None = None) -> str:
+        """A row, or one of its cells, as the user would find it."""
+        if self.place is not None:
+            return self.place(int(self.rows[index]), name)
+        return f"row {self.rows[index]}" + (f", column {quoted(name)}" if name else "")
+
     def error(self, index: int, name: str, problem: str) -> FileError:
         """An error that points at one cell."""
-        return FileError(f"row {self.rows[index]}, column {quoted(name)}: {problem}")
+        return FileError(f"{self.where(index, name)}: {problem}")
 
 
 def sample(column: pl.Series, size: int = 2000) -> pl.Series:

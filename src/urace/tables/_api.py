@@ -1,0 +1,125 @@
+"""``read_scores``: the command line's reader, for Python."""
+
+import os
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+from urace._validation import check_choice
+from urace.metrics import Metric
+from urace.tables._request import Request
+from urace.tables._scores import Scores, load_scores
+from urace.tables._suspicions import suspicions
+from urace.tables._table import about_file
+
+_Path = str | os.PathLike[str]
+_Names = str | Iterable[str]
+
+
+def read_scores(
+    paths: _Path | Iterable[_Path],
+    *,
+    metric: str | Metric | None = "roc_auc",
+    label: str | None = None,
+    positive: Any = None,
+    columns: _Names = (),
+    ignore: _Names = (),
+    lower_is_positive: _Names = (),
+    long: _Names = (),
+    id: str | None = None,
+    score: str | None = None,
+    group: str | None = None,
+    weight: str | None = None,
+    cost: str | None = None,
+    drop_missing: bool = False,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+) -> Scores:
+    """Read labels and candidates from files, as the ``urace`` command does.
+
+    Each argument is the flag of the same name, and errors and warnings name it as a flag:
+    ``--drop-missing`` is ``drop_missing=True``.
+
+    Parameters
+    ----------
+    paths : path or list of paths
+        Tables, folders, or logs of lm-evaluation-harness, promptfoo or Inspect. Several files are
+        joined on an identifier.
+    metric : str, Metric or None
+        What the candidates will be judged by, which says what their columns must hold. None
+        reads values for each item, with no label. A log implies None.
+    label, group, weight, cost : str, optional
+        The columns of outcomes, of groups, of row weights and of each row's cost.
+    positive : optional
+        The label that high scores point to.
+    columns, ignore, lower_is_positive : names
+        The candidates to take, to leave out, and to turn round.
+    long : names
+        The columns of identifier, model and score, where each row holds one model's score.
+    id : str, optional
+        The column on which files are joined, or several as "a,b".
+    score : str, optional
+        Which of a log's scores to take.
+    drop_missing : bool
+        Drop rows with a gap, and items that some file lacks.
+    sheet, encoding, separator : str, optional
+        These overrule what is found from the file.
+    decimal : "point" or "comma", optional
+        How to read 1,234.
+
+    Returns
+    -------
+    Scores
+        With ``y``, ``candidates``, ``groups``, ``weights``, ``costs`` and ``notes``.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile, urace
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = pathlib.Path(folder, "old.csv").write_text("id,right\\nq1,1\\nq2,0\\nq3,0\\n")
+    ...     _ = pathlib.Path(folder, "new.csv").write_text("id,right\\nq3,1\\nq2,0\\nq1,1\\n")
+    ...     scores = urace.read_scores(folder, metric=None)
+    >>> {name: values.tolist() for name, values in scores.candidates.items()}
+    {'new': [1, 0, 1], 'old': [0, 0, 1]}
+    """
+    files = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    if not files:
+        raise ValueError("paths is empty: give at least one file.")
+    if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
+        raise ValueError(f"separator must be one character, such as ';'; got {separator!r}.")
+    long = long.split(",") if isinstance(long, str) else list(long)
+    if 0 < len(long) < 3:
+        raise ValueError(f"long must name the identifier, the model and the score; got {long!r}.")
+    marks = {"point": ".", "comma": ","}
+    request = Request(
+        [os.fspath(file) for file in files],
+        metric,
+        label,
+        None if positive is None else str(positive),
+        _listed(columns),
+        _listed(ignore),
+        _listed(lower_is_positive),
+        long,
+        id=id,
+        score=score,
+        group=group,
+        weight=weight,
+        cost=cost,
+        bounds=None,
+        drop_missing=drop_missing,
+        sheet=sheet,
+        encoding=encoding,
+        separator=separator,
+        decimal=decimal and marks[check_choice("decimal", decimal, marks)],
+    )
+    with about_file(*request.files):
+        scores = load_scores(request)
+    for suspicion in suspicions(scores, request.needs):
+        warnings.warn(suspicion, stacklevel=2)
+    return scores
+
+
+def _listed(names: _Names) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)

@@ -1,0 +1,50 @@
+"""The range that a column's numbers must keep to, and columns that look like weights."""
+
+import math
+import re
+import shlex
+
+import polars as pl
+
+from urace.tables import _numbers as numbers
+from urace.tables._request import Request
+from urace.tables._table import Table, first, sample
+
+_WEIGHTS = re.compile(
+    r"((sample|sampling|row|case|survey|class|instance|example|importance)[\W_]?)weights?"
+    r"|weights|ipw|w|wt|wgt|weight",
+    re.IGNORECASE,
+)
+
+
+def looks_like_weights(name: str, column: pl.Series) -> bool:
+    """Whether a column has a name that weights have, and numbers that weights could be."""
+    if not _WEIGHTS.fullmatch(name) or numbers.kind(column) != "numbers":
+        return False
+    return not sample(column).cast(pl.String).str.starts_with("-").any()
+
+
+def check_range(table: Table, name: str, request: Request) -> None:
+    """Refuse a candidate's first number that the metric cannot take."""
+    if request.needs == "score":
+        return
+    if request.needs == "estimate" or (request.metric is None and request.bounds is None):
+        return refuse_outside(table, name, -math.inf, math.inf, "Mend it.")
+    low, high = request.bounds if request.metric is None and request.bounds else (0, 1)
+    advice = "Give the range of the values with --bounds LOW,HIGH (or --bounds none)"
+    if request.metric is not None:
+        advice = f"Metric {request.measure.name} needs probabilities: mend it"
+    advice += ", or leave the column out with --ignore."
+    if name in table.like_weights:
+        advice = f"If these are the rows' weights, give --weight {shlex.quote(name)}."
+    refuse_outside(table, name, low, high, advice)
+
+
+def refuse_outside(table: Table, name: str, low: float, high: float, advice: str) -> None:
+    """Refuse a column's first number that is infinite, or outside ``low`` to ``high``."""
+    column = table.columns[name]
+    outside = ~(column.is_between(low, high) & column.cast(pl.Float64).is_finite()).fill_null(True)
+    if outside.any():
+        value = column[first(outside)]
+        problem = "not finite" if low <= value <= high else f"outside {low:g} to {high:g}"
+        raise table.error(first(outside), name, f"{value:g} is {problem}. {advice}")

@@ -1,0 +1,84 @@
+"""From the user's files to one table, with a row for each case and a column for each model."""
+
+import shlex
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from urace.report._words import listed, quoted
+from urace.tables import _numbers as numbers
+from urace.tables._files import expand, short_names
+from urace.tables._long import seems_long
+from urace.tables._read import read_file
+from urace.tables._request import Request, find_all, matches
+from urace.tables._roles import Roles, find_weights, label_of, named_roles, widened
+from urace.tables._several import joined
+from urace.tables._table import FileError, Table, about_file
+from urace.tables.logs import Log
+
+
+def wide_table(request: Request) -> tuple[Table, Roles, Request]:
+    """The table, the columns that are no candidates, and what is still to do of the request."""
+    files = expand([request.files] if isinstance(request.files, str) else request.files)
+    names, tables = short_names(files), []
+    for file, name in zip(files, names, strict=True):
+        with about_file(file if len(files) > 1 else None):
+            tables.append(_read(file, name, request, is_alone=len(files) == 1))
+    if any(table.is_log for table in tables):
+        if request.metric not in (None, "roc_auc"):
+            raise FileError("a log holds scores and no labels, so --metric does not apply.")
+        request = replace(request, metric=None)
+    elif request.score is not None:
+        raise FileError("--score picks one of a log's scores. For a table, give --columns.")
+    if len(files) > 1:
+        return joined(files, names, tables, request)
+    table, roles = tables[0], named_roles(tables[0], request, must_have=True)
+    if request.metric is not None:
+        roles["label"] = label_of(table, request, roles)
+    find_weights(table, request, roles)
+    if request.long:
+        return widened(table, request, roles), roles, request
+    if request.cost and not table.is_log:
+        raise FileError(
+            "--cost COL needs long form, or a file for each model. Otherwise give each "
+            "candidate's price, as in --cost small=0.2,big=3."
+        )
+    if not (request.columns or request.group or table.is_log):
+        _refuse_long_form(table, roles.get("label"), find_all(table.columns, request.ignore))
+    return table, roles, request
+
+
+def _read(file: str, name: str, request: Request, is_alone: bool) -> Table:
+    keys = [*request.long[:-1], request.group or "", *(request.id or "").split(",")]
+    settings = {"sheet": request.sheet, "encoding": request.encoding}
+    settings["separator"] = request.separator
+    # Whoever names a log's own fields is reading it as a plain table.
+    found = read_file(file, keys, logs=not (request.long or request.label), **settings)
+    if not isinstance(found, Log):
+        return found
+    found.attempts = [each._replace(model=each.model or name) for each in found.attempts]
+    if is_alone and file != "-" and (request.columns or request.ignore or request.group):
+        models = {each.model for each in found.attempts}
+        named = [*request.columns, *request.ignore, *filter(None, [request.group])]
+        if not matches(models, named):
+            with suppress(FileError):
+                plain = read_file(file, keys, logs=False, **settings)
+                if isinstance(plain, Table) and find_all(plain.columns, named):
+                    return plain
+    return found.table(request.score)
+
+
+def _refuse_long_form(table: Table, label: str | None, ignored: Sequence[str]) -> None:
+    if found := seems_long(table, label, [*ignored, label or ""]):
+        scores = [
+            name
+            for name, cells in table.columns.items()
+            if name not in (*found, label) and numbers.kind(cells) == "numbers"
+        ]
+        flag = shlex.quote(",".join([*found, scores[0] if len(scores) == 1 else "SCORE"]))
+        choices = f", where SCORE is one of {listed(scores, 12)}" if len(scores) > 1 else ""
+        raise FileError(
+            f"it seems to be in long form, with a row for each {quoted(found[0])} and "
+            f"{quoted(found[1])}. Give --long {flag}{choices}. "
+            "To take the rows as they stand, name the candidates with --columns."
+        )

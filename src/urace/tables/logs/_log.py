@@ -1,0 +1,106 @@
+"""What every tool's log comes down to, and the table of one of its scores."""
+
+import hashlib
+import json
+import math
+import sys
+from collections import defaultdict
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from urace.report._words import counted, listed, quoted
+from urace.tables import _limits as limits
+from urace.tables._table import FileError, Table, folded
+
+
+class Attempt(NamedTuple):
+    """One model's try at one item. ``question`` is a ``digest`` of what was asked."""
+
+    model: str
+    item: str
+    question: str
+    scores: dict[str, float | None]
+    cost: float | None = None
+
+
+@dataclass
+class Log:
+    """A tool's attempts. ``usual`` is the score that the tool leads with, if it has one."""
+
+    tool: str
+    attempts: list[Attempt]
+    notes: list[str] = field(default_factory=list)
+    usual: str | None = None
+
+    def table(self, wanted: str | None) -> Table:
+        """A row for each item and a column for each model, whose attempts are averaged."""
+        score = self._choose(wanted)
+        questions: dict[str, str] = {}
+        values: dict[str, dict[str, list[float]]] = {}
+        costs: dict[str, list[float]] = defaultdict(list)
+        for model, item, question, scores, cost in self.attempts:
+            if questions.setdefault(item, question) != question:
+                raise FileError(f"item {quoted(item)} stands for two different questions.")
+            tries = values.setdefault(model, {}).setdefault(item, [])
+            tries += [] if (value := scores.get(score)) is None else [value]
+            costs[model] += [] if cost is None else [cost]
+        limits.check_shape(len(questions), len(values))
+        columns = {
+            model: pl.Series([_mean(of.get(item)) for item in questions], dtype=pl.Float64)
+            for model, of in values.items()
+        }
+        notes = [f"A log of {self.tool}: score {quoted(score)}.", *self.notes]
+        if most := max(len(tries) for of in values.values() for tries in of.values()) - 1:
+            notes.append(f"Up to {counted(most + 1, 'run')} of each item are averaged.")
+        table = Table(columns, range(1, len(questions) + 1), notes=notes, is_log=True)
+        table.keys = items = pl.Series(list(questions))
+        table.questions = pl.Series(list(questions.values()))
+        table.costs = {model: fmean(paid) for model, paid in costs.items() if paid}
+        table.place = lambda row, name: (
+            f"item {quoted(items[row - 1])}" + (f", model {quoted(name)}" if name else "")
+        )
+        return table
+
+    def _choose(self, wanted: str | None) -> str:
+        found = (
+            name for a in self.attempts for name, value in a.scores.items() if value is not None
+        )
+        names = list(dict.fromkeys(found))
+        if not names:
+            raise FileError(f"this log of {self.tool} holds no scores: no number for each item.")
+        if wanted is None and self.usual in names:
+            if others := [name for name in names if name != self.usual]:
+                self.notes.append(f"For {listed(others)} instead, give --score.")
+            return self.usual
+        matches = names
+        if wanted is not None:
+            parts = set(folded(wanted).split(","))
+            matches = [name for name in names if name == wanted]
+            matches = matches or [name for name in names if parts <= set(folded(name).split(","))]
+        if len(matches) == 1:
+            return matches[0]
+        problem = "several scores" if matches else f"no score {quoted(wanted)}, but"
+        raise FileError(f"it holds {problem}: {listed(matches or names, 15)}. Pick one by --score.")
+
+
+def _mean(values: list[float] | None) -> float | None:
+    return sum(values) / len(values) if values else None
+
+
+def number(value: Any) -> float | None:
+    """A score as a finite float; None for anything else, such as a list."""
+    is_finite = isinstance(value, int | float) and abs(value) < math.sqrt(sys.float_info.max)
+    return float(value) if is_finite else None
+
+
+def digest(question: Any) -> str:
+    """A short text that is the same for the same question."""
+    return hashlib.sha256(json.dumps(question, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def plain(name: Any) -> str:
+    """An id or a name as text. JSON can spell half of a surrogate pair, which is no character."""
+    return str(name).encode(errors="replace").decode()

@@ -1,0 +1,146 @@
+"""promptfoo: what ``promptfoo eval --output`` writes as JSON, JSON Lines or CSV.
+
+A candidate is a prompt with a provider, and an item is a test, known by its variables.
+"""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from urace.report._words import counted
+from urace.tables._table import Table
+from urace.tables.logs._log import Attempt, Log, digest, number, plain
+
+_CELL = re.compile(r"\[(PASS|FAIL|ERROR)\](?: \(([^\n]*)\)(?:\s|$))?")
+_NAMED = re.compile(r", (.+?): (-?[\d.]+)(?=, |$)")
+_LONGEST_NAME = 60
+
+
+class _Result(NamedTuple):
+    """``column`` tells apart candidates of one name."""
+
+    column: tuple[Any, str]
+    test: list[str]
+    status: str
+    scores: dict[str, float | None]
+    cost: float | None = None
+
+
+def is_result(record: Any) -> bool:
+    """Whether a record is one of promptfoo's results."""
+    if not isinstance(record, dict) or not {"success", "score", "prompt"} <= record.keys():
+        return False
+    return isinstance(record["prompt"], dict) and "provider" in record
+
+
+def results_in(document: Any) -> list[Any] | None:
+    """The results in promptfoo's JSON; None for any other document."""
+    summary = document.get("results") if isinstance(document, dict) else None
+    summary = summary if isinstance(summary, dict) else document
+    results = summary.get("results") if isinstance(summary, dict) else None
+    if not isinstance(results, list):
+        return None
+    return results if (is_result(results[0]) if results else "evalId" in document) else None
+
+
+def read(records: Iterable[Any]) -> Log:
+    """The log of results as JSON has them."""
+    placed = [((r.get("testIdx", 0), r.get("promptIdx", 0)), _from_json(r)) for r in records]
+    return _log([result for _, result in sorted(placed, key=lambda pair: pair[0])])
+
+
+def _from_json(record: dict[str, Any]) -> _Result:
+    provider, prompt, test = record["provider"], record["prompt"], record.get("testCase") or record
+    label = prompt.get("label") or prompt.get("display") or prompt["raw"]
+    name = f"[{provider.get('label') or provider['id']}] {label}"
+    variables = [test.get("description") or ""] + [
+        value if isinstance(value, str) else json.dumps(value)
+        for key, value in sorted((test.get("vars") or {}).items())
+        if not key.startswith("_")  # promptfoo's own
+    ]
+    status = "PASS" if record["success"] else "FAIL"
+    named = {**(record.get("namedScores") or {}), "score": record["score"]}
+    return _Result(
+        (record.get("promptIdx"), name),
+        variables,
+        "ERROR" if record.get("failureReason") == 2 else status,
+        {key: number(value) for key, value in named.items()},
+        number(record.get("cost")),
+    )
+
+
+def from_table(table: Table) -> Log | None:
+    """The log that a table is; None if it is not promptfoo's CSV, of either kind."""
+    names = [re.sub(r" \(column \d+\)$", "", name) for name in table.columns]
+    columns = list(table.columns.values())
+    split = [at for at in range(len(names)) if names[at + 1 : at + 4] == _SPLIT_HEADINGS]
+    starts = split or [at for at, column in enumerate(columns) if _holds_results(column)]
+    if not starts:
+        return None
+    # The description comes first, and then the variables by name, as in `_from_json`.
+    order = sorted(range(starts[0]), key=lambda at: (names[at] != "Description", names[at]))
+    results = []
+    for row in zip(*(column.cast(pl.String).fill_null("") for column in columns), strict=True):
+        test = [row[at] for at in order]
+        for at in starts:
+            for status, scores in (_from_cells if split else _from_cell)(*row[at : at + 4]):
+                results.append(_Result((at, names[at]), test, status, scores))
+    return _log(results)
+
+
+_SPLIT_HEADINGS = ["Status", "Score", "Named Scores"]  # after each candidate, in newer versions
+
+
+def _holds_results(column: pl.Series) -> bool:
+    if column.dtype != pl.String:
+        return False
+    cells = column.head(100).drop_nulls()
+    return len(cells) > 0 and all(map(_CELL.match, cells))
+
+
+def _from_cell(cell: str, *_: str) -> Iterator[tuple[str, dict[str, float | None]]]:
+    """A cell such as "[PASS] (1.00, style: 0.50)", followed by the output."""
+    if found := _CELL.match(cell):
+        figures = found[2] or ""
+        named = {name: _figure(value) for name, value in _NAMED.findall(figures)}
+        yield found[1], named | {"score": _figure(figures.partition(",")[0])}
+
+
+def _from_cells(
+    _: str, status: str, score: str, named: str
+) -> Iterator[tuple[str, dict[str, float | None]]]:
+    if status in ("PASS", "FAIL", "ERROR"):
+        pairs = re.findall(r'"([^"]+)":\s*"?(-?[\d.]+)', named)
+        yield status, {name: _figure(value) for name, value in [*pairs, ("score", score)]}
+
+
+def _figure(text: str) -> float | None:
+    return float(text) if re.fullmatch(r"-?\d{1,15}(\.\d+)?", text) else None
+
+
+def _log(results: list[_Result]) -> Log:
+    names: dict[tuple[Any, str], str] = {}
+    for column in dict.fromkeys(result.column for result in results):
+        name = " ".join(plain(column[1]).split())
+        name = name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 3]}..."
+        names[column] = f"{name} #{len(names) + 1}" if name in names.values() else name
+    tests = [plain(" | ".join(filter(None, result.test))) for result in results]
+    counts = Counter(zip((result.column for result in results), tests, strict=True))
+    # --repeat runs every test equally often. Otherwise, tests that look alike are different tests.
+    is_repeated = len(set(counts.values())) == 1 and len(set(tests)) > 1
+    attempts, seen = [], Counter[Any]()
+    for result, test in zip(results, tests, strict=True):
+        seen[result.column, test] += 1
+        nth = 1 if is_repeated else seen[result.column, test]
+        item = test if len(test) <= _LONGEST_NAME else f"{test[:_LONGEST_NAME]}... {digest(test)}"
+        scores = result.scores | {"pass": float(result.status == "PASS")}
+        item += f" #{nth}" if nth > 1 or not test else ""
+        attempts.append(Attempt(names[result.column], item, "", scores, result.cost))
+    log = Log("promptfoo", attempts, usual="pass")
+    if errors := sum(result.status == "ERROR" for result in results):
+        log.notes.append(f"{counted(errors, 'call')} ended in an error, which counts as a failure.")
+    return log
