@@ -12,9 +12,7 @@ import numpy as np
 from urace._kernels.jit import kernel
 
 _MOST_ROUNDS = 200
-_FINE = (
-    5e-4  # a coarser precision takes so few rounds that a second bound on the slack saves little
-)
+_FINE = 5e-4  # a coarser precision takes so few rounds that the squared slack saves little
 
 
 @kernel
@@ -120,18 +118,18 @@ def log_capacities(
     scorers: np.ndarray,
     weights: np.ndarray,
     precision: float,
+    space: np.ndarray,
     result: np.ndarray,
 ) -> None:
     """Write a certified lower bound on ln cap(A_q) for each q, within ``precision`` of it.
 
     ``A_q = base[q] + Σ_t weights[q, t] · h_{scorers[q, t]}``, which must be positive for every h.
+    ``space`` is scratch, of 2·rows + rare + 1 floats.
     """
     n = rare
     m = slots.shape[1] - rare
-    x = np.empty(m)
-    column = np.empty(m)
-    row = np.empty(n)
-    below = np.empty(2 * n + 1)
+    x, column = space[:m], space[m : 2 * m]
+    row, below = space[2 * m : 2 * m + n], space[2 * m + n :]
     for q in range(len(base)):
         least = most = base[q]
         for t in range(weights.shape[1]):
@@ -170,14 +168,17 @@ def log_capacities(
                 if weight != 0.0:
                     own = slots[scorers[q, t]]
                     _mass_below(own[:n], row, below)
+                    common = own[n:]
                     for j in range(m):
-                        column[j] -= weight * below[own[n + j]]
-            slack = 0.0
-            for j in range(m):
-                slack += abs(x[j] * column[j] - 1.0)
-            slack *= log_range
-            if precision < min(slack, _FINE):
-                slack = min(slack, _squared_slack(row, column, x, total_x, least))
+                        column[j] -= weight * below[common[j]]
+            slack = math.inf
+            if precision < _FINE and round_ > 0:
+                slack = _squared_slack(row, column, x, total_x, least)
+            if slack == math.inf:
+                slack = 0.0
+                for j in range(m):
+                    slack += abs(x[j] * column[j] - 1.0)
+                slack *= log_range
             if slack <= precision or round_ == _MOST_ROUNDS - 1:
                 for i in range(n):
                     row[i] *= m

@@ -12,6 +12,7 @@ from urace.metrics._protocol import group_starts
 Contrast = Mapping[int, float]
 
 _ROUNDING = 1e-12  # a row's influence is known to this share of the metric's size, at worst
+_CANCELLED = 1e-5  # a gap's variance below this share of the candidates' own is summed afresh
 
 
 class Method(ABC):
@@ -46,15 +47,19 @@ class Method(ABC):
 
     def variance(self, contrast: Contrast) -> float:
         """The variance of the estimate, DeLong's for the AUC; NaN with one row of a class."""
-        errors = combine(self.errors, contrast)
-        variance = float(errors @ errors)
-        return 0.0 if variance <= self._rounding[list(contrast)].max() else variance
+        ids, weights = list(contrast), np.array(list(contrast.values()))
+        covariance = self._covariance[ids][:, ids]
+        variance = float(weights @ covariance @ weights)
+        if variance <= _CANCELLED * covariance.trace():
+            errors = combine(self.errors, contrast)
+            variance = float(errors @ errors)
+        return 0.0 if variance <= self._rounding[ids].max() else variance
 
     def gap_variances(self, index: int) -> np.ndarray:
         """``variance`` for the gap between each candidate and this one."""
         own = self._covariance.diagonal()
         variances = own + own[index] - 2 * self._covariance[index]
-        doubtful = variances <= 1e-9 * own + self._rounding + self._rounding[index]
+        doubtful = variances <= _CANCELLED * own + self._rounding + self._rounding[index]
         for rival in np.flatnonzero(doubtful).tolist():  # perhaps lost to rounding
             variances[rival] = 0.0 if rival == index else self.variance({rival: 1.0, index: -1.0})
         return np.asarray(variances)

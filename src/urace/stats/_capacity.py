@@ -43,6 +43,7 @@ class RankedBlock:
             steps = np.ascontiguousarray(ordered[:, 1:] != ordered[:, :-1])
             slots = self._slots[first : first + step]
             capacity.fill_slots(np.ascontiguousarray(order), steps, position, self.rare, slots)
+        self._space = np.empty(2 * len(y) + self.rare + 1)
         self._is_reversed = not positives_are_rare
         if self._is_reversed:  # a rare row is then ranked well when it is below
             np.subtract(np.uint32(2 * self.rare), self._slots, out=self._slots)
@@ -73,5 +74,7 @@ class RankedBlock:
         result = np.empty(len(base))
         scorers = np.array(scorers, np.int64, order="C")
         weights = np.array(weights, np.float64, order="C")
-        capacity.log_capacities(self._slots, self.rare, base, scorers, weights, precision, result)
+        capacity.log_capacities(
+            self._slots, self.rare, base, scorers, weights, precision, self._space, result
+        )
         return result
