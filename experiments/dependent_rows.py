@@ -19,11 +19,29 @@ import urace
 ROWS_A_DAY = 48
 
 
+def electricity_scores(data):
+    """The later labels, and the two models' probabilities on them."""
+    X, y = labelled(data, "tables", "electricity")
+    cut = len(y) // 5 // ROWS_A_DAY * ROWS_A_DAY
+    models = [
+        make_pipeline(StandardScaler(), LogisticRegression()),
+        LGBMClassifier(verbose=-1, n_jobs=1, random_state=0),
+    ]
+    scores = np.array([m.fit(X[:cut], y[:cut]).predict_proba(X[cut:])[:, 1] for m in models])
+    return y[cut:], scores
+
+
+def swapped_by_day(scores, seed):
+    """The two models under the names "a" and "b", which a coin swaps each day."""
+    day = np.arange(scores.shape[1]) // ROWS_A_DAY
+    swapped = (np.random.default_rng(seed).random(day[-1] + 1) < 0.5)[day]
+    return dict(zip("ab", np.where(swapped, scores[::-1], scores), strict=True))
+
+
 def outcome(y, scores, seed, by_day, **options):
     """Whether the race named a winner, and whether it warned."""
     day = np.arange(len(y)) // ROWS_A_DAY
-    swapped = (np.random.default_rng(seed).random(day[-1] + 1) < 0.5)[day]
-    table = dict(zip("ab", np.where(swapped, scores[::-1], scores), strict=True))
+    table = swapped_by_day(scores, seed)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", urace.DependenceWarning)
         result = urace.run_race(
@@ -36,17 +54,11 @@ def main():
     options = parser(__doc__, data=True)
     options.add_argument("--races", type=int, default=400)
     args = options.parse_args()
-    X, y = labelled(args.data, "tables", "electricity")
-    cut = len(y) // 5 // ROWS_A_DAY * ROWS_A_DAY
-    models = [
-        make_pipeline(StandardScaler(), LogisticRegression()),
-        LGBMClassifier(verbose=-1, n_jobs=1, random_state=0),
-    ]
-    scores = np.array([m.fit(X[:cut], y[:cut]).predict_proba(X[cut:])[:, 1] for m in models])
+    y, scores = electricity_scores(args.data)
 
     def row(metric, by_day, shuffle):
         runs = [
-            outcome(y[cut:], scores, seed, by_day, metric=metric, shuffle=shuffle)
+            outcome(y, scores, seed, by_day, metric=metric, shuffle=shuffle)
             for seed in range(args.races)
         ]
         rates = [rate(count, args.races) for count in np.sum(runs, axis=0)]
