@@ -9,6 +9,8 @@ from urace._validation import Classes, as_scores
 from urace.metrics._batch import Batch
 from urace.metrics._protocol import Assessed
 
+_LONG = 2048  # fewer rows do not repay loading compiled code
+
 
 class Curve(NamedTuple):
     """An ROC curve in units of weight. A *level* is one distinct score; the highest comes first.
@@ -35,14 +37,7 @@ class Curve(NamedTuple):
 def roc_curve(
     y: np.ndarray, scores: np.ndarray, weights: np.ndarray | None, groups: np.ndarray | None = None
 ) -> Curve:
-    """The curve of one or more rows. ``groups`` rise from 0 along them. O(n log n).
-
-    Small scores of type uint32, such as ranks, are counted in place of being sorted.
-    """
-    if scores.dtype == np.uint32 and groups is None and scores.max() <= 2 * len(y):
-        level = (scores.max() - scores).astype(np.intp)
-        both = np.bincount(2 * level + y, weights, 2 * level.max() + 2).astype(np.float64)
-        return _summed(level, [both[1::2], both[::2]])
+    """The curve of one or more rows. ``groups`` rise from 0 along them. O(n log n)."""
     order = scores.argsort()[::-1]
     if groups is not None:
         order = order[groups[order].argsort(kind="stable")]
@@ -58,6 +53,25 @@ def roc_curve(
     if not new.all():
         masses = [np.bincount(sorted_level, mass) for mass in masses]
     return _summed(level, masses, None if groups is None else groups[new])
+
+
+def coarse_curve(y: np.ndarray, scores: np.ndarray, weights: np.ndarray | None) -> Curve:
+    """The same curve, faster: negatives with no positive between them may share a level."""
+    if scores.dtype == np.uint32 and scores.max() <= 2 * len(y):  # ranks, which need no sort
+        level = (scores.max() - scores).astype(np.intp)
+        both = np.bincount(2 * level + y, weights, 2 * level.max() + 2).astype(np.float64)
+        return _summed(level, [both[1::2], both[::2]])
+    if len(y) < _LONG or scores.dtype != np.float64 or not y.any():
+        return roc_curve(y, scores, weights)
+    from urace._kernels import levels
+
+    cuts = scores.compress(y)
+    cuts.sort()
+    level, masses = np.empty(len(y), np.int64), np.zeros((2, 2 * len(cuts) + 1))
+    given = scores, y, np.empty(0) if weights is None else weights.astype(np.float64, copy=False)
+    scores, y, weights = (np.require(part, None, ["C", "W"]) for part in given)
+    levels.fill_levels(cuts, scores, y, weights, level, masses)
+    return _summed(level, [masses[1], masses[0]])
 
 
 def _summed(level: np.ndarray, masses: list[np.ndarray], group: np.ndarray | None = None) -> Curve:
@@ -77,6 +91,7 @@ class OfCurve(Assessed):
 
     response = "score"
     binary = needs_both_classes = True
+    curve = staticmethod(coarse_curve)
 
     @abstractmethod
     def credit(self, curve: Curve) -> tuple[np.ndarray, Any]:
@@ -101,7 +116,7 @@ class OfCurve(Assessed):
     ) -> tuple[float, np.ndarray]:
         if not len(y):
             return np.nan, np.zeros(0)
-        curve = roc_curve(y, values, weights)
+        curve = self.curve(y, values, weights)
         with np.errstate(divide="ignore", invalid="ignore"):
             credit, divisor = self.credit(curve)
             value = float(curve.positives @ credit / (curve.all_positives * divisor))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from urace.metrics._batch import Batch
-from urace.metrics._curve import Curve, OfCurve
+from urace.metrics._curve import Curve, OfCurve, roc_curve
 
 _ROUNDING = 1e-12
 _FALSE_POSITIVE_WORTH = 4  # rows of a class that one expected false positive counts for
@@ -65,6 +65,7 @@ class RecallAtRate(_UpToRate):
     """The recall at a false-positive rate. Rows tied at the threshold count by their share."""
 
     kind = "recall_at_fpr"
+    curve = staticmethod(roc_curve)  # a negative's influence depends on its side of the threshold
 
     def credit(self, curve: Curve) -> tuple[np.ndarray, Any]:
         return _share_flagged(curve, self.rate), np.where(curve.all_negatives > 0, 1.0, np.nan)
