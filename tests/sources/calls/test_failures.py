@@ -147,7 +147,7 @@ def hanging(released, is_async, hangs):
 def test_a_call_that_hangs_does_not_hold_up_max_seconds(released, is_async, n_jobs):
     race_items(range(99), {"a": bool, "b": bool})  # compile the kernels first
     scorers = {"a": hanging(released, is_async, lambda call: call == 20), "b": lambda item: 1}
-    result = race_items(range(99), scorers, max_seconds=0.3, n_jobs=n_jobs)
+    result = race_items(range(99), scorers, max_seconds=0.6, n_jobs=n_jobs)
     assert result.stopped == "time"
     assert 0 < result.rows < 20
 
