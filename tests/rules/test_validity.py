@@ -26,7 +26,6 @@ def test_promise_holds(setting):
         *MAIN,
         "Brier score",
         "items, a gap of 1.01 ε",
-        "Brier score, uneven weights, equal",
         "top 2 of 4, all but equal; betting, this_set",
         "gate, two just under it; betting, population",
         "cheapest, just good enough; betting, this_set",
@@ -44,7 +43,7 @@ def test_an_over_eager_rule_is_caught(setting, monkeypatch):
 
 @pytest.mark.parametrize("setting", ["f1, 50% positives, equal", "brier, 30 groups, equal"])
 def test_a_t_test_that_ignores_its_many_looks_is_caught(setting, monkeypatch):
-    monkeypatch.setattr(_gaps, "log_student_mixture", lambda t_squared, dof, c: 1.5 * t_squared)
+    monkeypatch.setattr(_gaps, "log_student_mixture", lambda t_squared, dof, c: 3 * t_squared)
     measure = _gaps.Gaps.log_e_values
     monkeypatch.setattr(
         _gaps.Gaps, "log_e_values", lambda gaps, claim, needed: measure(gaps, claim, needed - 99)

@@ -86,8 +86,9 @@ def _exact(race: Controller, index: int, span: tuple[int, int]) -> float:
 
 def _estimates(race: Controller) -> list[float]:
     """Exact where the rows were kept; else the rule's, or until it has one, the open block's."""
+    reread = race.ledger.keep and (race.ledger.held.rows or not race.traits.remeasures)
     return [
-        _exact(race, index, race.span([index])) if race.ledger.keep or math.isnan(mean) else mean
+        _exact(race, index, race.span([index])) if reread or math.isnan(mean) else mean
         for index, mean in enumerate(race.rule.estimates()[0].tolist())
     ]
 

@@ -1,5 +1,7 @@
 """The standings and the verdict of a race."""
 
+import math
+
 from urace.report import _words as say
 from urace.report._goals import Answer, Phrases, answer
 from urace.report._view import View, view
@@ -218,6 +220,10 @@ def _details(result: RaceResult) -> list[str]:
         details.append(
             f"Racing these {unit(result)}s again, with more added or with another tolerance, is a "
             f"second chance of error. For {unit(result)}s that keep coming, feed one urace.Race."
+        )
+    if math.isinf(result.settings.bounds[1] - result.settings.bounds[0]) and result.rows:
+        details.append(
+            "The values have no bounds: rare extreme ones not yet met could change this."
         )
     if result.cost is not None:
         details.append(_money(result))

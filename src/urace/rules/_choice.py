@@ -17,16 +17,18 @@ class Traits(NamedTuple):
     certifies : whether the last candidate left is a winner, and not just a guess
     paired : whether it weighs gaps on the same rows, which takes far fewer and serves any goal
     proved : whether its chance of error is proved to be at most δ, and not just near it
+    remeasures : whether its estimates are the metric on all closed rows, not a mean over blocks
     """
 
     certifies: bool = True
     paired: bool = True
     proved: bool = True
+    remeasures: bool = False
 
 
 RULES = {
     "betting": Traits(),
-    "normal": Traits(proved=False),
+    "normal": Traits(proved=False, remeasures=True),
     "bernstein": Traits(paired=False),
     "hoeffding": Traits(paired=False),
     "rejects": Traits(certifies=False, paired=False, proved=False),

@@ -105,11 +105,12 @@ class Gaps:
     def rests_on_few(self) -> int | None:
         """About how many rows the gap between the first two rests on, if that stays very few."""
         dof = self._pair_spread(np.array([0]), np.array([1]))[1][0]
-        return round(dof) if self._terms >= 100 and dof < min(self._terms / 10, 20) else None
+        return round(dof) if self._terms >= 100 and dof < min(self._terms / 10, 40) else None
 
     def intervals(self, alpha: np.ndarray) -> np.ndarray:
         """The ends of each one's interval, which is to miss at any time with chance ``alpha``."""
         variance, dof = self._spread(self._influence, self._largest)
         radius = student_mixture_radius(dof, self._c, alpha) * np.sqrt(variance)
         radius = 0.0 if self._is_whole_set else np.where(self._is_known, radius, np.nan)
-        return np.stack([self.values - radius, self.values + radius])
+        ends = np.stack([self.values - radius, self.values + radius])
+        return np.where(np.isnan(ends), [[-np.inf], [np.inf]], ends)

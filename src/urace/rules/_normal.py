@@ -17,21 +17,21 @@ from urace.rules._state import Arrays, nest, part_of
 
 
 class _Book(Arrays):
-    """The rows that each candidate has been judged on, and its latest figures."""
+    """The row at which each candidate joined, and its latest figures."""
 
     PER_CANDIDATE: ClassVar = {
         "joined": ("joined", 0),
-        "reached": ("reached", 0),
         "alpha": ("alpha", 0.0),
         "estimate": ("estimate", math.nan),
+        "ends": ("ends", np.array([-math.inf, math.inf])),
         "evidence": ("evidence", 0.0),
     }
     SCALARS: ClassVar = {"rows": "rows"}
 
     joined: np.ndarray
-    reached: np.ndarray
     alpha: np.ndarray  # of its interval
     estimate: np.ndarray
+    ends: np.ndarray
     evidence: np.ndarray
     rows: int
 
@@ -47,7 +47,7 @@ class NormalRule:
 
     def enter(self, count: int, delta: float) -> None:
         self._book.grow(count)
-        self._book.joined[-count:] = self._book.reached[-count:] = self._book.rows
+        self._book.joined[-count:] = self._book.rows
         self._book.alpha[-count:] = delta / count
 
     def watch(self, claims: dict[str, Claim]) -> None:
@@ -61,7 +61,7 @@ class NormalRule:
         """Blocks grow with the rows so far, which keeps the cost of all the measuring linear."""
         seen = self._book.rows - int(self._book.joined.max())
         first = FEWEST_GROUPS if isinstance(self._measure, MeanOverGroups) else FEWEST_ROWS
-        growth, smallest = (0.1, 1) if ahead.y is None else (0.2, 50)  # a mean is cheap to measure
+        growth, smallest = (0.15, 1) if ahead.y is None else (0.3, 50)  # a mean is cheap to measure
         wanted = max(max(math.ceil(growth * seen), smallest, first - seen) - held.rows, 1)
         if wanted > ahead.rows:
             return None
@@ -72,7 +72,6 @@ class NormalRule:
     def observe(self, block: Batch) -> Progress:
         book, ids = self._book, block.ids
         first, book.rows = book.rows, book.rows + block.rows
-        book.reached[ids] = book.rows
         # E for each pair of positions, kept as its logarithm; or whether it is certain.
         logs = {name: np.full((len(ids), len(ids)), -np.inf) for name in self._claims}
         for start, present, newest in self._cohorts(ids):
@@ -80,6 +79,7 @@ class NormalRule:
             rows = block.of(ids[:present])
             gaps = Gaps(self._measure, Batch.join([earlier, rows]) if earlier else rows, self._size)
             book.estimate[ids[newest:present]] = gaps.values[newest:]
+            book.ends[ids[newest:present]] = gaps.intervals(book.alpha[ids[:present]]).T[newest:]
             is_theirs = np.maximum.outer(*[np.arange(present)] * 2) >= newest
             for name, claim in self._claims.items():
                 found = gaps.log_e_values(claim, self._needed(claim, ids[:present]))
@@ -133,14 +133,7 @@ class NormalRule:
         return self._book.estimate.copy(), self._book.evidence.copy()
 
     def intervals(self) -> np.ndarray:
-        book = self._book
-        ends = np.repeat(np.array(self._measure.bounds, float)[:, None], len(book.joined), axis=1)
-        for start, stop in set(zip(book.joined.tolist(), book.reached.tolist(), strict=True)):
-            ids = np.flatnonzero((book.joined == start) & (book.reached == stop))
-            if rows := self._past(ids, start, stop):
-                found = Gaps(self._measure, rows, self._size).intervals(book.alpha[ids])
-                ends[:, ids] = np.where(np.isnan(found), ends[:, ids], found)
-        return np.asarray(ends.clip(*self._measure.bounds))
+        return np.asarray(self._book.ends.T.clip(*self._measure.bounds))
 
     def state(self) -> dict[str, np.ndarray]:
         return nest(book=self._book.state(), shown=self._shown)
