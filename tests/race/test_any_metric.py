@@ -188,3 +188,27 @@ def test_a_refused_update_leaves_the_stream_as_it_was(first, second, message):
     with pytest.raises(ValueError, match=message):
         race.update([0, 1, 0, 1], scores, **second)
     assert race.result().to_dict() == before
+
+
+@pytest.mark.parametrize("metric", [*BUILT_IN, OWN], ids=str)
+def test_single_rows_as_floats_are_raced_as_arrays_are(metric):
+    is_regression = metric in ("mse", "rmse", "mae", "r2", OWN)
+    y = Y[:150] * 1.0 if is_regression else np.where(Y[:150], "yes", "no")
+    quick, slow = (urace.Race(P, metric=metric, pos_label="yes") for _ in range(2))
+    for race in (quick, slow):
+        race.update(y[:10], {name: column[:10] for name, column in P.items()})
+    for row in range(10, 150):
+        assert quick.update(y[row], {name: P[name][row] for name in quick.alive}) == slow.update(
+            y[row : row + 1], {name: P[name][row : row + 1] for name in slow.alive}
+        )
+    assert quick.result().to_dict() == slow.result().to_dict()
+
+
+def test_a_wrong_single_row_names_its_candidate():
+    race = urace.Race(["a", "b"])
+    race.update([0, 1], {"a": [0.1, 0.2], "b": [0.1, 0.2]})
+    with pytest.raises(ValueError, match="scores of 'b'"):
+        race.update(1, {"a": 0.5, "b": math.nan})
+    with pytest.raises(ValueError, match="two other classes"):
+        race.update(2, {"a": 0.5, "b": 0.5})
+    assert race.rows == 2

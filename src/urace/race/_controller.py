@@ -56,11 +56,16 @@ class Controller:
         self.waiting = list(names)
         none, is_set = np.empty(0, np.int64), settings.scope == "this_set"
         self.lineup = Lineup([], none, none, none, settings.tolerance, is_set)
-        self.rows = self.checkpoints = 0
+        self.checkpoints = 0
         self.chosen: tuple[int, ...] | None = None
         self.history: list[BlockRecord] = []
         self.history_stride = 1
         self.admit()
+
+    @property
+    def rows(self) -> int:
+        """The rows taken so far, those of the open block included."""
+        return self.ledger.closed_rows + self.ledger.held.rows
 
     @property
     def live(self) -> np.ndarray:
@@ -75,6 +80,8 @@ class Controller:
     @property
     def needed(self) -> np.ndarray:
         """The ids of ``alive``, with those that the waiting will get."""
+        if not self.waiting:
+            return self.live
         return np.append(self.live, len(self.entrants) + np.arange(len(self.waiting)))
 
     @property
@@ -85,7 +92,7 @@ class Controller:
     @property
     def stopped(self) -> str:
         """Why the race is over, or "running"."""
-        out_of_rows = self.rows == self.settings.n
+        out_of_rows = self.settings.n is not None and self.rows == self.settings.n
         if self.chosen is not None and (out_of_rows or not self.may_still_enter):
             return "winner"
         if out_of_rows:
@@ -115,24 +122,22 @@ class Controller:
 
     def feed(self, batch: Batch) -> int:
         """Take rows of all who are ``needed`` until they run out or the race is done: how many."""
-        first, ahead = self.rows, Ahead(batch.rows, batch.y, batch.groups)
-        while (start := self.rows - first) < ahead.rows and not self.done:
-            with uninterrupted():
-                if self.waiting and not self.ledger.held.rows:
+        first = self.rows
+        while (count := batch.rows) and not self.done:
+            if self.waiting and not self.ledger.held.rows:
+                with uninterrupted():
                     self.admit()
-                end = self.block_end(ahead.part(start, ahead.rows))
-                part = batch.take(slice(start, None if end is None else start + end))
-                part = part if len(part.ids) == len(self.live) else part.of(self.live)
-                if end is None:
-                    self.hold(part)
-                else:
-                    self._close(self.ledger.completed_by(part))
+            end = self.block_end(Ahead(count, batch.y, batch.groups))
+            part = batch if end in (None, count) else batch.take(slice(end))
+            part = part if len(part.ids) == len(self.live) else part.of(self.live)
+            if end is None:
+                self.ledger.hold(part)
+                break
+            start = self.rows
+            with uninterrupted():
+                self._close(self.ledger.completed_by(part))
+            batch = batch.take(slice(self.rows - start, None))
         return self.rows - first
-
-    def hold(self, batch: Batch) -> None:
-        """Count rows into the open block, which the rule has yet to see."""
-        self.ledger.hold(self.rows, batch)
-        self.rows += batch.rows
 
     def span(self, ids: Sequence[int]) -> tuple[int, int]:
         """The first row that all of ``ids`` saw, and the one after their last."""
@@ -168,10 +173,10 @@ class Controller:
         self.rule.watch(self.goal.claims(self.lineup))
 
     def _close(self, block: Batch) -> None:
-        start = self.rows - self.ledger.held.rows
         progress = self.rule.observe(block)
-        self.ledger.close(start, block.take(slice(progress.rows)))
-        self.rows = start + progress.rows
+        self.ledger.close(
+            block if progress.rows == block.rows else block.take(slice(progress.rows))
+        )
         self._decide()
         if progress.checkpoint:
             self._record(block.ids)

@@ -40,29 +40,34 @@ class Ledger:
     def __init__(self, keep: bool, reread: Reread | None = None) -> None:
         self.keep, self._reread = keep, reread
         self.closed: list[Page] = []
-        self.held = Held(0, 0)
-        self._open: list[Batch] = []
-        self._open_start = 0
+        self.closed_rows = 0
+        self._open: list[tuple[Batch, Held]] = []  # each with the counts up to its end
 
-    def hold(self, start: int, batch: Batch) -> None:
-        """Add rows, from row ``start``, to the open block."""
-        self._open_start = start - self.held.rows
-        self._open.append(Batch.join([batch]))
-        positives = 0 if batch.y is None else int(np.count_nonzero(batch.y))
-        self.held = Held(self.held.rows + batch.rows, self.held.positives + positives)
+    @property
+    def held(self) -> Held:
+        """The counts of the open block."""
+        return self._open[-1][1] if self._open else Held(0, 0)
+
+    def hold(self, batch: Batch) -> None:
+        """Add rows to the open block. That is one step, which Ctrl-C cannot split."""
+        rows, positives = self.held
+        positives += 0 if batch.y is None else int(np.count_nonzero(batch.y))
+        copy = Batch(*[None if part is None else part.copy() for part in batch])  # type: ignore[arg-type]
+        self._open.append((copy, Held(rows + batch.rows, positives)))
 
     def pages(self) -> list[Page]:
         """All that is kept. An open block comes last, as one page."""
-        held = [Page(self._open_start, Batch.join(self._open))] if self._open else []
-        return self.closed + held
+        held = [batch for batch, _ in self._open]
+        return self.closed + ([Page(self.closed_rows, Batch.join(held))] if held else [])
 
     def completed_by(self, batch: Batch) -> Batch:
         """The open block followed by ``batch``."""
-        return Batch.join([*self._open, batch]) if self._open else batch
+        return Batch.join([*(held for held, _ in self._open), batch]) if self._open else batch
 
-    def close(self, start: int, block: Batch) -> None:
-        """Put ``block``, which begins at row ``start``, in the place of the open one."""
-        self._open, self.held = [], Held(0, 0)
+    def close(self, block: Batch) -> None:
+        """Put ``block`` in the place of the open one."""
+        start, self._open = self.closed_rows, []
+        self.closed_rows += block.rows
         if not self.keep or self._reread:
             return
         pages, block = self.closed, _compact(block)

@@ -21,7 +21,7 @@ from urace._validation.arrays import as_array
 from urace._validation.labels import declared
 from urace.goals._best import Best
 from urace.goals._protocol import Goal
-from urace.metrics import MeanOverGroups, Metric, resolve_metric
+from urace.metrics import Batch, MeanOverGroups, Metric, resolve_metric
 from urace.metrics._choice import metric_facts
 from urace.race._account import Account
 from urace.race._controller import Controller
@@ -32,6 +32,8 @@ from urace.race._standings import result_of
 from urace.results._race import RaceResult
 from urace.rules._choice import choose_rule
 from urace.rules._protocol import Ahead
+
+_SCALARS = (int, float, str, np.generic)
 
 
 class Race:
@@ -153,10 +155,39 @@ class Race:
         none. All of a group's rows must come in one update.
         """
         with self._lock:
+            if sample_weight is None and groups is None and (row := self._plain_row(y, scores)):
+                return self._controller.feed(row)
             before = self.rows
             if not self._controller.done:
                 self._update(y, scores, sample_weight, groups)
             return self.rows - before
+
+    def _plain_row(self, y: Any, scores: Any) -> Batch | None:
+        """The quick way for one row: a label seen before, and a dict with a float for each.
+
+        Anything else, and anything wrong, gives None and is left to ``_update``.
+        """
+        race, (positive, negative, _) = self._controller, self._classes
+        measure, alive = race.measure, race.alive
+        is_plain = race.rows and self._groups is None and not race.settings.weighted
+        if not (is_plain and type(scores) is dict and len(scores) == len(alive)):
+            return None
+        row = [scores.get(name) for name in alive]
+        if not (isinstance(y, _SCALARS) and all(isinstance(score, float) for score in row)):
+            return None
+        try:
+            is_positive = y == (1 if positive is None else positive)
+            if measure.binary and not measure.many_classes and (is_positive or y == negative):
+                targets = np.array([is_positive])
+            else:
+                targets, classes = measure.targets(y, self._classes)
+                if classes != self._classes:
+                    return None
+            # All the candidates are checked at once, as if they were rows with the same label.
+            values = measure.values(targets.repeat(len(row)), np.array(row), self._classes, "")
+        except (TypeError, ValueError):
+            return None
+        return measure.batch(race.needed, targets, values[:, None])
 
     def _update(self, y: Any, scores: Any, sample_weight: Any, groups: Any) -> None:
         race, metric = self._controller, users_metric(self._controller)

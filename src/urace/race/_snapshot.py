@@ -114,14 +114,15 @@ def revive(
     race.rule.restore(part_of(arrays, "rule"))
     race.entrants, race.waiting = entrants, list(facts["waiting"])
     race.update_lineup()
-    race.rows, race.chosen = facts["rows"], facts["chosen"] and tuple(facts["chosen"])
+    race.ledger.closed_rows, race.chosen = facts["rows"], facts["chosen"] and tuple(facts["chosen"])
     race.checkpoints, race.history_stride = facts["checkpoints"], facts["history_stride"]
     for number, start in enumerate(facts["page_starts"]):
         parts: list[Any] = [arrays.get(f"page{number}/{key}") for key in _PAGE_KEYS]
         if number < facts["closed_pages"]:
             race.ledger.closed.append(Page(start, Batch(*parts)))
         else:
-            race.ledger.hold(start, Batch(*parts))
+            race.ledger.closed_rows = start
+            race.ledger.hold(Batch(*parts))
     cuts = np.cumsum(facts["history_sizes"], dtype=np.int64)
     columns = [np.split(arrays[f"history/{key}"], cuts)[:-1] for key in _HISTORY_KEYS]
     race.history = list(map(BlockRecord, facts["history_rows"], *columns))

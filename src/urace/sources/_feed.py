@@ -64,5 +64,5 @@ def run(
     if (
         len(source.columns) == len(source.names) == 1
     ):  # it wins unseen, but costs nothing to measure
-        race.hold(source.next(race.live, len(source.order)))
+        race.ledger.hold(source.next(race.live, len(source.order)))
     return result_of(race, source.account(account._replace(stopped=stopped)))
