@@ -31,6 +31,8 @@ if _TYPE_CHECKING:
     from urace.stats._running import RunningAUC
     from urace.stats._ustatistic import u_statistic
     from urace.storage._state import load, save
+    from urace.tables._api import read_scores
+    from urace.tables._scores import Scores
 
 __all__ = [
     "AUCResult",
@@ -48,6 +50,7 @@ __all__ = [
     "Scored",
     "Scorer",
     "ScorerError",
+    "Scores",
     "SearchResult",
     "Top",
     "UStatistic",
@@ -61,6 +64,7 @@ __all__ = [
     "race_items",
     "race_items_async",
     "rank",
+    "read_scores",
     "run_race",
     "save",
     "u_statistic",
@@ -87,6 +91,8 @@ _HOMES = {
     "sources._run": ("run_race",),
     "stats._running": ("RunningAUC",),
     "stats._ustatistic": ("u_statistic",),
+    "tables._api": ("read_scores",),
+    "tables._scores": ("Scores",),
     "storage._state": ("load", "save"),
 }
 
