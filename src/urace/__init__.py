@@ -17,6 +17,7 @@ if _TYPE_CHECKING:
     from urace.goals._top import Top
     from urace.metrics import Metric
     from urace.race import Race
+    from urace.results._labels import LabelResult
     from urace.results._race import RaceResult
     from urace.results._sample import AUCResult, Comparison, Ranking
     from urace.results._search import SearchResult
@@ -26,11 +27,12 @@ if _TYPE_CHECKING:
     from urace.samples._rank import rank
     from urace.search._estimators import RaceSearchCV, RandomizedRaceSearchCV
     from urace.sources._items import race_items, race_items_async
+    from urace.sources._label_race import LabelRace
     from urace.sources._run import run_race
+    from urace.sources._saved import load, save
     from urace.sources.calls._scorer import Scored, Scorer
     from urace.stats._running import RunningAUC
     from urace.stats._ustatistic import u_statistic
-    from urace.storage._state import load, save
     from urace.tables._api import read_scores
     from urace.tables._scores import Scores
 
@@ -40,6 +42,8 @@ __all__ = [
     "Comparison",
     "DependenceWarning",
     "Gate",
+    "LabelRace",
+    "LabelResult",
     "Metric",
     "Race",
     "RaceResult",
@@ -78,6 +82,7 @@ _HOMES = {
     "goals._top": ("Top",),
     "metrics": ("Metric",),
     "race": ("Race",),
+    "results._labels": ("LabelResult",),
     "results._race": ("RaceResult",),
     "results._sample": ("AUCResult", "Comparison", "Ranking"),
     "results._search": ("SearchResult",),
@@ -88,12 +93,13 @@ _HOMES = {
     "search._estimators": ("RaceSearchCV", "RandomizedRaceSearchCV"),
     "sources._items": ("race_items", "race_items_async"),
     "sources.calls._scorer": ("Scored", "Scorer"),
+    "sources._label_race": ("LabelRace",),
     "sources._run": ("run_race",),
     "stats._running": ("RunningAUC",),
     "stats._ustatistic": ("u_statistic",),
     "tables._api": ("read_scores",),
     "tables._scores": ("Scores",),
-    "storage._state": ("load", "save"),
+    "sources._saved": ("load", "save"),
 }
 
 if not _TYPE_CHECKING:  # a type checker should still catch a misspelt name

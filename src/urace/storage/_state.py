@@ -1,49 +1,30 @@
-"""``save`` and ``load``: a race as one ZIP file of JSON and numeric arrays."""
+"""A saved race: one ZIP file of JSON and numeric arrays."""
 
 import json
 import os
 import zipfile
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from urace._version import __version__
-from urace.metrics import Metric
-from urace.race._race import Race, _unpickle
+from urace.race._snapshot import Snapshot
 from urace.storage._lock import lock_beside, replacing
 
 FORMAT = 2
 _FACTS = "urace.json"
 
 
-def save(race: Race, path: str | os.PathLike[str]) -> None:
-    """Write ``race`` to one file, at any moment and under any rule. It holds no code.
-
-    The file is replaced in one step, so a crash leaves the old one or the new one, whole.
-
-    Examples
-    --------
-    >>> import pathlib, tempfile, urace
-    >>> race = urace.Race(["a", "b"])
-    >>> race.update([1, 0], {"a": [0.9, 0.2], "b": [0.4, 0.6]})
-    2
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     urace.save(race, pathlib.Path(folder, "race.state"))
-    ...     urace.load(pathlib.Path(folder, "race.state")).rows
-    2
-    """
-    if not isinstance(race, Race):
-        raise TypeError(
-            f"save takes a Race, then a path; got a {type(race).__name__}. To keep a result, write "
-            "its to_dict() as JSON."
-        )
+def write_state(path: str | os.PathLike[str], snapshot: Callable[[], Snapshot]) -> None:
+    """Replace the file in one step, with a snapshot taken once no other writer is at work."""
     target = Path(os.path.realpath(path))
     if not target.parent.is_dir():
         raise FileNotFoundError(f"Cannot save {path}: there is no folder {target.parent}.")
     with lock_beside(target, wait=True):
-        _write(target, *race._snapshot())
+        _write(target, *snapshot())
 
 
 def _write(target: Path, facts: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
@@ -55,15 +36,8 @@ def _write(target: Path, facts: dict[str, Any], arrays: dict[str, np.ndarray]) -
                 np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
 
 
-def load(path: str | os.PathLike[str], *, metric: Metric | None = None) -> Race:
-    """Read a saved race, which goes on exactly as the unsaved one would. No code is run.
-
-    Parameters
-    ----------
-    path : path
-    metric : Metric, optional
-        Needed only where the race used a function of your own.
-    """
+def read_state(path: str | os.PathLike[str], revive: Callable[..., Any]) -> Any:
+    """What ``revive`` makes of a file's facts and arrays."""
     damaged = f"{path} is a saved race, but is cut short or damaged. Use an earlier copy."
     foreign = f"{path} is not a race saved by urace.save."
     with open(path, "rb") as file:
@@ -82,7 +56,7 @@ def load(path: str | os.PathLike[str], *, metric: Metric | None = None) -> Race:
             f"This one ({__version__}) reads up to format {FORMAT}: upgrade it."
         )
     try:
-        return _unpickle(facts, arrays, metric)
+        return revive(facts, arrays)
     except (LookupError, TypeError) as error:
         raise ValueError(damaged) from error
 

@@ -1,0 +1,153 @@
+"""``urace label``: write a sheet of the rows to label, and read it back."""
+
+from argparse import Namespace
+from pathlib import Path
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
+
+from urace.cli import _converters as to
+from urace.cli import _goals as goals
+from urace.cli._flags import COLUMNS, DELTA, LABEL, RACING, READING, add_command, flag
+from urace.cli._output import Answer, OutputError, UsageError, tell
+
+if TYPE_CHECKING:
+    from urace.sources._label_race import LabelRace
+    from urace.tables._table import Table
+
+_SHEETS = {
+    "file": flag("FILE", "every candidate's predictions on the pool, a column each"),
+    "--state": flag("FILE", "the race so far; made on the first run") | {"required": True},
+    "--tell": flag("SHEET", "read a sheet's labels: blank for not yet, ? for never")
+    | {"action": "append", "default": []},
+    "--ask": flag("N", "write a sheet of the next N rows to label", to.whole(1)),
+    "--out": flag("FILE", "the new sheet (default: beside the state, numbered)"),
+    "--id": flag("COL", "the column that names each row on the sheet (default: id)"),
+    "--show": COLUMNS["--ignore"] | {"help": "more columns to put on the sheet"},
+}
+# These have no defaults of their own, so that a later run can tell whether they were given.
+_RACE = {
+    "--metric": flag("NAME", "accuracy (the default), brier, log_loss or roc_auc", to.metric),
+    "--delta": flag("D", "the chance of a wrong answer (default: 0.05)", DELTA["--delta"]["type"]),
+    "--tolerance": flag("E", "a gap that does not matter", RACING["--tolerance"]["type"]),
+    "--seed": flag("N", "of the draws (default: 0)", to.whole(0)),
+    "--columns": COLUMNS["--columns"],
+    "--ignore": COLUMNS["--ignore"],
+    "--classes": COLUMNS["--ignore"] | {"help": "every label that may come"},
+    "--positive": LABEL["--positive"],
+    "--label": flag("COL", "labels that you have already, blank elsewhere"),
+}
+_GOALS = goals.GOALS | {"--cost": flag("PRICES", "such as small=0.2,big=3")}
+
+
+def add_to(commands: Any) -> None:
+    """Add the command."""
+    purpose = "choose the few rows worth labelling, until the best model is certified"
+    sections = {"fixed by the first run": _RACE | _GOALS, "reading FILE": READING}
+    parser = add_command(commands, "label", purpose, _run, "the gaps", _SHEETS, **sections)
+    parser.set_defaults(require_winner=False)
+
+
+def _run(options: Namespace) -> Answer:
+    from urace.storage._lock import lock_beside
+    from urace.tables._read import read_table
+    from urace.tables._table import about_file
+
+    goals.check(options)
+    state = Path(options.state)
+    if not state.parent.is_dir():
+        raise OutputError(f"--state {state}: there is no folder {state.parent}.")
+    if options.tell and not state.exists():
+        raise OutputError(f"--state {state}: there is no such race, so no sheet can belong to it.")
+    try:
+        # Two people may hand in their sheets at once.
+        with lock_beside(state.with_name(f"{state.name}.label"), wait=True):
+            race = _load(state) if state.exists() else None
+            kept = race._sheet if race else {}
+            shown = [options.id or "", *options.show, *",".join(options.show).split(",")]
+            with about_file(options.file):
+                table = read_table(
+                    options.file,
+                    sheet=options.sheet,
+                    encoding=options.encoding,
+                    separator=options.separator,
+                    as_text=[*shown, *kept.get("columns", ())],
+                )
+                for note in table.notes:
+                    tell(f"note: {note}")
+                race = _same_race(race, table, options) if race else _new_race(table, options)
+            return _go_on(race, table, state, options)
+    except OSError as error:
+        raise OutputError(f"{error.filename or state}: {error.strerror or error}.") from None
+
+
+def _load(state: Path) -> "LabelRace":
+    import urace
+
+    try:
+        race = urace.load(state)
+    except ValueError as error:
+        raise OutputError(str(error)) from None
+    if not isinstance(race, urace.LabelRace):
+        raise OutputError(f"--state {state} holds another kind of race, which asks for no labels.")
+    return race
+
+
+def _settings(options: Namespace, names: list[str]) -> dict[str, Any]:
+    """The arguments of a ``LabelRace`` that were given as flags."""
+    given = {
+        "metric": options.metric,
+        "delta": options.delta,
+        "tolerance": options.tolerance,
+        "random_state": options.seed,
+        "goal": goals.goal(options, SimpleNamespace(candidates=names, costs={}, _of_file={})),
+    }
+    return {key: value for key, value in given.items() if value is not None}
+
+
+def _new_race(table: "Table", options: Namespace) -> "LabelRace":
+    from urace.cli._pool import read_pool
+    from urace.sources._label_race import LabelRace
+    from urace.sources.labels._predictions import served
+
+    pool, shown = read_pool(table, options, served(options.metric or "accuracy").name)
+    race = LabelRace(**pool, **_settings(options, list(pool["predictions"])))
+    race._sheet = shown
+    return race
+
+
+def _same_race(race: "LabelRace", table: "Table", options: Namespace) -> "LabelRace":
+    from urace.cli._pool import check_unchanged
+
+    controller = race._source.race
+    for key, given in _settings(options, controller.lineup.names).items():
+        if given != (kept := getattr(controller.settings, key)):
+            raise UsageError(
+                f"this race's {key.replace('random_state', 'seed')} is {kept}, and cannot change "
+                f"to {given} once its rows are drawn. Leave the flag out."
+            )
+    race._sheet = check_unchanged(table, options, race)
+    return race
+
+
+def _go_on(race: "LabelRace", table: "Table", state: Path, options: Namespace) -> Answer:
+    import urace
+    from urace.cli._sheet import read_sheet, write_sheet
+    from urace.tables._table import about_file
+
+    for sheet in options.tell:
+        with about_file(sheet):
+            told = read_sheet(sheet, race)
+        tell(f"{sheet}: {told}")
+    rows = race.ask(options.ask) if options.ask else ()
+    numbered = (state.with_name(f"{state.stem}-{n}.csv") for n in range(1, 1_000_000))
+    path = Path(options.out) if options.out else next(p for p in numbered if not p.exists())
+    if len(rows) and path.exists():
+        raise OutputError(f"--out {path} exists, and may hold labels. Name another file.")
+    urace.save(race, state)  # first, so that no sheet ever holds a row that the race has not asked
+    if len(rows):
+        write_sheet(path, race, table, rows)
+        tell(f"Fill in the column 'label' of {path} ({len(rows):,} rows), and give it to --tell.")
+    elif options.ask:
+        tell("The race is over, so there is no new sheet.")
+    result = race.result()
+    return Answer(result, exit_code=goals.exit_code(result))

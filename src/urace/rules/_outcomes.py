@@ -1,0 +1,68 @@
+"""What each label that may come would do for each candidate, on a pool with no labels yet."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from urace._kernels import labels as kernels
+
+NO_LABEL = -1  # in the place of an outcome, for a row that cannot be labelled
+
+
+class Outcomes(NamedTuple):
+    """A row's *outcomes* are its possible labels, those that nobody tells apart counting as one.
+
+    The gap between two candidates is the difference of their total values, over a divisor.
+
+    Attributes
+    ----------
+    values : shape (outcomes, columns): each candidate's value, of which higher is better
+    starts : row i's outcomes run from ``starts[i]`` up to ``starts[i + 1]``
+    counts_positives : False if the divisor follows from the number of rows. True if it needs
+        the number of positives; the last two columns are then no candidates, but the
+        label (1 or 0) and the constant 0, so that the number of positives is a gap like the others.
+    """
+
+    values: np.ndarray
+    starts: np.ndarray
+    counts_positives: bool = False
+
+    @property
+    def rows(self) -> int:
+        return len(self.starts) - 1
+
+    def columns(self, ids: np.ndarray) -> np.ndarray:
+        """The candidates ``ids``, and the two columns that count positives if there are such."""
+        width = self.values.shape[1]
+        return np.append(ids, [width - 2, width - 1]) if self.counts_positives else ids
+
+    def of_rows(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The outcomes of ``rows``, end to end, and where each row's begin among them."""
+        sizes = self.starts[rows + 1] - self.starts[rows]
+        starts = np.concatenate([[0], np.cumsum(sizes)])
+        return np.arange(starts[-1]) + np.repeat(self.starts[rows] - starts[:-1], sizes), starts
+
+    def least_gaps(self, rows: np.ndarray) -> np.ndarray:
+        """f's total less g's over ``rows``, if every one has the worst label for that pair."""
+        outcomes, starts = self.of_rows(rows)
+        total = np.zeros((self.values.shape[1],) * 2)
+        kernels.add_least_gaps(self.values[outcomes], starts, total)
+        return total
+
+    def table(self, outcomes: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """A part of ``values``, as a new array."""
+        if len(columns) == (width := self.values.shape[1]):
+            return self.values.take(outcomes, axis=0)
+        return self.values.take(outcomes[:, None] * width + columns)
+
+
+def differences(values: np.ndarray) -> np.ndarray:
+    """``values[..., f] - values[..., g]`` at ``[..., f, g]``."""
+    return np.asarray(values[..., :, None] - values[..., None, :])
+
+
+def least_differences(values: np.ndarray) -> np.ndarray:
+    """The least of ``differences`` over the first axis, and at most 0."""
+    least = np.zeros((values.shape[1], values.shape[1]))
+    kernels.lower_to_least_gap(np.ascontiguousarray(values), least)
+    return least

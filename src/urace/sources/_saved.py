@@ -1,0 +1,61 @@
+"""``save`` and ``load``, for both kinds of race that their users feed."""
+
+import os
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from urace.metrics import Metric
+from urace.race._race import Race, _unpickle
+from urace.storage._state import read_state, write_state
+
+if TYPE_CHECKING:
+    from urace.sources._label_race import LabelRace
+
+
+def save(race: "Race | LabelRace", path: str | os.PathLike[str]) -> None:
+    """Write a ``Race`` or a ``LabelRace`` to one file, at any moment. It holds no code.
+
+    The file is replaced in one step, so a crash leaves the old one or the new one, whole.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile, urace
+    >>> race = urace.Race(["a", "b"])
+    >>> race.update([1, 0], {"a": [0.9, 0.2], "b": [0.4, 0.6]})
+    2
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     urace.save(race, pathlib.Path(folder, "race.state"))
+    ...     urace.load(pathlib.Path(folder, "race.state")).rows
+    2
+    """
+    if not hasattr(race, "_snapshot"):
+        raise TypeError(
+            f"save takes a Race or a LabelRace, then a path; got a {type(race).__name__}. To keep "
+            "a result, write its to_dict() as JSON."
+        )
+    write_state(path, race._snapshot)
+
+
+def load(path: str | os.PathLike[str], *, metric: Metric | None = None) -> Any:
+    """Read a saved race, which goes on exactly as the unsaved one would. No code is run.
+
+    Parameters
+    ----------
+    path : path
+    metric : Metric, optional
+        Needed only where the race used a function of your own.
+
+    Returns
+    -------
+    Race or LabelRace, whichever was saved
+    """
+
+    def revive(facts: dict[str, Any], arrays: dict[str, np.ndarray]) -> Any:
+        if facts.get("kind") != "labels":
+            return _unpickle(facts, arrays, metric)
+        from urace.sources import _label_race  # late, since it loads much that a Race does not need
+
+        return _label_race._unpickle(facts, arrays)
+
+    return read_state(path, revive)

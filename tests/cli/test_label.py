@@ -1,0 +1,162 @@
+"""``urace label``: sheets go out, are filled in and saved in any way, and come back."""
+
+import csv
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import urace
+from urace.cli import main
+
+ANIMALS = np.array(["cat", "dog", "none"])
+_rng = np.random.default_rng(0)
+Y = _rng.integers(3, size=300)
+POOL = pd.DataFrame(
+    {
+        "id": [f"{row:04}" for row in range(300)],
+        "text": [f'=cmd|"é, {row}"' for row in range(300)],
+        **{
+            name: ANIMALS[(Y + (_rng.random(300) < rate)) % 3]
+            for name, rate in {"good": 0.05, "fair": 0.2, "poor": 0.4}.items()
+        },
+    }
+)
+
+
+@pytest.fixture
+def label(tmp_path, monkeypatch, capsys):
+    """Run the command in a folder with ``pool.csv``: its exit code, its result and its messages."""
+    monkeypatch.chdir(tmp_path)
+    POOL.to_csv("pool.csv", index=False)
+
+    def run(*flags, file="pool.csv", state="race.state"):
+        code = main(["label", file, "--state", state, "--json", *flags])
+        out, err = capsys.readouterr()
+        return code, json.loads(out) if out else None, err
+
+    return run
+
+
+def filled(path, truth=ANIMALS[Y]):
+    sheet = pd.read_csv(path, dtype=str, keep_default_na=False)
+    return sheet.assign(label=truth[sheet["ticket"].str.extract(r"r(\d+)")[0].astype(int)])
+
+
+def test_sheets_go_back_and_forth_until_there_is_a_winner(label):
+    _, result, _ = label("--ask", "30", "--show", "text")
+    number = 1
+    while result["stopped"] == "running":
+        sheet = filled(f"race-{number}.csv")
+        assert list(sheet) == ["id", "text", "label", "ticket"]
+        assert (sheet["label"] == ANIMALS[Y][sheet["id"].astype(int)]).all()
+        sheet.to_csv("back.csv", index=False)
+        (_, result, err), number = label("--tell", "back.csv", "--ask", "30"), number + 1
+    assert (result["winner"], len(result["standings"])) == ("good", 3)
+    assert "no new sheet" in err
+    assert urace.load("race.state").result().rows == result["rows"] < 150
+
+
+def test_text_in_the_sheet_stays_text(label):
+    POOL.rename(columns={"text": "@text"}).to_csv("pool.csv", index=False)
+    label("--ask", "5", "--show", "@text")
+    with open("race-1.csv", encoding="utf-8-sig", newline="") as file:
+        heading, *rows = csv.reader(file)
+    assert heading[1] == "'@text"
+    assert [row[1] for row in rows] == [f'\'=cmd|"é, {int(row[0])}"' for row in rows]
+    assert all(len(row[0]) == 4 and not row[2] for row in rows)
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda sheet: sheet.to_csv("back", index=False, sep=";", encoding="cp1252"),
+        lambda sheet: sheet.to_csv("back", index=False, sep="\t", encoding="utf-16"),
+        lambda sheet: sheet.to_excel(open("back", "wb"), engine="xlsxwriter"),  # noqa: SIM115
+        lambda sheet: sheet.iloc[::-1, ::-1].assign(remark="hm").to_csv("back"),
+        lambda sheet: sheet.assign(id=1, label=" " + sheet["label"].str.upper()).to_csv("back"),
+    ],
+)
+def test_a_sheet_is_read_however_it_was_saved(label, save):
+    label("--ask", "12", "--show", "text")
+    sheet = filled("race-1.csv")
+    sheet.loc[[3, 11], "label"] = ""
+    sheet.loc[5, "label"] = "?"
+    save(sheet)
+    code, result, err = label("--tell", "back")
+    assert (code, result["rows"], result["rows_open"], result["rows_unlabellable"]) == (0, 9, 2, 1)
+    assert "10 new labels, and 2 still blank" in err
+    labels = urace.load("race.state")._source.labels
+    assert (labels == Y)[labels >= 0].all()
+    assert "0 new labels" in label("--tell", "back")[2]
+
+
+def test_bad_input_is_an_error_and_leaves_the_race_as_it_was(label):
+    label("--ask", "10", "--seed", "1", state="other.state")
+    label("--ask", "10")
+    before_any = Path("race.state").read_bytes()
+    sheet = filled("race-1.csv")
+    sheet[:3].to_csv("first.csv")
+    label("--tell", "first.csv", "--ask", "20")
+    filled("other-1.csv").to_csv("foreign.csv")
+    sheet.assign(label=ANIMALS[(Y[sheet["id"].astype(int)] + 1) % 3])[::-1].to_csv("second.csv")
+    sheet.assign(label=[*sheet["label"][:9], "eel"]).to_csv("eel.csv")
+    sheet.drop(columns="ticket").to_csv("bare.csv")
+    sheet.to_csv("fine.csv")
+    POOL.assign(fair=POOL["poor"]).to_csv("changed.csv", index=False)
+    POOL[::-1].to_csv("reversed.csv", index=False)
+    POOL[:-1].to_csv("shorter.csv", index=False)
+    Path("old.state").write_bytes(before_any)
+    urace.save(urace.Race(["a"]), "plain.state")
+    before = Path("race.state").read_bytes()
+    for flags, where, message in [
+        (["--tell", "foreign.csv"], {}, "no ticket of this race"),
+        (["--tell", "second.csv"], {}, "before, so it cannot now be"),
+        (["--tell", "fine.csv", "--tell", "eel.csv"], {}, "eel.csv: row 11, column 'label': 'eel'"),
+        (["--tell", "bare.csv"], {}, "no column 'ticket'"),
+        (["--tell", "race-2.csv"], {"state": "old.state"}, "has not been asked for"),
+        (["--tell", "fine.csv"], {"state": "typo.state"}, "no such race"),
+        (["--tell", "fine.csv"], {"state": "plain.state"}, "another kind of race"),
+        (["--tell", "fine.csv"], {"state": "pool.csv"}, "not a race saved"),
+        (["--tell", "fine.csv"], {"file": "changed.csv"}, "predictions of 'fair'"),
+        (["--tell", "fine.csv"], {"file": "reversed.csv"}, "rows' order"),
+        (["--tell", "fine.csv"], {"file": "shorter.csv"}, "299 rows"),
+        (["--tolerance", "0.1"], {}, "cannot change"),
+        (["--classes", "cat,dog"], {}, "cannot change"),
+        (["--top", "2"], {}, "cannot change"),
+        (["--ask", "50", "--show", "good"], {}, "stays off the sheet"),
+        (["--ask", "50", "--out", "fine.csv"], {}, "may hold labels"),
+        (["--metric", "f1"], {"state": "new.state"}, "cannot race by 'f1'"),
+    ]:
+        code, _, err = label(*flags, **where)
+        assert code == 2
+        assert message in err
+        assert Path("race.state").read_bytes() == before
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "brier", "roc_auc"])
+def test_probabilities_and_known_labels_give_the_race_that_python_does(label, metric):
+    rng, words = np.random.default_rng(1), np.array(["ham", "spam"])[Y % 2]
+    chances = {name: (0.3 * (Y % 2) + 0.7 * rng.random(300)).round(3) for name in "ab"}
+    known = np.where(np.arange(300) < 20, words, None)
+    frame = pd.DataFrame({"case": np.arange(300) + 7, **chances, "label": known, "age": Y + 40})
+    frame.to_csv("pool.csv", index=False, sep=";", decimal=",")
+    flags = ["--metric", metric, "--positive", "spam", "--ignore", "age"]
+    assert label("--ask", "15", *flags)[0] == 0
+    filled("race-1.csv", words).to_csv("back.csv")
+    result = label("--tell", "back.csv", *flags)[1]
+    race = urace.LabelRace(
+        chances, metric=metric, classes=["ham", "spam"], pos_label="spam", known=known
+    )
+    race.tell(rows := race.ask(15), words[rows])
+    assert result == race.result().to_dict()
+    assert filled("race-1.csv")["row"].astype(int).tolist() == (rows + 2).tolist()
+
+
+def test_a_gate_sets_the_exit_code(label):
+    assert label("--ask", "200", "--gate", "fair")[0] == 3
+    filled("race-1.csv").to_csv("back.csv")
+    code, result, _ = label("--tell", "back.csv")
+    assert (code, result["decisions"]) == (1, {"good": "pass", "poor": "fail"})
