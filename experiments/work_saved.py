@@ -6,10 +6,11 @@ candidate's best single rival and stake from the whole table.
 """
 
 import math
+from functools import partial
 
 import numpy as np
 from _common import SCORE_TABLES, best_time, labelled, parser, print_table
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import average_precision_score, roc_auc_score
 
 import urace
 from urace.metrics import AUCBlock, Batch, Bets, resolve_metric
@@ -18,6 +19,11 @@ from urace.rules._protocol import Ahead, Held
 
 ROWS = 30_000
 DELTA = 0.05
+VARIANTS = {
+    "betting, class_ratio=2": {"class_ratio": 2},
+    "normal": {"rule": "normal"},
+    "normal, average precision": {"metric": "average_precision"},
+}
 
 
 def oracle_bets(y, scores):
@@ -59,20 +65,39 @@ def draws(y, scores, seeds):
 
 
 def measure(y, scores, seeds, paper_seeds):
-    """Mean work by rule, the races in which `betting` dropped the best, and two times."""
+    """Mean work and survivors by rule, how often `betting` dropped the best, and some times."""
     best = str(np.argmax([roc_auc_score(y, column) for column in scores.T]))
-    work = {}
+    work, left = {}, {}
     for rule in ("hoeffding", "bernstein", "betting"):
         samples = draws(y, scores, seeds if rule == "betting" else paper_seeds)
         results = [urace.run_race(*sample, rule=rule, shuffle=False) for sample in samples]
         work[rule] = np.mean([result.work for result in results])
+    left[rule] = np.mean([len(result.survivors) for result in results])
+    lost = np.mean([best not in result.survivors for result in results])
+    for name, options in VARIANTS.items():
+        results = [
+            urace.run_race(*sample, shuffle=False, **options) for sample in draws(y, scores, seeds)
+        ]
+        work[name] = np.mean([result.work for result in results])
+        left[name] = np.mean([len(result.survivors) for result in results])
     bets = oracle_bets(y, scores)
     work["oracle"] = np.mean([oracle_work(*sample, *bets) for sample in draws(y, scores, seeds)])
     labels, table = next(draws(y, scores, 1))
     table = np.asfortranarray(table)
-    race = best_time(lambda: urace.run_race(labels, table))
-    peer = best_time(lambda: [roc_auc_score(labels, column) for column in table.T])
-    return work, sum(best not in result.survivors for result in results), race, peer
+    times = {}
+    for metric, peer in (
+        ("roc_auc", roc_auc_score),
+        ("average_precision", average_precision_score),
+    ):
+        times[f"a race by {metric}"] = best_time(
+            partial(urace.run_race, labels, table, metric=metric)
+        )
+        times[f"{peer.__name__} on every column"] = best_time(partial(each, peer, labels, table))
+    return work, left, lost, times
+
+
+def each(peer, labels, table):
+    return [peer(labels, column) for column in table.T]
 
 
 def main():
@@ -80,19 +105,23 @@ def main():
     options.add_argument("--seeds", type=int, default=20)
     options.add_argument("--paper-seeds", type=int, default=20, help="for the paper's two rules")
     args = options.parse_args()
+    if args.quick:
+        args.seeds = args.paper_seeds = 1
     found = []
     for name in SCORE_TABLES:
         scores, y = labelled(args.data, "scores", name)
         found.append(measure(y == 1, scores, args.seeds, args.paper_seeds))
-    work, lost, race, peer = zip(*found, strict=True)
+    work, left, lost, times = zip(*found, strict=True)
 
     def row(title, values, spec):
         return [title, *(format(value, spec) for value in [*values, np.mean(values)])]
 
     rows = [row(rule, [table[rule] for table in work], ".3f") for rule in work[0]]
-    rows.append(row("races in which betting dropped the best", np.divide(lost, args.seeds), ".0%"))
-    rows.append(row("a betting race, ms", np.multiply(race, 1000), ".0f"))
-    rows.append(row("roc_auc_score on every column, ms", np.multiply(peer, 1000), ".0f"))
+    rows += [row(f"survivors: {rule}", [table[rule] for table in left], ".1f") for rule in left[0]]
+    rows.append(row("races in which betting dropped the best", lost, ".0%"))
+    rows += [
+        row(f"{name}, ms", [1000 * table[name] for table in times], ".0f") for name in times[0]
+    ]
     print_table(["", *SCORE_TABLES, "mean"], rows)
 
 

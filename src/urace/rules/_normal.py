@@ -15,6 +15,8 @@ from urace.rules._gaps import FEWEST_GROUPS, FEWEST_ROWS, Gaps
 from urace.rules._protocol import Ahead, Claim, Held, Past, Progress, Shown
 from urace.rules._state import Arrays, nest, part_of
 
+_MANY_ROWS = 8192  # from here on the measuring costs more than a few rows too many
+
 
 class _Book(Arrays):
     """The row at which each candidate joined, and its latest figures."""
@@ -62,6 +64,7 @@ class NormalRule:
         seen = self._book.rows - int(self._book.joined.max())
         first = FEWEST_GROUPS if isinstance(self._measure, MeanOverGroups) else FEWEST_ROWS
         growth, smallest = (0.15, 1) if ahead.y is None else (0.3, 50)  # a mean is cheap to measure
+        growth = growth if seen < _MANY_ROWS else 0.4
         wanted = max(max(math.ceil(growth * seen), smallest, first - seen) - held.rows, 1)
         if wanted > ahead.rows:
             return None
@@ -72,22 +75,29 @@ class NormalRule:
     def observe(self, block: Batch) -> Progress:
         book, ids = self._book, block.ids
         first, book.rows = book.rows, book.rows + block.rows
-        # E for each pair of positions, kept as its logarithm; or whether it is certain.
-        logs = {name: np.full((len(ids), len(ids)), -np.inf) for name in self._claims}
+        # A claim with no α needs certainty, which only the last item of a set brings.
+        is_last = book.rows == self._size
+        claims = {name: c for name, c in self._claims.items() if is_last or c.alpha.any()}
+        logs = {name: np.full((len(ids), len(ids)), -np.inf) for name in claims}
         for start, present, newest in self._cohorts(ids):
-            earlier = self._past(ids[:present], start, first)
-            rows = block.of(ids[:present])
-            gaps = Gaps(self._measure, Batch.join([earlier, rows]) if earlier else rows, self._size)
+            gaps = Gaps(
+                self._measure, self._so_far(block.of(ids[:present]), start, first), self._size
+            )
             book.estimate[ids[newest:present]] = gaps.values[newest:]
             book.ends[ids[newest:present]] = gaps.intervals(book.alpha[ids[:present]]).T[newest:]
             is_theirs = np.maximum.outer(*[np.arange(present)] * 2) >= newest
-            for name, claim in self._claims.items():
+            for name, claim in claims.items():
                 found = gaps.log_e_values(claim, self._needed(claim, ids[:present]))
                 np.copyto(logs[name][:present, :present], found, where=is_theirs)
-        for name, claim in self._claims.items():
+        for name, claim in claims.items():
             judge = self._judge_any_rival if claim.better is None else self._judge_pairs
             judge(self._shown[name], claim, ids, logs[name])
         return Progress(block.rows)
+
+    def _so_far(self, block: Batch, start: int, stop: int) -> Batch:
+        """The rows from ``start`` up to ``stop``, and then ``block``."""
+        earlier = self._past(block.ids, start, stop)
+        return Batch.join([earlier, block]) if earlier else block
 
     def _cohorts(self, ids: np.ndarray) -> Iterator[tuple[int, int, int]]:
         """Each row at which some of ``ids`` joined; how many had by then; and how many before."""
