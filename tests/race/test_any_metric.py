@@ -109,6 +109,13 @@ def test_models_of_many_classes_are_asked_for_what_the_metric_needs(metric):
     assert result.winner == "neighbours"
 
 
+def test_weights_on_a_fixed_set_are_not_called_proved():
+    result = urace.race_items(None, P, sample_weight=WEIGHTS, scope="this_set")
+    assert (result.settings.rule, result.guaranteed) == ("normal", False)
+    means = {name: np.average(column, weights=WEIGHTS) for name, column in P.items()}
+    assert result.winner == max(means, key=means.get)
+
+
 def test_a_weighted_bet_is_the_product_of_its_factors():
     values, weights = RNG.random((2, 30)), RNG.random(30)
     for slack in (-0.1, 0.2):

@@ -66,6 +66,8 @@ def _obstacle_to_proof(settings: Settings, measure: Measure) -> str | None:
         return None
     if not is_proved(measure, settings.weighted, pooled=False):
         return f"for {measure.name!r} with weights that may differ within a class"
+    if settings.weighted and settings.scope == "this_set":
+        return "for weights under scope='this_set'"
     if settings.weighted and settings.max_weight is None:
         return "for weights on a stream, unless max_weight= states the largest"
     return None
