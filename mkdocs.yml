@@ -6,15 +6,20 @@ theme:
 extra_css: [tables.css]
 nav:
   - index.md
+  - searching.md
   - choosing.md
   - costly-scorers.md
-  - searching.md
   - streams.md
+  - labelling.md
   - fixed-sample.md
+  - metrics.md
   - command-line.md
+  - results-files.md
   - guarantees.md
-  - papers.md
   - benchmarks.md
+  - papers.md
+  - glossary.md
+  - upgrading.md
   - architecture.md
   - reference.md
 validation:
