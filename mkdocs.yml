@@ -10,6 +10,8 @@ nav:
   - choosing.md
   - costly-scorers.md
   - streams.md
+  - shadow.md
+  - online-learners.md
   - labelling.md
   - fixed-sample.md
   - metrics.md
