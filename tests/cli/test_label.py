@@ -108,6 +108,7 @@ def test_bad_input_is_an_error_and_leaves_the_race_as_it_was(label):
     POOL.assign(fair=POOL["poor"]).to_csv("changed.csv", index=False)
     POOL[::-1].to_csv("reversed.csv", index=False)
     POOL[:-1].to_csv("shorter.csv", index=False)
+    pd.DataFrame({"a": [0.5] * 19 + [7.5], "b": 0.25}).to_csv("slip.csv", index=False)
     Path("old.state").write_bytes(before_any)
     urace.save(urace.Race(["a"]), "plain.state")
     before = Path("race.state").read_bytes()
@@ -128,6 +129,7 @@ def test_bad_input_is_an_error_and_leaves_the_race_as_it_was(label):
         (["--top", "2"], {}, "cannot change"),
         (["--ask", "50", "--show", "good"], {}, "stays off the sheet"),
         (["--ask", "50", "--out", "fine.csv"], {}, "may hold labels"),
+        ([], {"file": "slip.csv", "state": "new.state"}, "'a' must lie in [0, 1]"),
         (["--metric", "f1"], {"state": "new.state"}, "cannot race by 'f1'"),
     ]:
         code, _, err = label(*flags, **where)

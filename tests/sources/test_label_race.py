@@ -225,6 +225,7 @@ def test_a_refused_call_leaves_the_race_as_it_was():
         ([second], pd.Series([pd.NA]), "is missing"),
         ([second, -1], [0, 0], "no row -1"),
         ([second], [0, 1], "1 rows, but 2 labels"),
+        (rows[1:], None, "4 rows, but 1 labels"),
         ([True], [0], "position"),
         ([second], {second: 0}, "as a list"),
     ]:

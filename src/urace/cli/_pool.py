@@ -176,7 +176,8 @@ def _candidates(table: Table, names: list[str], metric: str, options: Namespace)
     for name in plain:
         column = table.columns[name]
         if _has_fractions(table, name, options):
-            if metric == "roc_auc" or _numbers(table, name, options).is_between(0, 1).all():
+            is_chance = _numbers(table, name, options).is_between(0, 1)
+            if metric == "roc_auc" or is_chance.sum() >= 0.9 * is_chance.count():
                 chosen.add(name)
         elif metric == "roc_auc":
             is_index = column.n_unique() == len(column) or name in table.unnamed

@@ -143,7 +143,7 @@ class LabelRace:
         """
         is_one = np.ndim(rows) == 0
         positions = [rows] if is_one else as_column(rows, "rows").tolist()
-        given = [labels] * len(positions) if labels is None else _listed(labels)
+        given = _listed(labels)
         if len(given) != len(positions):
             raise ValueError(f"There are {len(positions):,} rows, but {len(given):,} labels.")
         source = self._source
