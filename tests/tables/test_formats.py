@@ -180,6 +180,7 @@ BROKEN = {
     "'a.csv' and 'b.csv', not one file": lambda: zipped({"a.csv": text(), "b.csv": text()}),
     "line 12, character .* not valid JSON": lambda: JSON_LINES[:-5],
     "row 1 is not an object": lambda: "[[0, 0.5], [1, 0.7]]",
+    "row 2 is not an object": lambda: '{"columns": [null, [1]], "data": [[0, 1], 5]}',
     "a web page": lambda: pd.DataFrame(COLUMNS).to_html(),
     "nested too deeply": lambda: "[" * 100_000,
 }

@@ -11,7 +11,7 @@ from urace.cli._output import Answer
 
 def flag(metavar: str, about: str, convert: Any = None, default: Any = None) -> dict[str, Any]:
     """The settings of a flag that takes a value."""
-    about += "" if default in (None, ()) else " (default: %(default)s)"
+    about += "" if default is None or isinstance(default, tuple) else " (default: %(default)s)"
     return {"metavar": metavar, "help": about, "type": convert, "default": default}
 
 
@@ -71,7 +71,10 @@ ROWS = GROUP | {
 }
 VALUES = {
     "--bounds": flag(
-        "LOW,HIGH", "the range that a value could take, or none", to.bounds, (0.0, 1.0)
+        "LOW,HIGH",
+        "the range that a value could take, or none (default: 0,1)",
+        to.bounds,
+        (0.0, 1.0),
     ),
     "--lower-is-better": switch("the values are losses"),
 }

@@ -16,7 +16,7 @@ from urace.tables._table import FileError, Table, sample
 
 _BOOKKEEPING = re.compile(
     r"(?i:(.*[\W_])?(id|idx|no|nr|number|key|fold|date|timestamp)|index|ids|row|n°|#|patient|case"
-    r"|subject|item|question|seed|split|year|(row|item|sample)[\W_]index|row[\W_]?names?"
+    r"|subject|item|question|seed|epoch|split|year|(row|item|sample)[\W_]index|row[\W_]?names?"
     r"|unnamed: \d+|__index_level_\d+__|(\.\.\.|_c)\d)"
     r"|.*[a-z](Id|ID)"
 )

@@ -61,7 +61,8 @@ def load_scores(request: Request) -> Scores:
     flipped = find_all(table.columns, request.lower_is_positive)
     of_classes = [name for name in names if predicts(table.columns[name], predicted)]
     per_class = [name for name in names if is_per_class(table.columns[name])]
-    single = [name for name in names if name not in {*of_classes, *per_class}]
+    others = {*of_classes, *per_class}
+    single = [name for name in names if name not in others]
     can_flip = single if request.needs != "estimate" else []
     if stray := [name for name in flipped if name not in can_flip]:
         raise FileError(f"--lower-is-positive names {listed(stray)}, not a column of scores.")
