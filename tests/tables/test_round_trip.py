@@ -110,6 +110,11 @@ def test_two_stray_quotation_marks_that_pair_up_are_named(tmp_path):
     assert "opens in row 4 and closes in what would be row 11" in said(read(tmp_path, rows))
 
 
+def test_no_pair_of_stray_quotation_marks_goes_unmentioned(tmp_path):
+    rows = with_notes(lambda n: ['"open', 'a 15"'][n % 2], "\t")
+    assert "3 more, from row 5 on" in " ".join(read_table(save(tmp_path, rows)).notes)
+
+
 def test_two_stray_quotation_marks_in_different_columns_lose_no_row(tmp_path):
     rows = with_notes(lambda n: {2: '"open\tx', 9: 'x\t15"'}.get(n, "x\tx"), "\t")
     rows[0] += "\tsize"

@@ -42,7 +42,7 @@ def read_delimited(
         text_columns |= has_text
     rows = range(header.start + 1, splitter.rows + 1)
     series = [column.cells() for column in columns]
-    return Table.of(header.names, series, rows, header.notes + splitter.notes)
+    return Table.of(header.names, series, rows, header.notes + splitter.notes())
 
 
 class _Column:
@@ -93,8 +93,8 @@ class _Splitter:
         self._lines_loaded = len(self._lines)
         self._lines_retried = 0
         self._is_aligned = False  # whether a run of spaces is one separator
+        self._swallowing: list[tuple[int, int]] = []  # rows that may be many, and their lines
         self.rows = 0
-        self.notes: list[str] = []
 
     def header(self, separator: str | None) -> Header:
         """Find the separator, unless it is given, and the headings, and move past them."""
@@ -173,8 +173,8 @@ class _Splitter:
                     self._lines.popleft()
                     self._lines.extendleft(reversed(parts))
             cells, lines = self._record(self._separator, width)
-            if len(lines) > 1:
-                self._remark_on_swallowed_rows(lines, width)
+            if len(lines) > 1 and _look_like_rows(lines, self._separator, width):
+                self._swallowing.append((self.rows, len(lines)))
             if any(map(str.strip, cells[width:])):
                 raise FileError(_too_many(self.rows, len(cells), width, self._separator))
             records.append(cells[:width] + [""] * (width - len(cells)))
@@ -253,15 +253,22 @@ class _Splitter:
             raise FileError("row after row has a quotation mark that is not closed.")
         return cells, taken
 
-    def _remark_on_swallowed_rows(self, lines: Sequence[str], width: int) -> None:
+    def notes(self) -> list[str]:
         """Two stray quotation marks, rows apart, cannot be told from one cell of many lines."""
-        like_rows = [line.count(self._separator) >= width - 1 for line in lines]
-        if like_rows[0] and like_rows[-1] and 2 * sum(like_rows) > len(lines) > len(self.notes) * 9:
-            self.notes.append(
-                f"A quotation mark opens in row {self.rows} and closes in what would be row "
-                f"{self.rows + len(lines) - 1}, so those {len(lines):,} lines are read as one row. "
-                "If each is a row of its own, take both marks out."
-            )
+        notes = [
+            f"A quotation mark opens in row {row} and closes in what would be row "
+            f"{row + count - 1}, so those {count:,} lines are read as one row. If each is a row of "
+            "its own, take both marks out."
+            for row, count in self._swallowing[:3]
+        ]
+        if more := self._swallowing[3:]:
+            notes.append(f"The same goes for {len(more):,} more, from row {more[0][0]} on.")
+        return notes
+
+
+def _look_like_rows(lines: Sequence[str], separator: str, width: int) -> bool:
+    is_wide = [line.count(separator) >= width - 1 for line in lines]
+    return is_wide[0] and is_wide[-1] and 2 * sum(is_wide) > len(lines)
 
 
 def _stripped(cells: Sequence[str]) -> list[str]:

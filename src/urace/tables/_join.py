@@ -117,14 +117,12 @@ def _names(parts: Sequence[Part], taken: list[str]) -> list[list[str]]:
         [p.name] if len(p.candidates) == 1 and not p.table.is_log else p.candidates for p in parts
     ]
     counts = Counter([*taken, *(name for names in wanted for name in names)])
-    return [
-        names
-        if all(counts[name] == 1 for name in names)
-        else [part.name]
-        if len(names) == 1 and part.table.is_log
-        else [f"{part.name}: {heading}" for heading in part.candidates]
-        for part, names in zip(parts, wanted, strict=True)
-    ]
+    for at, part in enumerate(parts):
+        if any(counts[name] > 1 for name in wanted[at]):
+            is_one_model = len(part.candidates) == 1 and part.table.is_log
+            longer = [f"{part.name}: {heading}" for heading in part.candidates]
+            wanted[at] = [part.name] if is_one_model else longer
+    return wanted
 
 
 def _pair_rows(parts: Sequence[Part], drop_missing: bool, notes: list[str]) -> list[np.ndarray]:
