@@ -94,6 +94,7 @@ def test_weights_that_undo_down_sampling_change_the_winner():
     assert urace.run_race(~Y, guesses, metric="accuracy").winner == "always"
     result = urace.run_race(~Y, guesses, metric="accuracy", sample_weight=weights)
     assert (result.winner, result.guaranteed) == ("never", True)
+    assert "weighs more than 10." in " ".join(repr(result).split())
     by_class = urace.run_race(Y, P, sample_weight=weights)
     assert by_class.standings == urace.run_race(Y, P).standings
     assert by_class.guaranteed

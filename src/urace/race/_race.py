@@ -3,7 +3,7 @@
 import math
 import threading
 from bisect import bisect_left
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Iterable, Sized
 from dataclasses import replace
 from typing import Any
 
@@ -15,25 +15,22 @@ from urace._validation import (
     check_aligned,
     check_names,
     check_number,
-    named_candidates,
 )
-from urace._validation.arrays import as_array
 from urace._validation.labels import declared
 from urace.goals._best import Best
 from urace.goals._protocol import Goal
-from urace.metrics import Batch, MeanOverGroups, Metric, resolve_metric
+from urace.metrics import MeanOverGroups, Metric, resolve_metric
 from urace.metrics._choice import metric_facts
 from urace.race._account import Account
 from urace.race._controller import Controller
 from urace.race._groups import GroupLog, skipped_note
+from urace.race._intake import live_columns, plain_row
 from urace.race._settings import make_settings
 from urace.race._snapshot import Snapshot, measure_of, revive, snapshot, users_metric
 from urace.race._standings import result_of
 from urace.results._race import RaceResult
 from urace.rules._choice import choose_rule
 from urace.rules._protocol import Ahead
-
-_SCALARS = (int, float, str, np.generic)
 
 
 class Race:
@@ -134,7 +131,7 @@ class Race:
 
     @property
     def done(self) -> bool:
-        """Whether there is a winner and nobody may still enter, or ``n`` rows have come."""
+        """Whether the goal is met and nobody may still enter, or ``n`` rows have come."""
         with self._lock:
             return self._controller.done
 
@@ -155,43 +152,19 @@ class Race:
         none. All of a group's rows must come in one update.
         """
         with self._lock:
-            if sample_weight is None and groups is None and (row := self._plain_row(y, scores)):
-                return self._controller.feed(row)
+            race = self._controller
+            is_plain = sample_weight is None and groups is None and self._groups is None
+            is_plain = is_plain and race.rows > 0 and not race.settings.weighted
+            if is_plain and (row := plain_row(race, self._classes, y, scores)):
+                return race.feed(row)
             before = self.rows
-            if not self._controller.done:
+            if not race.done:
                 self._update(y, scores, sample_weight, groups)
             return self.rows - before
 
-    def _plain_row(self, y: Any, scores: Any) -> Batch | None:
-        """The quick way for one row: a label seen before, and a dict with a float for each.
-
-        Anything else, and anything wrong, gives None and is left to ``_update``.
-        """
-        race, (positive, negative, _) = self._controller, self._classes
-        measure, alive = race.measure, race.alive
-        is_plain = race.rows and self._groups is None and not race.settings.weighted
-        if not (is_plain and type(scores) is dict and len(scores) == len(alive)):
-            return None
-        row = [scores.get(name) for name in alive]
-        if not (isinstance(y, _SCALARS) and all(isinstance(score, float) for score in row)):
-            return None
-        try:
-            is_positive = y == (1 if positive is None else positive)
-            if measure.binary and not measure.many_classes and (is_positive or y == negative):
-                targets = np.array([is_positive])
-            else:
-                targets, classes = measure.targets(y, self._classes)
-                if classes != self._classes:
-                    return None
-            # All the candidates are checked at once, as if they were rows with the same label.
-            values = measure.values(targets.repeat(len(row)), np.array(row), self._classes, "")
-        except (TypeError, ValueError):
-            return None
-        return measure.batch(race.needed, targets, values[:, None])
-
     def _update(self, y: Any, scores: Any, sample_weight: Any, groups: Any) -> None:
         race, metric = self._controller, users_metric(self._controller)
-        columns = self._columns(scores)
+        columns = live_columns(race, scores)
         targets, classes = metric.targets(y, self._classes)
         weights = as_weights(sample_weight, whole=False)
         parts = {f"scores of {name!r}": column for name, column in columns.items()}
@@ -246,31 +219,6 @@ class Race:
         for name in race.waiting:
             suited.add(name)
         return suited
-
-    def _columns(self, scores: Any) -> dict[str, Any]:
-        race = self._controller
-        alive = race.alive
-        everyone = [entrant.name for entrant in race.entrants] + race.waiting
-        if isinstance(scores, np.ndarray | list | tuple):
-            array = np.atleast_2d(as_array(scores, "scores"))
-            names = alive if array.shape[1] == len(alive) else everyone
-            if array.ndim != 2 or array.shape[1] != len(names):
-                raise ValueError(
-                    f"An array of scores needs a column for each of the {len(alive)} live "
-                    f"candidates, or for all {len(everyone)}; got shape {array.shape}."
-                )
-            scores = dict(zip(names, array.T, strict=True))
-        elif not isinstance(scores, Mapping) and getattr(scores, "ndim", 2) == 1:
-            scores = dict(scores.items()) if hasattr(scores, "items") else scores  # a frame's row
-        given = named_candidates(scores)
-        if missing := [name for name in alive if name not in given]:
-            raise ValueError(f"There are no scores for {missing[0]!r}, which is still in the race.")
-        if len(given) > len(alive) and (unknown := given.keys() - everyone):
-            raise ValueError(
-                f"There are scores for {min(unknown)!r}, which is not in this race. "
-                "A late entrant joins through race.add(name)."
-            )
-        return {name: given[name] for name in alive}
 
     def rows_wanted(self, y_ahead: Any) -> int:
         """How many of the coming rows, given their labels, end the block (all, if they do not).

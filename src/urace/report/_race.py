@@ -225,6 +225,9 @@ def _details(result: RaceResult) -> list[str]:
         details.append(
             "The values have no bounds: rare extreme ones not yet met could change this."
         )
+    if result.settings.weighted and result.guaranteed and not _is_over_groups(result):
+        largest = result.settings.max_weight
+        details.append(f"The proof assumes that no row, seen or not, weighs more than {largest:g}.")
     if result.cost is not None:
         details.append(_money(result))
     if result.tied and result.rows:
