@@ -1,0 +1,66 @@
+"""From the scores that a user gives ``Race.update`` to those of the candidates still in."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from urace._validation import Classes, named_candidates
+from urace._validation.arrays import as_array
+from urace.metrics import Batch
+from urace.race._controller import Controller
+
+_SCALARS = (int, float, str, np.generic)
+
+
+def live_columns(race: Controller, scores: Any) -> dict[str, Any]:
+    """The scores of each candidate that is still in, from a mapping, a frame or an array."""
+    alive = race.alive
+    everyone = [entrant.name for entrant in race.entrants] + race.waiting
+    if isinstance(scores, np.ndarray | list | tuple):
+        array = np.atleast_2d(as_array(scores, "scores"))
+        names = alive if array.shape[1] == len(alive) else everyone
+        if array.ndim != 2 or array.shape[1] != len(names):
+            raise ValueError(
+                f"An array of scores needs a column for each of the {len(alive)} live "
+                f"candidates, or for all {len(everyone)}; got shape {array.shape}."
+            )
+        scores = dict(zip(names, array.T, strict=True))
+    elif not isinstance(scores, Mapping) and getattr(scores, "ndim", 2) == 1:
+        scores = dict(scores.items()) if hasattr(scores, "items") else scores  # a frame's row
+    given = named_candidates(scores)
+    if missing := [name for name in alive if name not in given]:
+        raise ValueError(f"There are no scores for {missing[0]!r}, which is still in the race.")
+    if len(given) > len(alive) and (unknown := given.keys() - everyone):
+        raise ValueError(
+            f"There are scores for {min(unknown)!r}, which is not in this race. "
+            "A late entrant joins through race.add(name)."
+        )
+    return {name: given[name] for name in alive}
+
+
+def plain_row(race: Controller, classes: Classes, y: Any, scores: Any) -> Batch | None:
+    """The quick way for one row: a label seen before, and a dict with a float for each.
+
+    Anything else, and anything wrong, gives None and is left to the usual way.
+    """
+    positive, negative, _ = classes
+    measure, alive = race.measure, race.alive
+    if not (type(scores) is dict and len(scores) == len(alive)):
+        return None
+    row = [scores.get(name) for name in alive]
+    if not (isinstance(y, _SCALARS) and all(isinstance(score, float) for score in row)):
+        return None
+    try:
+        is_positive = y == (1 if positive is None else positive)
+        if measure.binary and not measure.many_classes and (is_positive or y == negative):
+            targets = np.array([is_positive])
+        else:
+            targets, known = measure.targets(y, classes)
+            if known != classes:
+                return None
+        # All the candidates are checked at once, as if they were rows with the same label.
+        values = measure.values(targets.repeat(len(row)), np.array(row), classes, "")
+    except (TypeError, ValueError):
+        return None
+    return measure.batch(race.needed, targets, values[:, None])
