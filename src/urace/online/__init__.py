@@ -9,7 +9,9 @@ if _TYPE_CHECKING:
     from urace.online._monitor import RiskMonitor
     from urace.online._pegasos import Pegasos
     from urace.online._selector import RaceRanker
+    from urace.online._shadow import ShadowRace, ShadowResult
     from urace.online._snapshots import SnapshotRace
+    from urace.results._online import Selection
 
 __all__ = [
     "KernelPairwiseLeastSquares",
@@ -17,6 +19,9 @@ __all__ = [
     "Pegasos",
     "RaceRanker",
     "RiskMonitor",
+    "Selection",
+    "ShadowRace",
+    "ShadowResult",
     "SnapshotRace",
 ]
 
@@ -27,6 +32,9 @@ _HOMES = {
     "Pegasos": "_pegasos",
     "RaceRanker": "_selector",
     "RiskMonitor": "_monitor",
+    "Selection": "_selector",
+    "ShadowRace": "_shadow",
+    "ShadowResult": "_shadow",
     "SnapshotRace": "_snapshots",
 }
 

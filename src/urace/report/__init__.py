@@ -4,7 +4,16 @@ from importlib.util import find_spec
 from typing import Any
 
 from urace._validation import check_choice
-from urace.report import _labels, _online, _race, _sample, _search, _ustatistic  # noqa: F401 (they register)
+from urace.report import (  # noqa: F401 (they register)
+    _labels,
+    _online,
+    _race,
+    _sample,
+    _search,
+    _shadow,
+    _shadow_page,
+    _ustatistic,
+)
 from urace.report._formats import as_html, as_text
 from urace.report._view import records, view
 

@@ -1,0 +1,10 @@
+"""A champion and its challengers on a stream with late labels.
+
+``_race`` is the public class. ``_intake`` stores what arrives, ``_closing`` turns each finished
+period into one gap a challenger, ``_advice`` tests those gaps, and ``_summary`` makes the result.
+"""
+
+from urace.online._shadow._race import ShadowRace
+from urace.results._shadow import ShadowResult
+
+__all__ = ["ShadowRace", "ShadowResult"]

@@ -1,0 +1,140 @@
+"""Closing the periods whose wait is over: each becomes one gap for each challenger.
+
+The labels that come first are no random sample. So a period counts once, in order, when its wait
+is over, and a challenger and the champion are judged on the same rows.
+"""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from urace._validation import Classes
+from urace.online._shadow._clock import length
+from urace.online._shadow._columns import as_cells, to_labels, to_prediction
+from urace.online._shadow._intake import clock, last_closed, merged, score_column
+from urace.online._shadow._settings import Settings, challengers, champion
+from urace.storage._shadow import Tables
+
+_PAIR = np.arange(2)
+
+
+def due(tables: Tables, settings: Settings, now: Any) -> int | None:
+    """The period up to which to close, or None if there is nothing to close."""
+    time = tables.facts["latest"]
+    if now is not None:
+        time = clock(tables).read([now], any_zone=True)[0][0]
+    if time is None:
+        return None
+    present, over = clock(tables).periods([time, time - length(settings.wait)]).tolist()
+    first_open = tables.first_period("open")
+    if first_open is not None and first_open < over:
+        return int(over - 1)
+    # A period given whole needs no wait, but it must not pass an earlier one that does.
+    until = present if first_open is None else min(present, first_open - 1)
+    query = "SELECT max(period) FROM given WHERE period > ? AND period <= ?"
+    (last,) = tables.sql(query, (last_closed(tables), until)).fetchone()
+    return None if last is None else int(last)
+
+
+def close(tables: Tables, settings: Settings, until: int) -> None:
+    """Count every period up to ``until``, and forget what is older than ``remember``."""
+    facts = tables.facts
+    if champion(facts) not in facts["models"]:
+        raise ValueError(
+            f"The champion {champion(facts)!r} has no scores; those that do are {facts['models']}. "
+            "Add its scores, or promote the model that you mean."
+        )
+    given: dict[int, dict[str, float]] = defaultdict(dict)
+    query = "SELECT period, model, value FROM given WHERE period > ? AND period <= ?"
+    for period, model, value in tables.sql(query, (last_closed(tables), until)).fetchall():
+        given[period][model] = value
+    for period, values in given.items():
+        for name in values.keys() & set(challengers(facts)):
+            theirs = values.get(champion(facts))
+            skipped = "The champion has no value." if theirs is None else None
+            _record(tables, period, name, 0, 0, values[name], theirs, skipped)
+
+    rows = merged(tables.take_until("open", until))
+    labels = tables.take("labels", rows["id"])
+    if "label" not in labels:
+        labels = labels.with_columns(label=None)
+    rows = rows.join(labels.select("id", "label"), on="id", how="left").sort("period", "id")
+    _judge(tables, settings, rows)
+    facts["open_rows"] -= len(rows)
+    facts["closed"] = max([*given, *rows["period"].tail(1)])
+
+    forgotten = facts["closed"] - settings.remember
+    tables.take_until("closed", forgotten)
+    tables.append(
+        "closed", rows.select("id", "period", "label").filter(pl.col("period") > forgotten)
+    )
+    old = tables.take_until("labels", forgotten)
+    if len(old):
+        wanted = old.join(tables.find("open", old["id"], ["id"]), on="id", how="semi")
+        tables.append("labels", wanted.with_columns(period=pl.lit(facts["closed"], pl.Int64)))
+        facts["counts"]["unmatched_labels"] += int((~old["late"]).sum()) - len(wanted)
+
+
+def _judge(tables: Tables, settings: Settings, rows: pl.DataFrame) -> None:
+    """Record each challenger's gap in each period of these rows, which are sorted by period."""
+    facts = tables.facts
+    if settings.measure.needs_labels:
+        facts["counts"]["unlabelled"] += rows["label"].null_count()
+        if settings.unlabelled is not None:
+            rows = rows.with_columns(
+                pl.col("label").fill_null(as_cells([settings.unlabelled], "")[0])
+            )
+    usable = rows["label"].is_not_null() | (not settings.measure.needs_labels)
+    facts["counts"]["judged"] += int(usable.sum())
+    of_champion = score_column(tables, champion(facts))
+    rows = rows.with_columns(usable=usable, **({} if of_champion in rows else {of_champion: None}))
+    classes = Classes(*facts["classes"])
+    for name in challengers(facts):
+        if (own := score_column(tables, name)) not in rows:
+            continue
+        pair = {champion(facts): of_champion, name: own}
+        table = rows.select(
+            "period", "usable", "label", *pair.values(), *{"weight"} & {*rows.columns}
+        )
+        for part in table.partition_by("period"):
+            if part[own].null_count() == len(part):
+                continue
+            shared = part.filter(
+                part["usable"] & part[own].is_not_null() & part[of_champion].is_not_null()
+            )
+            values, skipped = [None, None], None
+            try:
+                values = _values(settings, shared, pair, classes)
+            except ValueError as error:
+                skipped = str(error)
+            unscored = int(part["usable"].sum()) - len(shared)
+            _record(tables, part["period"][0], name, len(shared), unscored, *values[::-1], skipped)
+
+
+def _values(settings: Settings, rows: pl.DataFrame, pair: dict[str, str], classes: Classes) -> Any:
+    """The metric of the two models in ``pair``. The ValueError says why it is undefined."""
+    if not len(rows):
+        raise ValueError("No row has a label and the scores of both models.")
+    measure = settings.measure.suited_to(classes) if settings.rule == "normal" else settings.measure
+    y = to_labels(rows["label"]) if measure.needs_labels else None
+    targets, classes = measure.targets(y, classes)
+    weights = rows["weight"].fill_null(1.0).to_numpy() if "weight" in rows else None
+    if weights is not None and not weights.any():
+        raise ValueError("Every row has the weight 0.")
+    measure.require_defined(targets, weights, classes)
+    columns = [
+        measure.values(targets, to_prediction(rows[column], classes.labels or ()), classes, name)
+        for name, column in pair.items()
+    ]
+    values = measure.value(measure.batch(_PAIR, targets, np.stack(columns), weights))
+    if not np.isfinite(values).all():
+        raise ValueError(f"The metric {measure.name!r} is undefined on its rows.")
+    return np.clip(values, *measure.bounds).tolist()
+
+
+def _record(tables: Tables, period: int, name: str, *figures: Any) -> None:
+    """``figures`` are the columns of the table ``gaps`` from ``rows`` on."""
+    cells = (period, name, champion(tables.facts), *figures)
+    tables.sql("INSERT INTO gaps VALUES (?, ?, ?, ?, ?, ?, ?, ?)", cells)

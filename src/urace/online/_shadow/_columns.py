@@ -1,0 +1,109 @@
+"""Users' ids, labels and scores as the polars columns that are stored, and back."""
+
+import math
+from collections.abc import Mapping
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from urace._validation import check_aligned, named_candidates
+from urace._validation.arrays import _is_missing, as_array, as_column, refuse_missing
+from urace.metrics import Measure
+
+
+def as_ids(ids: Any) -> pl.Series:
+    """Ids as text. 7, 7.0 and "7" are one id, and "007" is another."""
+    if isinstance(ids, pl.Series) and ids.dtype == pl.String and not ids.has_nulls():
+        return ids.alias("id")
+    array = as_column(ids, "ids")
+    refuse_missing(array, "ids")
+    if array.dtype.kind in "iu":
+        return pl.Series("id", array).cast(pl.String)
+    texts = [each if type(each) is str else _text(each) for each in array.tolist()]
+    return pl.Series("id", texts, pl.String)
+
+
+def _text(key: Any) -> str:
+    if not isinstance(key, float | np.floating):
+        return str(key)
+    if not abs(float(key)) < 2**53:
+        raise ValueError(
+            f"The id {key!r} is a float too large to hold all its digits, so different rows may "
+            "share it. Read the ids as text or as integers."
+        )
+    return str(int(key)) if float(key).is_integer() else str(key)
+
+
+def as_cells(values: Any, what: str) -> pl.Series:
+    """One value a row, as floats or as text, with null for each that is missing."""
+    array = as_column(values, what)
+    if array.dtype.kind in "biuf":
+        return pl.Series(array.astype(float), nan_to_null=True)
+    cells = [None if _is_missing(cell) else cell for cell in array.tolist()]
+    kinds = set(map(type, cells)) - {type(None)}
+    if all(issubclass(kind, Real | Decimal | np.bool_) for kind in kinds):
+        numbers = [math.nan if cell is None else float(cell) for cell in cells]
+        return pl.Series(np.array(numbers, float), nan_to_null=True)
+    if all(issubclass(kind, str) for kind in kinds):
+        return pl.Series([cell if cell is None else str(cell) for cell in cells], dtype=pl.String)
+    found = ", ".join(sorted(kind.__name__ for kind in kinds))
+    raise ValueError(f"The {what} must be all numbers or all text, but are of type {found}.")
+
+
+def as_prediction(values: Any, what: str, measure: Measure) -> pl.Series:
+    """A model's output, checked as far as can be without labels. A missing one is null.
+
+    A column for each class is stored as a struct if the columns have names, and else as an array.
+    """
+    is_named = isinstance(values, Mapping) or len(getattr(values, "columns", ())) > 1
+    if is_named:
+        parts = dict(sorted(named_candidates(values).items(), key=lambda item: item[0]))
+        check_aligned({f"{what} for {name}": part for name, part in parts.items()})
+    else:
+        array = as_array(values, what)
+        parts = dict(enumerate(array.T if array.ndim == 2 else [array]))  # type: ignore[arg-type]
+    columns = [_checked(as_cells(part, what), what, measure) for part in parts.values()]
+    if len(columns) == 1:
+        return columns[0]
+    if not measure.many_classes and measure.response != "prediction":
+        raise ValueError(
+            f"The {what} have {len(columns)} columns, but the metric {measure.name!r} takes one "
+            "number a row. Of predict_proba, give the positive class's column."
+        )
+    table = pl.DataFrame({f"class {name}": each for name, each in zip(parts, columns, strict=True)})
+    row = pl.struct(pl.all()) if is_named else pl.concat_arr(pl.all())
+    return table.select(pl.when(pl.all_horizontal(pl.all().is_not_null())).then(row)).to_series()
+
+
+def _checked(cells: pl.Series, what: str, measure: Measure) -> pl.Series:
+    if cells.dtype == pl.String:
+        if measure.response != "prediction" or not measure.needs_labels:
+            raise ValueError(f"The {what} must be numbers, but hold {cells.drop_nulls()[0]!r}.")
+        return cells
+    low, high = (0.0, 1.0) if measure.response == "probability" else (-math.inf, math.inf)
+    low, high = (low, high) if measure.needs_labels else measure.bounds
+    wrong = ~cells.is_between(low, high) | (cells.is_infinite() & (measure.response != "score"))
+    if wrong.any():
+        row = int(wrong.arg_true()[0])
+        expected = f"lie in [{low:g}, {high:g}]" if math.isfinite(high - low) else "be finite"
+        raise ValueError(f"The {what} must {expected}, but row {row} has {cells[row]!r}.")
+    return cells
+
+
+def to_labels(cells: pl.Series) -> np.ndarray:
+    """Stored labels, with whole numbers as integers again."""
+    array = cells.to_numpy()
+    is_whole = array.dtype.kind == "f" and (abs(array) < 2**31).all() and not (array % 1).any()
+    return array.astype(np.int64) if is_whole else array
+
+
+def to_prediction(cells: pl.Series, classes: Any) -> Any:
+    """A model's stored output, in the form that a measure takes."""
+    if cells.dtype != pl.Struct:
+        return cells.to_numpy()
+    columns = {each.name.removeprefix("class "): each.to_numpy() for each in cells.struct.unnest()}
+    booleans = {"False": "0", "True": "1"} if 1 in classes or 0 in classes else {}
+    return {booleans.get(name, name): column for name, column in columns.items()}

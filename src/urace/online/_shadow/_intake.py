@@ -1,0 +1,228 @@
+"""Storing scores, labels and whole periods, which may come in any order and more than once.
+
+The store has three kinds of rows. "open" rows hold scores whose period has not closed; an id may
+have several, one for each call that added to it. "labels" wait for their rows' period to close.
+"closed" rows keep only an id, a period and any label, to recognise what comes again or too late.
+"""
+
+import math
+import time
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from urace._validation import Classes, as_weights, check_aligned, named_candidates
+from urace.online._shadow._clock import DAY, Clock
+from urace.online._shadow._columns import as_cells, as_ids, as_prediction, to_labels
+from urace.online._shadow._settings import Settings
+from urace.storage._shadow import Tables, stack
+
+NEVER = -(2**62)  # a period before all others
+_BOTH = "The period {} was given both as rows and as a whole. Give one or the other."
+
+
+def clock(tables: Tables) -> Clock:
+    """The store's periods."""
+    return Clock(tables.facts["settings"]["period"], tables.facts["kinds"].get("times"))
+
+
+def last_closed(tables: Tables) -> int:
+    """The last period that has been counted."""
+    return NEVER if tables.facts["closed"] is None else int(tables.facts["closed"])
+
+
+def score_column(tables: Tables, model: str) -> str:
+    """Where a model's scores are stored. Its name is not used, since polars reads some as code."""
+    return f"score_{tables.facts['models'].index(model)}"
+
+
+def add_scores(
+    tables: Tables, settings: Settings, ids: Any, times: Any, scores: Any, sample_weight: Any
+) -> None:
+    """Store the scores that are new, and count those that are repeated or late."""
+    facts, keys = tables.facts, as_ids(ids)
+    scores = {n: s for n, s in named_candidates(scores).items() if n not in facts["removed"]}
+    is_one_time = np.ndim(times) == 0 and not hasattr(times, "__next__")
+    parts = {"ids": ids, "times": None if is_one_time else times, "weights": sample_weight}
+    parts |= {f"scores of {name!r}": each for name, each in scores.items()}
+    check_aligned({what: each for what, each in parts.items() if not isinstance(each, dict)})
+    if not (len(keys) and scores):
+        return
+    periods = _periods(tables, settings, [times] if is_one_time else times)
+    query = "SELECT period FROM given WHERE period > ?"
+    if clash := [p for (p,) in tables.sql(query, (last_closed(tables),)) if p in periods]:
+        raise ValueError(_BOTH.format(clock(tables).start(clash[0])))
+    columns: dict[str, Any] = {"id": keys, "period": np.broadcast_to(periods, len(keys))}
+    if sample_weight is not None:
+        columns["weight"] = as_weights(sample_weight, whole=False)
+    words = {"period": "times, in different periods", "weight": "weights"}
+    for name, values in scores.items():
+        cells = as_prediction(values, what := f"scores of {name!r}", settings.measure)
+        check_aligned({"ids": keys, what: cells})
+        if cells.null_count() < len(cells):
+            _enter(tables, name)
+            _same_kind(facts, score_column(tables, name), cells, what)
+            columns[score_column(tables, name)], words[score_column(tables, name)] = cells, what
+    rows = merged(pl.DataFrame(columns), words)
+
+    was_closed = tables.find("closed", rows["id"]).select("id", "period")
+    was_open = merged(tables.find("open", rows["id"]))
+    _refuse_conflicts(rows, stack([was_closed, was_open]), words)
+    rows = rows.join(was_closed, on="id", how="anti")
+    is_late = pl.col("period") <= last_closed(tables)
+    late = rows.filter(is_late).select("id", "period")
+    rows = _with_news(rows.filter(~is_late), was_open)
+    tables.append("closed", late)
+    tables.append("open", rows)
+    facts["open_rows"] += len(rows.join(was_open, on="id", how="anti"))
+    facts["counts"]["late_scores"] += len(late)
+    facts["counts"]["repeated"] += len(keys) - len(late) - len(rows)
+
+
+def add_labels(tables: Tables, settings: Settings, ids: Any, y: Any) -> None:
+    """Store the labels that are new, and count those that are repeated or late."""
+    check_aligned({"ids": ids, "labels": y})
+    given = pl.DataFrame({"id": as_ids(ids), "label": as_cells(y, "labels")}).drop_nulls()
+    if not len(given):
+        return
+    meet_labels(tables.facts, settings, given["label"])
+    words = {"label": "labels"}
+    rows = merged(given, words)
+    waiting = tables.find("labels", rows["id"])
+    # Most labels are for open rows, and so need not be sought among the many closed ones.
+    unplaced = rows.join(tables.find("open", rows["id"], ["id"]), on="id", how="anti")
+    closed = tables.find("closed", unplaced["id"])
+    known = stack([waiting, closed, rows.clear()]).drop_nulls("label")
+    _refuse_conflicts(rows, known, words)
+    latest = tables.facts["latest"]
+    rows = rows.join(known, on="id", how="anti").with_columns(
+        period=pl.lit(NEVER if latest is None else int(clock(tables).periods(latest)), pl.Int64),
+        late=pl.col("id").is_in(closed["id"].implode()),
+    )
+    tables.append("labels", rows)
+    tables.facts["counts"]["late_labels"] += int(rows["late"].sum())
+    tables.facts["counts"]["repeated"] += len(given) - len(rows)
+
+
+def meet_labels(facts: dict[str, Any], settings: Settings, labels: pl.Series) -> None:
+    """Refuse labels that the metric cannot take, and note their classes."""
+    _same_kind(facts, "label", labels, "labels")
+    before = Classes(*facts["classes"])
+    array = to_labels(labels.unique(maintain_order=True))
+    if array.dtype.kind == "f" and np.isinf(array).any():
+        raise ValueError("The labels must be finite.")
+    classes = settings.measure.targets(array, before._replace(labels=None))[1]
+    if classes.labels is not None:
+        classes = classes._replace(labels=sorted({*classes.labels, *(before.labels or ())}))
+    facts["classes"] = list(classes)
+
+
+def add_period(tables: Tables, settings: Settings, start: Any, values: Any) -> None:
+    """Store a period's metric for each model, as computed elsewhere."""
+    if not hasattr(values, "items"):
+        raise TypeError(f"Give a mapping from each model's name to its metric; got {values!r}.")
+    period = int(_periods(tables, settings, [start])[0])
+    when, (low, high) = clock(tables).start(period), settings.measure.bounds
+    stored = dict(tables.sql("SELECT model, value FROM given WHERE period = ?", (period,)))
+    cells = as_cells(list(values.values() if callable(values.values) else values), "values")
+    new = {}
+    for name, value in zip(map(str, values.keys()), cells, strict=True):
+        if value is None or name in tables.facts["removed"]:
+            continue
+        if isinstance(value, str) or not (low <= value <= high and math.isfinite(value)):
+            raise ValueError(
+                f"The {settings.measure.name} of {name!r} must be a finite number in "
+                f"[{low:g}, {high:g}]; got {value!r}."
+            )
+        if name not in stored:
+            new[name] = value
+        elif not math.isclose(stored[name], value, rel_tol=1e-9):
+            raise ValueError(
+                f"The period {when} has two values for {name!r}: {stored[name]!r} and {value!r}. "
+                "Nothing of this call was stored."
+            )
+    if new and period <= last_closed(tables):
+        tables.facts["counts"]["late_periods"] += 1
+        return
+    if new and tables.has_period("open", period):
+        raise ValueError(_BOTH.format(when))
+    tables.facts["counts"]["repeated"] += bool(stored and not new)
+    for name, value in new.items():
+        _enter(tables, name)
+        tables.sql("INSERT INTO given VALUES (?, ?, ?)", (period, name, value))
+
+
+def merged(rows: pl.DataFrame, words: dict[str, str] | None = None) -> pl.DataFrame:
+    """One row an id, with the cells of all its rows. With ``words``, cells must not differ."""
+    is_repeated = rows["id"].is_duplicated()
+    if not is_repeated.any():
+        return rows
+    repeated = rows.filter(is_repeated)
+    first = repeated.group_by("id").agg(pl.all().drop_nulls().first())
+    _refuse_conflicts(repeated, first, words or {})
+    return stack([rows.filter(~is_repeated), first])
+
+
+def _refuse_conflicts(rows: pl.DataFrame, known: pl.DataFrame, words: dict[str, str]) -> None:
+    """Raise if a cell differs from the known one. ``words`` names the columns to compare."""
+    both = rows.join(known, on="id", suffix=" known")
+    for column in [each for each in words if each in rows and each in known]:
+        new, old = both[column], both[f"{column} known"]
+        differs = new.is_not_null() & old.is_not_null() & (new != old)
+        if new.dtype == pl.Float64 and column != "label":  # a file may have rounded a score
+            differs &= ((new - old).abs() > 1e-6 * old.abs()) | old.is_infinite()
+        if differs.any():
+            at = int(differs.arg_true()[0])
+            cells = "" if column == "period" else f": {old[at]!r} and {new[at]!r}"
+            raise ValueError(
+                f"The id {both['id'][at]!r} has two different {words[column]}{cells}. "
+                f"{int(differs.sum()):,} of these rows conflict so. An id must name one "
+                "prediction. Nothing of this call was stored."
+            )
+
+
+def _with_news(rows: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
+    """The rows that have a cell which their id's known row lacks."""
+    known = stack([known, rows.clear()]).select(rows.columns)
+    both = rows.join(known, on="id", how="left", suffix=" known")
+    news = (
+        pl.col(name).is_not_null() & pl.col(f"{name} known").is_null() for name in rows.columns[1:]
+    )
+    return both.filter(pl.any_horizontal(news)).select(rows.columns)
+
+
+def _periods(tables: Tables, settings: Settings, times: Any) -> np.ndarray:
+    """Each time's period. The latest time moves the store's clock."""
+    facts = tables.facts
+    numbers, facts["kinds"]["times"] = clock(tables).read(times)
+    periods, latest = clock(tables).periods(numbers), facts["latest"]
+    if isinstance(settings.period, str) and numbers.max() > time.time() + DAY:
+        # One mistyped year would close every period from now on before its labels came.
+        met = np.union1d(periods, clock(tables).periods([] if latest is None else [latest]))
+        today = clock(tables).periods(time.time() + DAY)
+        if len(far := met[1:][(np.diff(met) > settings.remember) & (met[1:] > today)]):
+            raise ValueError(
+                f"The time {clock(tables).start(int(far[0]))} is in the future, and far after all "
+                "the others. Mend it: it would close every period before it."
+            )
+    if latest is None:  # labels that came before any time start their wait now
+        labels = tables.take_until("labels", NEVER)
+        tables.append("labels", labels.with_columns(period=pl.lit(periods.max(), pl.Int64)))
+    facts["latest"] = max(float(numbers.max()), -math.inf if latest is None else latest)
+    return periods
+
+
+def _enter(tables: Tables, model: str) -> None:
+    if model not in tables.facts["models"]:
+        tables.facts["models"].append(model)
+
+
+def _same_kind(facts: dict[str, Any], column: str, cells: pl.Series, what: str) -> None:
+    kind = "text" if cells.dtype == pl.String else "numbers"
+    if isinstance(cells.dtype, pl.Array):
+        kind = f"{cells.dtype.size} columns"
+    elif isinstance(cells.dtype, pl.Struct):
+        kind = "columns for " + ", ".join(field.name for field in cells.dtype.fields)
+    if (before := facts["kinds"].setdefault(column, kind)) != kind:
+        raise ValueError(f"The {what} are {kind}, but the earlier ones were {before}.")

@@ -1,0 +1,151 @@
+"""The result: the tests of each challenger's gaps since the champion took over."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from urace.online._shadow import _advice
+from urace.online._shadow._intake import NEVER, clock
+from urace.online._shadow._settings import Settings, challengers, champion
+from urace.results._shadow import Challenger, PeriodGap, Promotion, RowCounts, ShadowResult
+from urace.storage._shadow import Tables
+
+HISTORY = 1000  # periods for which the result keeps the advice of the time
+_DECISIONS = {1: "promote", 0: "hold", -1: "behind"}
+_STREAKY = 0.4  # the autocorrelation from which a warning is given
+
+
+def summarise(tables: Tables, settings: Settings, notes: list[str]) -> ShadowResult:
+    """The result, from the periods that have closed. ``notes`` go first among its own."""
+    facts, start = tables.facts, clock(tables).start
+    after = facts["promotions"][-1]["after"] if facts["promotions"] else None
+    query = "SELECT * FROM gaps WHERE period > ? ORDER BY period"
+    cursor = tables.sql(query, (NEVER if after is None else after,))
+    headings = [column[0] for column in cursor.description]
+    records = [dict(zip(headings, cells, strict=True)) for cells in cursor]
+
+    periods = np.unique([each["period"] for each in records if each["skipped"] is None]).astype(int)
+    present = np.zeros((len(facts["models"]), len(periods)), bool)
+    own: dict[str, list[dict[str, Any]]] = {name: [] for name in facts["models"]}
+    for record in records:
+        own[record["challenger"]].append(record)
+    for index, name in enumerate(own):
+        present[index] = np.isin(periods, [each["period"] for each in own[name]])
+    tests = _advice.schedule(present) if len(periods) else None
+
+    standings = []
+    history: dict[str, tuple[PeriodGap, ...]] = {}
+    for name in challengers(facts):
+        counted = [each for each in own[name] if each["skipped"] is None]
+        latest: dict[str, Any] = {}
+        history[name] = ()
+        if tests is not None and counted:
+            shares = tests.shares[facts["models"].index(name)]
+            starts = periods[tests.starts[shares > 0]]
+            latest, history[name] = _tested(counted, starts, shares[shares > 0], settings, start)
+            if (periods > counted[-1]["period"]).sum() >= _advice.RESTART:  # no longer scored
+                latest |= {
+                    "decision": "hold",
+                    "stale": latest["decision"] == "promote" or latest["stale"],
+                }
+        skipped = [each for each in own[name] if each["skipped"] is not None]
+        if skipped:
+            notes.append(
+                f"{len(skipped):,} of the periods of {name!r} could not be counted. The last was "
+                f"{start(skipped[-1]['period'])}: {skipped[-1]['skipped']}"
+            )
+        unscored = sum(each["unscored"] for each in own[name])
+        standings.append(Challenger(name, skipped=len(skipped), unscored=unscored, **latest))
+    return ShadowResult(
+        champion=champion(facts),
+        standings=tuple(standings),
+        metric=settings.measure.name,
+        margin=settings.margin,
+        delta=settings.delta,
+        rule=settings.rule,
+        guaranteed=settings.rule == "betting",
+        period=settings.period,
+        wait=settings.wait,
+        unlabelled=settings.unlabelled,
+        periods=len(periods),
+        through=None if facts["closed"] is None else start(facts["closed"]),
+        counts=RowCounts(waiting=facts["open_rows"], **facts["counts"]),
+        history=history,
+        promotions=tuple(
+            Promotion(each["champion"], None if each["after"] is None else start(each["after"]))
+            for each in facts["promotions"]
+        ),
+        removed=tuple(facts["removed"]),
+        notes=(*notes, *streak_notes(standings, settings.rule), *settings.measure.notes),
+    )
+
+
+def is_streaky(autocorrelation: float, periods: int) -> bool:
+    """Whether gaps run in streaks, clearly and strongly enough to mislead."""
+    return autocorrelation > max(_STREAKY, 2 / math.sqrt(max(periods, 1)))
+
+
+def streak_notes(standings: Any, rule: str) -> list[str]:
+    """A warning for each challenger whose gaps run in streaks."""
+    return [
+        f"The gaps of {each.name!r} run in streaks (autocorrelation {each.autocorrelation:.2f}), "
+        "so a passing streak may be taken for a gain"
+        f"{', more often than δ' if rule == 'normal' else ''}. Longer periods are safer: start a "
+        "new store with them, on periods still to come."
+        for each in standings
+        if is_streaky(each.autocorrelation, each.counted)
+    ]
+
+
+def _tested(
+    records: list[dict[str, Any]],
+    starts: np.ndarray,
+    shares: np.ndarray,
+    settings: Settings,
+    start: Any,
+) -> tuple[dict[str, Any], tuple[PeriodGap, ...]]:
+    """One challenger's standing now, and its history. ``starts`` are its tests' first periods."""
+    measure = settings.measure
+    periods = np.array([each["period"] for each in records])
+    own, theirs = (np.array([each[key] for each in records]) for key in ("value", "champion_value"))
+    gaps = own - theirs if measure.greater_is_better else theirs - own
+    reach = measure.bounds[1] - measure.bounds[0]
+    ends = np.arange(1, len(gaps) + 1)[-HISTORY:]
+    advice = _advice.advise(
+        gaps,
+        periods.searchsorted(starts),
+        settings.delta * shares,
+        ends,
+        settings.margin,
+        reach if settings.rule == "betting" else None,
+    )
+    history = tuple(
+        PeriodGap(
+            start(int(periods[end - 1])),
+            records[end - 1]["rows"],
+            float(gaps[end - 1]),
+            gain,
+            gain - radius,
+            gain + radius,
+            _DECISIONS[side],
+        )
+        for end, gain, radius, side in zip(
+            ends, advice.gain.tolist(), advice.radius.tolist(), advice.side.tolist(), strict=True
+        )
+    )
+    now, first = history[-1], int(advice.first[-1])
+    standing = {
+        "decision": now.decision,
+        "gain": now.gain,
+        "low": now.low,
+        "high": now.high,
+        "since": start(int(periods[first])),
+        "periods": int(advice.periods[-1]),
+        "estimate": float(own[first:].mean()),
+        "champion_estimate": float(theirs[first:].mean()),
+        "stale": bool(advice.stale[-1]),
+        "counted": len(gaps),
+        "autocorrelation": _advice.autocorrelation(gaps),
+    }
+    return standing, history

@@ -1,0 +1,235 @@
+"""The one SQLite file of a ``ShadowRace``. docs/shadow.md describes its format.
+
+Rows are kept in *parts*, each a Parquet table in one cell. A million rows then cost one append,
+where an index on their ids would rewrite most of its pages.
+"""
+
+import io
+import json
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+FORMAT = 1
+_APPLICATION = int.from_bytes(b"uRAC")
+_PATIENCE_SECONDS = 600  # for another job to finish writing
+_MOST_ROWS = 1 << 20  # of a part
+_FEW_ROWS = 1 << 13  # a smaller part is joined to the next, so that small calls leave few parts
+_TABLES = (
+    "facts (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
+    "parts (kind TEXT NOT NULL, first INTEGER, last INTEGER, rows INTEGER, data BLOB NOT NULL)",
+    "given (period INTEGER, model TEXT, value REAL, PRIMARY KEY (period, model))",
+    "gaps (period INTEGER, challenger TEXT, champion TEXT, rows INTEGER, unscored INTEGER, "
+    "value REAL, champion_value REAL, skipped TEXT, PRIMARY KEY (period, challenger))",
+)
+
+
+class StoreError(ValueError):
+    """The file cannot be read or written. The message begins with its name."""
+
+    def __init__(self, file: Path | str, problem: str) -> None:
+        super().__init__(file, problem)
+        self.file = str(file)
+
+    def __str__(self) -> str:
+        return f"{self.file}: {self.args[1]}"
+
+
+class CannotWrite(StoreError):
+    """Another job is writing, or the file is read-only."""
+
+
+class _Unmade(StoreError):
+    """There is no store at the path yet."""
+
+
+class Tables:
+    """The file's contents during one transaction. Changes to ``facts`` are saved at its end."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self.sql = connection.execute
+        self._saved = dict(self.sql("SELECT key, value FROM facts"))
+        self.facts: dict[str, Any] = {key: json.loads(text) for key, text in self._saved.items()}
+
+    def save_facts(self) -> None:
+        for key, value in self.facts.items():
+            if (text := json.dumps(value, allow_nan=False)) != self._saved.get(key):
+                self.sql("REPLACE INTO facts VALUES (?, ?)", (key, text))
+
+    def append(self, kind: str, rows: pl.DataFrame) -> None:
+        """Add rows, which have the columns ``id`` and ``period``."""
+        if len(rows):
+            small = self._parts("kind = ? AND rows < ?", kind, _FEW_ROWS)
+            self._write(kind, stack([*map(self._pop, small), rows]))
+
+    def find(self, kind: str, ids: pl.Series, columns: list[str] | None = None) -> pl.DataFrame:
+        """The rows that have these ids."""
+        return stack(
+            [self._read(part, columns).filter(mask) for part, mask in self._holding(kind, ids)]
+        )
+
+    def take(self, kind: str, ids: pl.Series) -> pl.DataFrame:
+        """Remove and return the rows that have these ids."""
+        parts = [(self._pop(part), mask) for part, mask in self._holding(kind, ids)]
+        self.append(kind, stack([rows.filter(~mask) for rows, mask in parts]))
+        return stack([rows.filter(mask) for rows, mask in parts])
+
+    def take_until(self, kind: str, period: int) -> pl.DataFrame:
+        """Remove and return the rows of this period and of earlier ones."""
+        rows = stack([*map(self._pop, self._parts("kind = ? AND first <= ?", kind, period))])
+        self.append(kind, rows.filter(pl.col("period") > period))
+        return rows.filter(pl.col("period") <= period)
+
+    def first_period(self, kind: str) -> int | None:
+        (first,) = self.sql("SELECT min(first) FROM parts WHERE kind = ?", (kind,)).fetchone()
+        return None if first is None else int(first)
+
+    def has_period(self, kind: str, period: int) -> bool:
+        parts = self._parts("kind = ? AND ? BETWEEN first AND last", kind, period)
+        return any(period in self._read(part, ["period"])["period"] for part in parts)
+
+    def _holding(self, kind: str, ids: pl.Series) -> Iterator[tuple[int, pl.Series]]:
+        """Each part that has some of these ids, with a mask of their rows."""
+        parts = self._parts("kind = ?", kind) if len(ids) else []
+        # A table of bits, set by the ids' hashes, rules out most rows far faster than a join.
+        bits = 32 * len(ids) + 1
+        marked = pl.repeat(False, bits if parts else 0, eager=True)
+        marked = marked.scatter((ids.hash() % bits).sort(), True) if parts else marked
+        for part in parts:
+            own = self._read(part, ["id"])["id"]
+            maybe = own.filter(marked.gather(own.hash() % bits))
+            if len(found := ids.filter(ids.is_in(maybe.implode()))):
+                yield part, own.is_in(found.implode())
+
+    def _parts(self, condition: str, *values: Any) -> list[int]:
+        return [part for (part,) in self.sql(f"SELECT rowid FROM parts WHERE {condition}", values)]
+
+    def _read(self, part: int, columns: list[str] | None = None) -> pl.DataFrame:
+        (data,) = self.sql("SELECT data FROM parts WHERE rowid = ?", (part,)).fetchone()
+        try:
+            return pl.read_parquet(data, columns=columns)
+        except pl.exceptions.PolarsError as error:
+            raise sqlite3.DatabaseError("some of its rows are damaged") from error
+
+    def _pop(self, part: int) -> pl.DataFrame:
+        rows = self._read(part)
+        self.sql("DELETE FROM parts WHERE rowid = ?", (part,))
+        return rows
+
+    def _write(self, kind: str, rows: pl.DataFrame) -> None:
+        most = min(_MOST_ROWS, max(1, int(len(rows) * 2**28 / rows.estimated_size())))
+        for part in rows.sort("period").iter_slices(most):
+            part.write_parquet(data := io.BytesIO(), compression="lz4", statistics=False)
+            cells = kind, part["period"][0], part["period"][-1], len(part), data.getvalue()
+            self.sql("INSERT INTO parts VALUES (?, ?, ?, ?, ?)", cells)
+
+
+def stack(tables: list[pl.DataFrame]) -> pl.DataFrame:
+    """Tables end to end, with nulls where one lacks a column."""
+    empty = pl.DataFrame(schema={"id": pl.String, "period": pl.Int64})
+    return pl.concat([empty, *tables], how="diagonal_relaxed")
+
+
+class Store:
+    """The path of a file, which is open only during a transaction."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._this_thread = threading.local()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Store, (self.path,)
+
+    def is_unmade(self) -> bool:
+        """Whether there is no file, or one with nothing in it, as a kill at the start leaves."""
+        try:
+            self._connect(create=False).close()
+        except _Unmade:
+            return True
+        except sqlite3.Error:
+            pass  # the first transaction says what is wrong
+        return False
+
+    @contextmanager
+    def transaction(
+        self, *, write: bool, wait: bool = True, create: bool = False
+    ) -> Iterator[Tables]:
+        """All of its changes are kept, or none. One inside another is kept only if both are."""
+        try:
+            if connection := getattr(self._this_thread, "connection", None):
+                yield from _in_savepoint(connection)
+                return
+            with closing(self._connect(create)) as connection:
+                if not wait:
+                    connection.execute("PRAGMA busy_timeout = 0")
+                connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+                if create and _is_empty(connection):
+                    for table in _TABLES:
+                        connection.execute(f"CREATE TABLE {table}")
+                    connection.execute(f"PRAGMA application_id = {_APPLICATION}")
+                    connection.execute(f"PRAGMA user_version = {FORMAT}")
+                self._this_thread.connection = connection
+                try:
+                    yield from _in_savepoint(connection)
+                finally:
+                    self._this_thread.connection = None
+                connection.execute("COMMIT")
+        except sqlite3.Error as error:
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            kind = (
+                CannotWrite
+                if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_READONLY)
+                else StoreError
+            )
+            raise kind(self.path, f"it cannot be used as a ShadowRace's store: {error}.") from error
+
+    def _connect(self, create: bool) -> sqlite3.Connection:
+        absent = "there is no store here yet. To start one, name the champion."
+        if not (create or self.path.exists()):
+            raise _Unmade(self.path, absent)
+        connection = sqlite3.connect(self.path, _PATIENCE_SECONDS, isolation_level=None)
+        try:
+            if not _is_empty(connection):
+                self._check_format(connection)
+            elif create:  # in this mode, reading and writing do not wait for each other
+                connection.execute("PRAGMA journal_mode = WAL")
+            else:
+                raise _Unmade(self.path, absent)
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def _check_format(self, connection: sqlite3.Connection) -> None:
+        if connection.execute("PRAGMA application_id").fetchone() != (_APPLICATION,):
+            raise StoreError(self.path, "it is a database, but not a ShadowRace's store.")
+        (version,) = connection.execute("PRAGMA user_version").fetchone()
+        if version > FORMAT:
+            raise StoreError(
+                self.path,
+                f"it has format {version}, from a newer urace. This one reads up to format "
+                f"{FORMAT}: upgrade it.",
+            )
+
+
+def _is_empty(connection: sqlite3.Connection) -> bool:
+    return connection.execute("SELECT 1 FROM sqlite_master").fetchone() is None
+
+
+def _in_savepoint(connection: sqlite3.Connection) -> Iterator[Tables]:
+    connection.execute("SAVEPOINT call")
+    try:
+        yield (tables := Tables(connection))
+        tables.save_facts()
+    except BaseException:
+        if connection.in_transaction:  # a full disk has already ended it
+            connection.execute("ROLLBACK TO call")
+        raise
+    finally:
+        if connection.in_transaction:
+            connection.execute("RELEASE call")

@@ -1,0 +1,106 @@
+"""A ShadowRace's file: its format, foreign files, kills and readers."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+import urace
+from urace.online import ShadowRace
+
+SAVED = Path(__file__).parent / "saved" / "shadow-1.db"
+
+
+def night(shadow, day):
+    """Twelve rows a day, whose labels come a day later. The kept file holds the days 1 to 14."""
+    rows = range(12)
+    scores = {
+        name: [(row * 7 + day * 5) % 11 / 11 + skill * (row % 2) for row in rows]
+        for name, skill in [("old", 0.0), ("prod", 0.2), ("new", 0.6)]
+    }
+    ids = [f"{day}-{row}" for row in rows]
+    shadow.add_scores(ids, f"2024-01-{day:02}", scores, [1 + row % 3 for row in rows])
+    shadow.add_labels([f"{day - 1}-{row}" for row in rows], ["ny"[row % 2] for row in rows])
+    if day == 5:
+        shadow.promote("prod")
+    return shadow.result()
+
+
+def first_nights(path):
+    shadow = ShadowRace(path, champion="old", wait="1D", remember=5, pos_label="y", margin=0.01)
+    shadow.add_period("2023-12-31", {"old": 0.5, "prod": 0.6})
+    for day in range(1, 15):
+        night(shadow, day)
+    return shadow
+
+
+@pytest.fixture
+def kept(tmp_path):
+    return ShadowRace(shutil.copy(SAVED, tmp_path))
+
+
+@pytest.mark.filterwarnings("ignore::urace.DependenceWarning")
+def test_a_store_of_format_1_opens_and_goes_on(kept, tmp_path):
+    fresh = first_nights(tmp_path / "fresh.db")
+    assert (kept.champion, kept.result().periods) == ("prod", 10)
+    for day in (12, 15, 16):
+        assert night(kept, day).to_dict() == night(fresh, day).to_dict()
+    assert (kept.result().periods, kept.result().counts.repeated) == (12, 24)
+
+
+def run_sql(path, statement):
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.execute(statement)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda path: path.write_text("id,label\n" * 100), "not a database"),
+        (lambda path: (path.unlink(), run_sql(path, "CREATE TABLE t (x)")), "not a ShadowRace's"),
+        (lambda path: run_sql(path, "PRAGMA user_version = 2"), "format 2, from a newer urace"),
+        (lambda path: path.write_bytes(path.read_bytes()[:9000]), "malformed"),
+        (lambda path: run_sql(path, "UPDATE parts SET data = substr(data, 1, 50)"), "damaged"),
+    ],
+)
+def test_a_file_that_is_no_sound_store_is_refused_untouched(kept, spoil, message):
+    spoil(kept.path)
+    before = kept.path.read_bytes()
+    with pytest.raises(ValueError, match=message):
+        night(ShadowRace(kept.path, champion="prod"), 15)
+    assert kept.path.read_bytes() == before
+
+
+def test_a_report_is_read_while_a_job_writes(kept):
+    before, reader = kept.result(), ShadowRace(kept.path)
+    with kept.transaction():
+        after = night(kept, 15)
+        assert ShadowRace(kept.path).result().to_dict() == before.to_dict()
+        hurried = reader.result(now="2024-02-01")
+        assert (hurried.periods, "another job" in hurried.notes[0]) == (before.periods, True)
+    assert reader.result().to_dict() == after.to_dict() != before.to_dict()
+
+
+def test_a_transaction_is_kept_whole_or_not_at_all(kept):
+    before = kept.result().to_dict()
+    with pytest.raises(KeyboardInterrupt), kept.transaction():  # noqa: PT012
+        night(kept, 15)
+        raise KeyboardInterrupt
+    assert kept.result().to_dict() == before
+    with kept.transaction():
+        with pytest.raises(ValueError, match="two different"):
+            kept.add_scores(["14-0"], "2024-01-14", {"third": [1], "prod": [9]})
+        kept.remove("old")
+    assert kept.challengers == ["new"]
+
+
+def test_a_metric_of_ones_own_must_be_given_again(tmp_path):
+    metric = urace.Metric(lambda y, p: abs(y - p), (0, 1), name="error")
+    path = ShadowRace(tmp_path / "own.db", champion="prod", metric=metric).path
+    assert ShadowRace(path, metric=metric).result().metric == "error"
+    with pytest.raises(ValueError, match="give that metric= again"):
+        ShadowRace(path)
+    rated = ShadowRace(tmp_path / "b.db", champion="prod", metric=urace.Metric.partial_auc(0.1))
+    assert ShadowRace(rated.path).result().metric == rated.result().metric
