@@ -9,9 +9,9 @@ import sys
 from collections.abc import Sequence
 
 from urace._version import __version__
-from urace.cli import _demo, _label, _race, _sample
+from urace.cli import _demo, _label, _race, _sample, _shadow
 
-_MODULES = [_race, _sample, _label, _demo]
+_MODULES = [_race, _sample, _shadow, _label, _demo]
 _EPILOG = """\
 examples:
   urace demo

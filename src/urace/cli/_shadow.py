@@ -1,0 +1,178 @@
+"""``urace shadow``: the nightly job of a champion and its challengers."""
+
+import math
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from urace.cli._flags import COLUMNS, DELTA, METRIC, READING, add_command, flag
+from urace.cli._output import Answer, OutputError, tell
+
+if TYPE_CHECKING:
+    from urace.online import ShadowRace
+    from urace.tables._table import Table
+
+_AS_FLAGS = {"pos_label=": "--positive", "name the champion": "give --champion"}
+
+
+def _number_or_text(text: str) -> float | str:
+    try:
+        number = float(text)
+    except ValueError:
+        return text
+    return (int(number) if number.is_integer() else number) if math.isfinite(number) else text
+
+
+def _label(text: str) -> Any:
+    return {"true": 1, "false": 0}.get(text.lower(), _number_or_text(text))
+
+
+def _repeatable(metavar: str, about: str) -> dict[str, Any]:
+    return {"action": "append", "default": [], "metavar": metavar, "help": about}
+
+
+_JOB = {
+    "file": flag("STORE", "the SQLite file that holds it all; made if there is none"),
+    "--scores": _repeatable("FILE", "an id, a time and a column for each model"),
+    "--labels": _repeatable("FILE", "an id and a label"),
+    "--periods": _repeatable("FILE", "in place of rows: a time, and each model's metric"),
+    "--now": flag(
+        "TIME", "close periods as of this time (default: the latest fed)", _number_or_text
+    ),
+    "--promote": flag("NAME", "make this challenger the champion"),
+    "--remove": _repeatable("NAME", "stop judging this challenger"),
+    "--readmit": _repeatable("NAME", "take a removed challenger's scores again"),
+    "--html": flag("FILE", "write the result as one web page"),
+}
+_SETTINGS = {
+    "--champion": flag("NAME", "the model in production"),
+    "--metric": flag(
+        "NAME", "what models are judged by (default: roc_auc)", METRIC["--metric"]["type"]
+    ),
+    "--margin": flag("M", "the gain to be shown (default: 0)", float),
+    "--period": flag("SPAN", "such as 1D, 6h, 1W or a number (default: 1D)", _number_or_text),
+    "--wait": flag("SPAN", "for a period's labels, after its end (default: 7D)", _number_or_text),
+    "--rule": {"choices": ["normal", "betting"], "help": "approximate (the default), or proved"},
+    "--delta": flag("D", "the chance of wrong advice (default: 0.05)", DELTA["--delta"]["type"]),
+    "--unlabelled": flag("VALUE", "the label of a row that gets none (default: drop it)", _label),
+    "--remember": flag("N", "closed periods whose ids are kept (default: 30)", int),
+    "--positive": flag("VALUE", "the label that high scores point to", _label),
+}
+_COLUMNS = {
+    "--id": flag("COL", "the column of ids", default="id"),
+    "--time": flag("COL", "the column of times (default: one named like time or date)"),
+    "--label": flag("COL", "the column of outcomes"),
+    "--weight": flag("COL", "each row's weight"),
+    "--columns": COLUMNS["--columns"] | {"help": "the models (default: every other of numbers)"},
+    "--ignore": COLUMNS["--ignore"],
+}
+
+
+def add_to(commands: Any) -> None:
+    """Add the command."""
+    purpose = "say whether a challenger should replace the model in production"
+    sections = {"settings, fixed when the store is made": _SETTINGS, "columns": _COLUMNS}
+    add_command(commands, "shadow", purpose, _run, "the gains", _JOB, **sections, reading=READING)
+
+
+def _run(options: Namespace) -> Answer:
+    from urace.online import ShadowRace
+
+    store = Path(options.file).expanduser()
+    _check_page(options, store)
+    settings = {name[2:]: getattr(options, name[2:]) for name in _SETTINGS}
+    settings["pos_label"] = settings.pop("positive")
+    made = None
+    try:
+        is_new, shadow = not store.exists(), ShadowRace(store, **settings)
+        made = shadow if is_new else None
+        result = _job(shadow, options)
+    except ValueError as error:
+        if made and not made.challengers:  # or its settings could not be mended
+            store.unlink()
+        if getattr(error, "file", None) is None or "name the champion" in str(error):
+            error.args = tuple(_in_flags(each) for each in error.args)
+        raise
+    if options.html is not None:
+        try:
+            Path(options.html).write_text(result.to_html(), encoding="utf-8")
+        except OSError as error:
+            raise OutputError(f"--html {options.html}: {error.strerror or error}.") from None
+    return Answer(result)
+
+
+def _in_flags(message: Any) -> Any:
+    for words, as_flag in _AS_FLAGS.items() if isinstance(message, str) else ():
+        message = message.replace(words, as_flag)
+    return message
+
+
+def _check_page(options: Namespace, store: Path) -> None:
+    if options.html is None:
+        return
+    page, others = Path(options.html), [store, *options.scores, *options.labels, *options.periods]
+    if not page.parent.is_dir():
+        raise OutputError(f"--html {page}: there is no folder {page.parent}.")
+    if page.resolve() in [Path(each).resolve() for each in others]:
+        raise OutputError(f"--html {page}: that would overwrite one of this job's own files.")
+
+
+def _job(shadow: "ShadowRace", options: Namespace) -> Any:
+    """Everything that the flags ask for, as one transaction."""
+    from urace.tables import _shadow as read
+
+    feeds = options.scores + options.labels + options.periods
+    if not (feeds or options.promote or options.remove or options.readmit):
+        return shadow.result(options.now)
+    decimal = {"point": ".", "comma": ","}.get(options.decimal)
+    given = options.id, options.time, options.label, options.weight
+    layout = read.Layout(*given, options.columns, options.ignore, decimal)
+    with shadow.transaction():
+        for name in options.readmit:
+            shadow.readmit(name)
+        for path in options.scores:
+            with _table(path, options) as table:
+                if table is not None:
+                    shadow.add_scores(
+                        *read.scores(table, layout, [shadow.champion, *shadow.challengers])
+                    )
+        for path in options.labels:
+            with _table(path, options) as table:
+                if table is not None:
+                    shadow.add_labels(*read.labels(table, layout))
+        for path in options.periods:
+            with _table(path, options) as table:
+                for start, values in () if table is None else read.periods(table, layout):
+                    shadow.add_period(start, values)
+        if options.promote is not None:
+            shadow.promote(options.promote)
+        for name in options.remove:
+            shadow.remove(name)
+        return shadow.result(options.now)
+
+
+@contextmanager
+def _table(path: str, options: Namespace) -> Iterator["Table | None"]:
+    """A file's table, or None if it has no rows. An error from within names the file."""
+    from urace.tables._read import read_table
+    from urace.tables._table import FileError, about_file
+
+    how = {name: getattr(options, name) for name in ("sheet", "encoding", "separator")}
+    with about_file(path):
+        try:
+            table = read_table(path, as_text=[options.id], **how)
+        except FileError as error:
+            if "no rows" not in str(error):
+                raise
+            tell(f"{path} has no rows.")  # a night on which nothing arrived is no failure
+            table = None
+        try:
+            yield table
+        except ValueError as error:
+            if getattr(error, "file", None):
+                raise
+            raise FileError(_in_flags(str(error))) from None
+        for note in table.notes if table else ():
+            tell(f"{path}: {note}")

@@ -1,0 +1,108 @@
+"""The nightly job gives what the class gives, and survives a kill."""
+
+import json
+import os
+import subprocess
+import sys
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+
+from urace.cli import main
+from urace.online import ShadowRace
+
+RNG = np.random.default_rng(0)
+Y = RNG.random(1000) < 0.4
+TABLE = pl.DataFrame(
+    {
+        "id": [f"{row // 2:0{3 + row % 2}}" for row in range(1000)],  # 007 and 0007 differ
+        "scored_at": [date(2024, 1, 1) + timedelta(row // 50) for row in range(1000)],
+        "customer_id": RNG.integers(100, size=1000),
+        "prod": Y + RNG.normal(size=1000),
+        "new": 3 * Y + RNG.normal(size=1000),
+        "weight": RNG.random(1000),
+    }
+)
+LABELS = TABLE.select("id", outcome=pl.Series(np.where(Y, "Fraud", "fine")))
+JOB = "shadow s.db --champion prod --wait 1D --positive Fraud --scores s.csv --labels l.csv"
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    TABLE.write_csv("s.csv")
+    LABELS.write_csv("l.csv")
+
+    def run(command, code=0):
+        assert main([*command.split(), "--json"]) == code
+        out, err = capsys.readouterr()
+        return err if code else json.loads(out)
+
+    return run
+
+
+def test_it_gives_what_the_class_gives(run, tmp_path):
+    shadow = ShadowRace("t.db", champion="prod", wait="1D", pos_label="Fraud")
+    shadow.add_scores(TABLE["id"], TABLE["scored_at"], TABLE["prod", "new"], TABLE["weight"])
+    shadow.add_labels(*LABELS)
+    result = run(f"{JOB} --weight weight --html page.html")
+    assert result == shadow.result().to_dict() == run("shadow s.db")
+    assert (result["decisions"], result["periods"]) == ({"new": "promote"}, 18)
+    assert (tmp_path / "page.html").read_text(encoding="utf-8") == shadow.result().to_html()
+    TABLE.write_parquet("s.parquet")
+    LABELS.clear().write_csv("none.csv")
+    again = run("shadow s.db --scores s.parquet --labels none.csv")
+    assert (again["standings"], again["counts"]["repeated"]) == (result["standings"], 1000)
+    promoted = run("shadow s.db --promote new --now 2024-02-01")
+    assert (promoted["champion"], promoted["periods"]) == ("new", 2)
+    assert run("shadow s.db --remove prod")["decisions"] == {}
+    assert run("shadow s.db --readmit prod")["decisions"] == {"prod": "hold"}
+
+
+def test_periods_from_a_warehouse(run):
+    pl.DataFrame({"day": range(30), "a": 2 + RNG.random(30), "b": RNG.random(30)}).write_csv(
+        "p.csv"
+    )
+    result = run("shadow w.db --champion a --metric rmse --period 1 --periods p.csv")
+    assert (result["decisions"], result["periods"]) == ({"b": "promote"}, 30)
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("shadow s.db", "s.db: there is no store here yet. To start one, give --champion"),
+        ("shadow s.csv", "s.csv: it cannot be used as a ShadowRace's store"),
+        (JOB.replace(" --positive Fraud", ""), "l.csv: The labels are"),
+        (f"{JOB} --id key", "s.csv: there is no column 'key'"),
+        (JOB.replace("prod", "prd"), "'prd' has no scores"),
+        (f"{JOB} --html s.db", "overwrite"),
+        (f"{JOB} --html no/page.html", "no folder"),
+    ],
+)
+def test_a_first_job_that_fails_leaves_no_store(run, command, message):
+    assert message in run(command, code=2)
+    assert sorted(os.listdir()) == ["l.csv", "s.csv"]
+
+
+KILLED = """
+import os, sqlite3, sys
+from urace.cli import main
+
+def connect(*args, connect=sqlite3.connect, **settings):
+    connection = connect(*args, **settings)
+    connection.execute("PRAGMA cache_size = 1")  # so that unfinished work reaches the disk
+    connection.set_trace_callback(lambda sql: sys.argv[1] in sql and os._exit(9))
+    return connection
+
+sqlite3.connect = connect
+main(sys.argv[2:])
+"""
+
+
+@pytest.mark.parametrize("statement", ["CREATE TABLE gaps", "INSERT INTO gaps VALUES (19730"])
+def test_a_job_that_is_killed_and_run_again_gives_the_same(run, statement):
+    killed = subprocess.run([sys.executable, "-c", KILLED, statement, *JOB.split()], check=False)
+    assert killed.returncode == 9
+    assert run(JOB) == run(JOB.replace("s.db", "whole.db"))
