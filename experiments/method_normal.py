@@ -201,7 +201,7 @@ def t_test(data, trials):
 
 
 PARTS = {
-    "errors": (errors, 800),
+    "errors": (errors, 600),
     "winners": (winners, 400),
     "electricity": (electricity, 400),
     "t-test": (t_test, 50),

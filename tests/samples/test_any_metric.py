@@ -110,8 +110,9 @@ def test_a_gap_that_rests_on_few_rows_is_a_small_sample():
     y = np.zeros(500, int)
     result = urace.compare(y, y, np.arange(500) < 4, metric="accuracy", method="normal")
     terms = (np.arange(500) < 4) - 4 / 500
-    dof = 3 * (terms**2).sum() ** 2 / (terms**4).sum()
-    assert result.p_value == pytest.approx(2 * stats.t.sf(4 / 500 / stats.sem(terms), dof))
+    spared = np.append(terms * math.sqrt(500 / 499), terms.max() * math.sqrt(500 / 499))
+    dof = 3 * (spared**2).sum() ** 2 / (spared**4).sum()
+    assert result.p_value == pytest.approx(2 * stats.t.sf(4 / np.linalg.norm(spared), dof))
 
 
 @pytest.mark.parametrize("options", [{}, {"groups": DAYS}, {"groups": DAYS, "pooled": True}])
@@ -250,3 +251,9 @@ def test_bad_weights_and_groups_are_named(options, message):
 def test_a_metric_has_its_own_direction():
     with pytest.raises(ValueError, match="go with y=None"):
         urace.compare(Y, A, B, greater_is_better=False)
+
+
+def test_heavy_tails_get_a_caution():
+    wild = np.where(np.arange(600) % 250 == 7, 40, A)
+    assert "too narrow" in urace.compare(Y, wild, B, metric="mse").notes[0]
+    assert urace.compare(Y, A, B, metric="mse").notes == ()

@@ -176,14 +176,17 @@ class Inputs:
         return METHODS[name](measure, self.batch)
 
     def facts(self, method: Method, ids: list[int]) -> dict[str, Any]:
-        """The fields that all the results share. Dependence is looked for in ``ids``."""
+        """The fields that all the results share. Notes are on one or two candidates, ``ids``."""
+        cautions = (
+            method.cautions(dict(zip(ids, (1.0, -1.0), strict=False))) if ids else method.notes
+        )
         return {
             "method": method.name,
             "guaranteed": method.guaranteed,
             "groups": self.groups,
             "pooled": self.pooled,
             "weighted": self.weighted,
-            "notes": self.notes + method.notes + self._dependence(ids),
+            "notes": self.notes + cautions + self._dependence(ids),
         }
 
     def described(self) -> dict[str, Any]:

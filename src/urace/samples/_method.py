@@ -64,6 +64,10 @@ class Method(ABC):
             variances[rival] = 0.0 if rival == index else self.variance({rival: 1.0, index: -1.0})
         return np.asarray(variances)
 
+    def cautions(self, contrast: Contrast) -> tuple[str, ...]:
+        """What a reader should know before relying on this contrast's figures."""
+        return self.notes
+
     def gap(self, first: int, second: int, delta: float) -> tuple[float, float, float, float]:
         """The first's metric less the second's: its estimate, two ends and two-sided p-value."""
         if first == second:

@@ -10,13 +10,15 @@ from urace.samples._method import Contrast, Method, combine
 
 _FEWEST_POOLED = 5  # groups
 _FEWEST_ROWS = 10  # that a metric other than a plain mean must rest on
+_FEW_TERMS = 30  # degrees of freedom
 
 
 class Normal(Method):
     """Student's t on the variance that the influences give.
 
     On values that are already computed, such as the groups' means, it is the paired t-test.
-    Otherwise a gap that rests on a few large terms is treated as a sample of that few.
+    Otherwise it allows for large terms that the sample may have missed: the largest counts twice
+    in the variance, and a gap that rests on a few terms is treated as a sample of that few.
     """
 
     name = "normal"
@@ -40,25 +42,39 @@ class Normal(Method):
                 f"{_FEWEST_ROWS} rows of each kind that it counts, such as positives.",
             )
 
-    def degrees_of_freedom(self, contrast: Contrast) -> float:
-        """Those of a contrast whose variance is above 0; NaN if the rows are too few to tell."""
-        if not self._can_tell[list(contrast)].all():
-            return math.nan
+    def cautions(self, contrast: Contrast) -> tuple[str, ...]:
+        if self.notes or self._is_t_test:
+            return self.notes
+        if not self.spread(contrast)[1] < min(_FEW_TERMS, self._terms / 2):
+            return ()
+        return (
+            "A few rows or groups make up most of the error, so larger ones may not have come yet, "
+            "and the intervals may be too narrow.",
+        )
+
+    def spread(self, contrast: Contrast) -> tuple[float, float]:
+        """The variance to test with, and its degrees of freedom; NaN if it cannot tell."""
+        variance = self.variance(contrast)
+        if not (variance > 0 and self._can_tell[list(contrast)].all()):
+            return math.nan, math.nan
         if self._is_t_test:
-            return self._terms - 1
-        errors = combine(self.errors, contrast)
-        squares = (errors / abs(errors).max()) ** 2
-        return min(self._terms - 1, float(3 * squares.sum() ** 2 / (squares @ squares)))
+            return variance, self._terms - 1
+        squares = combine(self.errors, contrast) ** 2
+        largest = float(squares.max())
+        squares /= largest
+        dof = 3 * (squares.sum() + 1) ** 2 / (squares @ squares + 1)
+        return variance + largest, min(self._terms - 1, float(dof))
 
     def interval(self, contrast: Contrast, delta: float) -> tuple[float, float]:
-        variance, (low, high) = self.variance(contrast), self.measure.bounds
+        low, high = self.measure.bounds
         limits = (low, high) if len(contrast) == 1 else (low - high, high - low)
-        dof = self.degrees_of_freedom(contrast) if variance > 0 else math.nan
-        return t_interval(float(combine(self.estimates, contrast)), variance, dof, delta, limits)
+        return t_interval(
+            float(combine(self.estimates, contrast)), *self.spread(contrast), delta, limits
+        )
 
     def p_value(self, gap: Contrast) -> float:
-        variance = self.variance(gap)
-        if not variance > 0 or math.isnan(dof := self.degrees_of_freedom(gap)):
+        variance, dof = self.spread(gap)
+        if not variance > 0:
             return 1.0
         t = abs(combine(self.estimates, gap)) / math.sqrt(variance)
         if math.isinf(dof):
@@ -87,15 +103,15 @@ class DeLong(Normal):
         super().__init__(measure, batch)
         self.notes = ()
 
-    def degrees_of_freedom(self, contrast: Contrast) -> float:
-        return math.inf
+    def spread(self, contrast: Contrast) -> tuple[float, float]:
+        return self.variance(contrast), math.inf
 
 
 def t_interval(
     estimate: float, variance: float, dof: float, delta: float, limits: tuple[float, float]
 ) -> tuple[float, float]:
     """The estimate ± t standard errors within ``limits``; all, if the variance is 0 or NaN."""
-    if not (variance > 0 and dof > 0):
+    if not variance > 0:
         return limits
     if math.isinf(dof):
         quantile = NormalDist().inv_cdf(delta / 2)
