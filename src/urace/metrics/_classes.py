@@ -23,7 +23,8 @@ def class_targets(y: Any, known: Classes) -> tuple[np.ndarray, Classes]:
     if known.labels is None and len(targets):
         labels: list[Any] = []
         with suppress(TypeError):  # labels that cannot be sorted give columns no order
-            labels = sorted(set(targets.tolist()))
+            distinct = targets if targets.dtype.kind == "O" else np.unique(targets)
+            labels = sorted(set(distinct.tolist()))
         is_plain = len(labels) <= _MOST_CLASSES and all(
             type(label) in (str, int, float, bool) for label in labels
         )
