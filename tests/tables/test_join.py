@@ -119,7 +119,11 @@ ASKED = [each.with_columns(question=pl.col("id") + "?") for each in pair()]
         (ONE, changed(OTHER, "id", 4, "005"), "bayes.csv: row 6.*'005' comes again, after row 2"),
         (ONE, changed(OTHER, "id", 4, None), "bayes.csv: row 6.*identifier is missing"),
         (ONE, changed(OTHER, "label", 0, "1").reverse(), "bayes.csv: row 13.*'005' has '1' here"),
-        (ONE, changed(OTHER, "p", 0, "oops").reverse(), "bayes.csv, row 13, column 'p': 'oops'"),
+        (
+            ONE,
+            changed(OTHER, "p", 0, "oops").reverse(),
+            "^[^,]*bayes.csv: row 13, column 'p': 'oops'",
+        ),
         (ASKED[0], changed(ASKED[1], "question", 2, "Why?"), "'007' is another question"),
         (ONE.drop("id"), OTHER.drop("id").reverse(), "bayes.csv: row 7.*disagree.*--id"),
         (ONE.drop("id"), OTHER.drop("id")[1:], "12 and 11 rows.*--id"),

@@ -100,7 +100,7 @@ def test_scores_with_parts_and_other_reducers(read):
 
 def test_an_unscored_item_is_a_gap(read):
     logs = inspect("CIC"), inspect(["C", None, "I"], model="lab/big")
-    with pytest.raises(FileError, match=r"run2.json, item 'sums/1', model 'lab/big'.*missing"):
+    with pytest.raises(FileError, match=r"run2.json: item 'sums/1', model 'lab/big'.*missing"):
         read(*logs)
     assert values(read(*logs, drop_missing=True)) == {"lab/small": [1, 1], "lab/big": [1, 0]}
 

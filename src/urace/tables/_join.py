@@ -105,9 +105,11 @@ def join(parts: Sequence[Part], drop_missing: bool) -> Table:
 
     def place(row: int, name: str | None) -> str:
         part, at, heading = origins.get(name or "", (parts[0], indices[0], None))
-        return f"{part.file}, {part.table.where(int(at[row - 1]), heading)}"
+        where = part.table.where(int(at[row - 1]), heading)
+        return where if name else f"{where} of {part.file}"
 
     joined.place = place
+    joined.files = {name: part.file for name, (part, _, _) in origins.items()}
     return joined
 
 

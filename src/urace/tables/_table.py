@@ -82,6 +82,7 @@ class Table:
     questions: pl.Series | None = None
     place: Callable[[int, str | None], str] | None = None
     costs: dict[str, float] = field(default_factory=dict)  # each model's mean
+    files: dict[str, str] = field(default_factory=dict)  # of a joined table's columns
     of_file: dict[str, list[str]] = field(default_factory=dict)  # each joined file's candidates
     like_weights: list[str] = field(default_factory=list)
 
@@ -132,7 +133,9 @@ class Table:
 
     def error(self, index: int, name: str, problem: str) -> FileError:
         """An error that points at one cell."""
-        return FileError(f"{self.where(index, name)}: {problem}")
+        error = FileError(f"{self.where(index, name)}: {problem}")
+        error.file = self.files.get(name)
+        return error
 
 
 def sample(column: pl.Series, size: int = 2000) -> pl.Series:
