@@ -91,6 +91,9 @@ def tightest_nulls(metric, pool, y):
 def test_every_factor_is_positive_and_has_mean_at_most_one(metric, classes, goal):
     rows = 5 if classes > 2 else 8 if metric == "accuracy" else 6
     pool = tiny_pool(metric, classes, rows, seed=3)
+    if metric == "log_loss":  # rounded probabilities: a gap that no label can change
+        pool = {k: np.vstack([p, [0.31 + ord(k) % 3 / 100] * 3]) for k, p in pool.items()}
+        rows += 1
     settings = {"metric": metric, "goal": goal, "classes": range(classes), "tolerance": 0.01}
     race = urace.LabelRace(pool, known={0: 1}, **settings)
     first = int(race.ask(1)[0])
