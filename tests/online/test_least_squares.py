@@ -1,3 +1,4 @@
+import copy
 import pickle
 
 import numpy as np
@@ -169,3 +170,25 @@ def test_kernel_ranker_is_the_linear_one_in_feature_space():
         assert ranker.decision_function(rows) - ranker.intercept_ == pytest.approx(expected)
     linear = PairwiseLeastSquares(alpha=2).fit(features, y)
     assert ranker.predict_proba(features) == pytest.approx(linear.predict_proba(features))
+
+
+@pytest.mark.parametrize("pairs", ["all", "arriving"])
+@pytest.mark.parametrize("scale", [1e-160, 1.0, 1e152])
+def test_the_compiled_row_path_matches_lapack_after_every_row(pairs, scale):
+    rng = np.random.default_rng(0)
+    y = rng.random(60) < 0.4
+    X = (rng.normal(size=(60, 5)) + y[:, None]) * [1, 1e-3, 1, 0, 1] * scale
+    X[rng.random(X.shape) < 0.2] = 0
+    by_row, by_table = (PairwiseLeastSquares(pairs=pairs, alpha=max(scale, 1) ** 2) for _ in "ab")
+    for index, (row, label) in enumerate(zip(X, y, strict=True)):
+        x = dict(enumerate(row.tolist()))
+        if index % 3 == 2:  # in another order, and with its zeros left out
+            x = {name: value for name, value in reversed(x.items()) if value}
+        before = copy.copy(by_row)
+        held = pickle.dumps(before)
+        by_row.learn_one(x, label)
+        assert pickle.dumps(before) == held  # no array is changed in place
+        by_table.partial_fit(row[None], [label])
+        np.testing.assert_allclose(by_row.coef_, by_table.coef_, rtol=1e-7, atol=1e-300)
+        chances = list(by_row.predict_proba_one(x).values())
+        np.testing.assert_allclose(chances, by_table.predict_proba(row[None])[0], rtol=1e-7)

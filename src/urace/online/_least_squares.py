@@ -2,13 +2,12 @@
 
 import copy
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from scipy.special import expit
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
@@ -17,6 +16,7 @@ from urace.online import _pair_sums
 from urace.online._ranker import Ranker
 
 _CHUNK = 2048
+_PLAIN_LABELS = (int, str, float, np.bool_, np.integer)
 
 
 class PairwiseLeastSquares(Ranker):
@@ -92,8 +92,11 @@ class PairwiseLeastSquares(Ranker):
     def learn_one(self, x: Mapping[Hashable, Any], y: Any) -> None:
         """Learn from one row, given as river does: a feature is 0 wherever it is absent."""
         _require_dict(x)
+        if self._is_routine(x, y):  # nothing but the sums will change, so nothing needs undoing
+            positive = bool(y == self.classes_.item(1))
+            return self._learn(_pair_sums.add_one, self._row(x), positive)
         with self._all_or_nothing():
-            positive = self._positives(np.array([y]))
+            positive = bool(self._positives(np.array([y]))[0])
             if not hasattr(self, "_sums"):
                 self._columns: dict[Hashable, int] = {}
             if not x.keys() <= self._columns.keys() or not self._columns:
@@ -101,7 +104,7 @@ class PairwiseLeastSquares(Ranker):
             row = self._row(x)
             if not hasattr(self, "_sums"):
                 self._start(row)
-            self._learn(row[None], positive)
+            self._learn(_pair_sums.add_one, row, positive)
 
     def predict_proba_one(self, x: Mapping[Hashable, Any]) -> dict[Any, float]:
         """Each class's chance for one row, even before any learning. New features are ignored."""
@@ -109,9 +112,13 @@ class PairwiseLeastSquares(Ranker):
         if not hasattr(self, "_sums"):
             return {False: 0.5, True: 0.5}
         weights, intercept, slope = self._solved()
-        log_odds = slope * (self._row(x) @ weights + intercept)
+        log_odds = slope * (float(self._row(x).dot(weights)) + intercept)
         negative, positive = self.classes_.tolist()
-        return {negative: float(expit(-log_odds)), positive: float(expit(log_odds))}
+        odds = math.exp(-abs(log_odds))  # of the less likely class
+        less, more = odds / (1 + odds), 1 / (1 + odds)
+        return (
+            {negative: less, positive: more} if log_odds > 0 else {negative: more, positive: less}
+        )
 
     def predict_one(self, x: Mapping[Hashable, Any]) -> Any:
         """The likelier label for one row."""
@@ -137,19 +144,27 @@ class PairwiseLeastSquares(Ranker):
 
     def _solved(self) -> tuple[np.ndarray, float, float]:
         if getattr(self, "_solution", None) is None:
-            check_is_fitted(self)
-            self._solution: Any = _pair_sums.solve(self._sums)
+            if not hasattr(self, "_sums"):
+                check_is_fitted(self)
+            self._solution: Any = _pair_sums.solve_quickly(self._sums)
         return self._solution
+
+    def _is_routine(self, x: Mapping[Hashable, Any], y: Any) -> bool:
+        """Whether the row's features and its label have all been met before."""
+        if not (hasattr(self, "_sums") and isinstance(y, _PLAIN_LABELS)):
+            return False
+        known = self.classes_.tolist()[0 if self._negative_known else 1 :]
+        return y in known and x.keys() <= self._columns.keys()
 
     def _start(self, first_row: np.ndarray) -> None:
         alpha = check_number("alpha", self.alpha, positive=True)
         pairs = check_choice("pairs", self.pairs, ("all", "arriving"))
         self._sums = _pair_sums.start(first_row, alpha, pairs)
 
-    def _learn(self, X: np.ndarray, positive: np.ndarray) -> None:
+    def _learn(self, add: Callable[..., _pair_sums.Sums], X: np.ndarray, positive: Any) -> None:
         if self.alpha != self._sums["alpha"] or self.pairs != self._sums["pairs"]:
             raise ValueError("alpha and pairs cannot change in a stream: call fit, or use a clone.")
-        self._sums, self._solution = _pair_sums.add(self._sums, X, positive), None
+        self._sums, self._solution = add(self._sums, X, positive), None
 
     def _learn_table(self, X: Any, positive: np.ndarray, fresh: bool) -> None:
         for first in range(0, len(positive), _CHUNK):
@@ -159,8 +174,9 @@ class PairwiseLeastSquares(Ranker):
                 names = getattr(self, "feature_names_in_", range(self.n_features_in_))
                 self._columns = {name: column for column, name in enumerate(names)}
                 self._start(rows[0])
-            self._learn(rows, positive[first : first + _CHUNK])
-        self._solved()  # now, so that predicting from a fitted model changes nothing in it
+            self._learn(_pair_sums.add, rows, positive[first : first + _CHUNK])
+        # Now, so that predicting from a fitted model changes nothing in it.
+        self._solution = _pair_sums.solve(self._sums)
 
     def _add_features(self, x: Mapping[Hashable, Any]) -> None:
         self._refuse_lost_names(x)
@@ -182,6 +198,11 @@ class PairwiseLeastSquares(Ranker):
             )
 
     def _row(self, x: Mapping[Hashable, Any]) -> np.ndarray:
+        try:
+            if list(x) == list(self._columns) and math.isfinite(sum(x.values())):
+                return np.fromiter(x.values(), float, len(x))
+        except (TypeError, ValueError, OverflowError):
+            pass  # the loop below names the feature
         row = np.zeros(len(self._columns))
         found = False
         for name, value in x.items():
@@ -200,7 +221,7 @@ with suppress(ImportError):  # river's metrics take probabilities only from its 
 
 
 def _require_dict(x: Any) -> None:
-    if not isinstance(x, Mapping):
+    if not isinstance(x, (dict, Mapping)):
         raise TypeError(
             f"One row must be a dict of features; got {type(x).__name__}. "
             "For arrays and DataFrames, use partial_fit and predict_proba."

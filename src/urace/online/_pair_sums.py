@@ -11,9 +11,13 @@ from typing import Any
 import numpy as np
 from scipy.linalg import lapack
 
+from urace._kernels import pair_sums as compiled
 from urace.online._ranker import calibration
 
 Sums = dict[str, Any]
+
+_FEW_FEATURES = 64  # with more, LAPACK solves faster than the compiled loops
+_TOO_LARGE = "The features are too large to square in 64-bit floats: rescale them."
 
 
 def _with_rows(factor: np.ndarray, rows: np.ndarray, *, triangular: bool = False) -> np.ndarray:
@@ -26,7 +30,7 @@ def _with_rows(factor: np.ndarray, rows: np.ndarray, *, triangular: bool = False
 
 def _finite(array: np.ndarray) -> np.ndarray:
     if not math.isfinite(np.square(array).sum()):
-        raise ValueError("The features are too large to square in 64-bit floats: rescale them.")
+        raise ValueError(_TOO_LARGE)
     return array
 
 
@@ -68,21 +72,41 @@ def add(sums: Sums, X: np.ndarray, y: np.ndarray) -> Sums:
     """The sums with these rows too. ``y`` is boolean."""
     counts, means, scatters = [*sums["counts"]], [*sums["means"]], [*sums["scatters"]]
     X = X - sums["origin"]
-    groups = [(int(y[0]), X)] if len(y) == 1 else [(0, X[~y]), (1, X[y])]
-    for label, rows in groups:
+    for label, rows in enumerate([X[~y], X[y]]):
         if not len(rows):
             continue
         total = counts[label] + len(rows)
-        centre = rows[0] if len(rows) == 1 else rows.mean(axis=0)
+        centre = rows.mean(axis=0)
         step = _finite(centre - means[label])
         spread = math.sqrt(counts[label] * len(rows) / total) * step[None]
-        if len(rows) > 1:
-            spread = _finite(np.vstack([spread, rows - centre]))
+        spread = _finite(np.vstack([spread, rows - centre]))
         scatters[label] = _with_rows(scatters[label], spread)
         means[label] = means[label] + step * (len(rows) / total)
         counts[label] = total
     sums = sums | {"counts": counts, "means": means, "scatters": scatters}
     return _add_pairs(sums, X, y) if sums["pairs"] == "arriving" else sums
+
+
+def add_one(sums: Sums, row: np.ndarray, positive: bool) -> Sums:
+    """``add`` for a single row, several times as fast."""
+    counts, means, scatters = [*sums["counts"]], [*sums["means"]], [*sums["scatters"]]
+    row, means[positive] = row - sums["origin"], means[positive].copy()
+    scatters[positive] = scatters[positive].copy()
+    if not compiled.add_row(scatters[positive], means[positive], counts[positive], row):
+        raise ValueError(_TOO_LARGE)
+    counts[positive] += 1
+    sums = sums | {"counts": counts, "means": means, "scatters": scatters}
+    if sums["pairs"] != "arriving":
+        return sums
+    waiting, waiting_y = sums["waiting"], sums["waiting_y"]
+    if not len(waiting):
+        return sums | {"waiting": row[None], "waiting_y": np.array([positive])}
+    if bool(waiting_y[0]) != positive:
+        pair = np.empty(len(row) + 1)
+        pair[:-1], pair[-1] = math.sqrt(8) * (2 * positive - 1) * (row - waiting[0]), math.sqrt(2)
+        sums["system"] = sums["system"].copy()
+        compiled.rotate_in(sums["system"], pair)
+    return sums | {"waiting": waiting[:0], "waiting_y": waiting_y[:0]}
 
 
 def _add_pairs(sums: Sums, X: np.ndarray, y: np.ndarray) -> Sums:
@@ -118,3 +142,21 @@ def solve(sums: Sums) -> tuple[np.ndarray, float, float]:
     spreads = [scatter @ weights for scatter in sums["scatters"]]
     slope, even = calibration(sums["counts"], float(weights @ gap), [s @ s for s in spreads])
     return weights, -float(weights @ (sums["origin"] + (low + high) / 2)) - even, slope
+
+
+def solve_quickly(sums: Sums) -> tuple[np.ndarray, float, float]:
+    """``solve``, several times as fast with few features, for those who ask after every row."""
+    (negatives, positives), (low, high) = sums["counts"], sums["means"]
+    if not (negatives and positives and len(low) <= _FEW_FEATURES):
+        return solve(sums)
+    of_low, of_high = map(np.ascontiguousarray, sums["scatters"])
+    if sums["pairs"] == "arriving":
+        weights = sums["system"][:-1, -1].copy()
+        compiled.back_substitute(np.ascontiguousarray(sums["system"]), weights)
+    else:
+        weights = high - low
+        compiled.solve_all_pairs(of_low, of_high, negatives, positives, sums["alpha"], weights)
+    low_score, low_squares = compiled.moments(of_low, low, weights)
+    high_score, high_squares = compiled.moments(of_high, high, weights)
+    slope, even = calibration(sums["counts"], high_score - low_score, (low_squares, high_squares))
+    return weights, -float(weights.dot(sums["origin"])) - (low_score + high_score) / 2 - even, slope
