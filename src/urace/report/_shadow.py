@@ -80,7 +80,7 @@ def _verdict(result: ShadowResult) -> str:
                 "each other."
             )
     else:
-        sentences = [f"Keep {champion}: no challenger is advised {level}."]
+        sentences = [f"Keep {champion}: no challenger can be advised in its place {level}."]
     for each in result.standings:
         if each.stale:
             sentences.append(
@@ -118,8 +118,8 @@ def _details(result: ShadowResult) -> list[str]:
     }
     for each in result.standings:
         skips[f"rows that {say.quoted(each.name)} or the champion did not score"] = each.unscored
-    if skipped := [f"{what}: {count:,}" for what, count in skips.items() if count]:
-        details.append(f"Left out were {'; '.join(skipped)}.")
+    if skipped := [f"{count:,} {what}" for what, count in skips.items() if count]:
+        details.append(f"Skipped: {'; '.join(skipped)}.")
     if counts.unlabelled and result.unlabelled is None:
         details.append("The decisions are about the labelled rows, which may not be typical.")
     if result.promotions and (after := result.promotions[-1].after) is not None:

@@ -13,6 +13,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 FORMAT = 1
@@ -82,8 +83,11 @@ class Tables:
     def take_until(self, kind: str, period: int) -> pl.DataFrame:
         """Remove and return the rows of this period and of earlier ones."""
         rows = stack([*map(self._pop, self._parts("kind = ? AND first <= ?", kind, period))])
-        self.append(kind, rows.filter(pl.col("period") > period))
-        return rows.filter(pl.col("period") <= period)
+        due = rows["period"] <= period
+        if due.all():
+            return rows
+        self.append(kind, rows.filter(~due))
+        return rows.filter(due)
 
     def first_period(self, kind: str) -> int | None:
         (first,) = self.sql("SELECT min(first) FROM parts WHERE kind = ?", (kind,)).fetchone()
@@ -95,15 +99,15 @@ class Tables:
 
     def _holding(self, kind: str, ids: pl.Series) -> Iterator[tuple[int, pl.Series]]:
         """Each part that has some of these ids, with a mask of their rows."""
-        parts = self._parts("kind = ?", kind) if len(ids) else []
-        # A table of bits, set by the ids' hashes, rules out most rows far faster than a join.
-        bits = 32 * len(ids) + 1
-        marked = pl.repeat(False, bits if parts else 0, eager=True)
-        marked = marked.scatter((ids.hash() % bits).sort(), True) if parts else marked
+        if not (len(ids) and (parts := self._parts("kind = ?", kind))):
+            return
+        # A table marked by the ids' hashes rules out most rows far faster than a join.
+        marked = np.zeros(1 << (16 * len(ids)).bit_length(), bool)
+        marked[_slots(ids, len(marked))] = True
         for part in parts:
             own = self._read(part, ["id"])["id"]
-            maybe = own.filter(marked.gather(own.hash() % bits))
-            if len(found := ids.filter(ids.is_in(maybe.implode()))):
+            maybe = own.filter(pl.Series(marked[_slots(own, len(marked))]))
+            if len(maybe) and len(found := ids.filter(ids.is_in(maybe.implode()))):
                 yield part, own.is_in(found.implode())
 
     def _parts(self, condition: str, *values: Any) -> list[int]:
@@ -129,10 +133,15 @@ class Tables:
             self.sql("INSERT INTO parts VALUES (?, ?, ?, ?, ?)", cells)
 
 
+def _slots(ids: pl.Series, size: int) -> np.ndarray:
+    return np.asarray(ids.hash().to_numpy() & np.uint64(size - 1))
+
+
 def stack(tables: list[pl.DataFrame]) -> pl.DataFrame:
     """Tables end to end, with nulls where one lacks a column."""
-    empty = pl.DataFrame(schema={"id": pl.String, "period": pl.Int64})
-    return pl.concat([empty, *tables], how="diagonal_relaxed")
+    if len(tables) > 1:
+        return pl.concat(tables, how="diagonal_relaxed")
+    return tables[0] if tables else pl.DataFrame(schema={"id": pl.String, "period": pl.Int64})
 
 
 class Store:

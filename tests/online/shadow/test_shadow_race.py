@@ -157,7 +157,7 @@ def test_a_period_counts_once_when_its_wait_is_over(make):
     assert gaps(after)[:6] == gaps(before)
     assert [each.rows for each in after.history["new"]] == [30] * 6 + [60] * 4
     assert (after.counts.late_labels, after.counts.late_scores) == (180, 1)
-    assert "labels that came too late: 180" in " ".join(repr(after).split())
+    assert "180 labels that came too late" in " ".join(repr(after).split())
 
 
 def test_rows_with_no_label_may_count_as_negatives(make):

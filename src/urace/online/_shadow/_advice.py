@@ -12,19 +12,21 @@ from scipy import special
 
 from urace.bounds._student import student_mixture_radius
 
+Array = np.ndarray
+
 RESTART = 10  # periods from the start of one test to the next
 FEWEST = 5  # periods in a test, under rule "normal"
 _SHARPEST = 10.0  # n₀ of Student's mixture. A smaller one trusts the first few skewed gaps too much
 _MOST_CORRELATION = 0.95
 _CONTRADICTS = 2.0  # standard errors by which the latest periods must fall short
-_BISECTIONS = 50
+_BISECTIONS = 32
 
 
 class Schedule(NamedTuple):
     """The first period of each test, and at [challenger, test] its share of δ."""
 
-    starts: np.ndarray
-    shares: np.ndarray
+    starts: Array
+    shares: Array
 
 
 class Advice(NamedTuple):
@@ -35,15 +37,15 @@ class Advice(NamedTuple):
     gap, ``periods`` its number of gaps, and ``radius`` the half-width of the gain's interval.
     """
 
-    side: np.ndarray
-    stale: np.ndarray
-    first: np.ndarray
-    periods: np.ndarray
-    gain: np.ndarray
-    radius: np.ndarray
+    side: Array
+    stale: Array
+    first: Array
+    periods: Array
+    gain: Array
+    radius: Array
 
 
-def schedule(present: np.ndarray) -> Schedule:
+def schedule(present: Array) -> Schedule:
     """The tests, from a mask of which challengers were scored in which periods.
 
     One starts every ``RESTART`` periods, and when a challenger first appears. The k-th has the
@@ -61,34 +63,32 @@ def schedule(present: np.ndarray) -> Schedule:
 
 
 def advise(
-    gaps: np.ndarray,
-    starts: np.ndarray,
-    alphas: np.ndarray,
-    ends: np.ndarray,
+    gaps: Array,
+    starts: Array,
+    alphas: Array,
+    ends: Array,
     margin: float,
     reach: float | None,
 ) -> Advice:
     """The advice after ``gaps[:end]``, for each of ``ends``.
 
     Test j takes the gaps from ``starts[j]`` on, and errs on each side with chance ``alphas[j]``.
-    ``reach`` is the largest possible gap, for rule "betting"; None means rule "normal".
+    The first test starts at 0. ``reach`` is the largest possible gap, for rule "betting"; None
+    means rule "normal".
     """
     sums = _Sums(gaps)
-    first, last = np.broadcast_arrays(np.minimum(starts, ends[:, None]), ends[:, None])
-    count, gain = last - first, sums.mean(first, last)
+    rule = _Normal(sums) if reach is None else _Betting(gaps, reach)
+    excess = sums.mean(starts, ends[:, None]) - margin
     with np.errstate(all="ignore"):
-        if reach is None:
-            radii = _normal_radius(sums, first, last, alphas)
-            strength = abs(gain - margin) / radii
-        else:
-            errors = _squared_errors(gaps, reach)
-            errors = errors[last] - errors[first]
-            lead = count * abs(gain - margin) / (2 * reach)
-            strength = _log_wealth(lead, errors) / -np.log(alphas)
+        # Most tests are far from showing anything, which a cheap bound says.
+        hopeful = rule.may_show(starts, ends[:, None], excess, alphas) & (starts < ends[:, None])
+        at, test = np.nonzero(hopeful)
+        strength = np.zeros(excess.shape)
+        strength[hopeful] = rule.strength(starts[test], ends[at], excess[hopeful], alphas[test])
     shown = strength > 1
-    side = np.where(shown, np.sign(gain - margin), 0).astype(int)
-    fresh = shown.copy()
-    fresh[shown] = ~_contradicted(sums, first[shown], last[shown], margin, side[shown])
+    side = np.where(shown, np.sign(excess), 0).astype(int)
+    fresh, (at, test) = shown.copy(), np.nonzero(shown)
+    fresh[shown] = ~_contradicted(sums, starts[test], ends[at], margin, side[shown])
 
     # Where tests disagree, the one that started last decides the side.
     rows, numbers = np.arange(len(ends)), np.arange(len(starts))
@@ -96,17 +96,14 @@ def advise(
     stale = (decided == 0) & (side == 1).any(axis=1)
     wanted = (decided + stale)[:, None]
     eligible = shown & (side == wanted) & (fresh | stale[:, None])
-    best = rows, np.where(eligible, strength, 0).argmax(axis=1)  # the first test, if none is
-    if reach is None:
-        radius = radii[best]
-    else:
-        lead = _lead_needed(errors[best], alphas[best[1]])
-        with np.errstate(divide="ignore"):
-            radius = 2 * reach * lead / count[best]
-    return Advice(decided, stale, first[best], count[best], gain[best], radius)
+    best = np.where(eligible, strength, 0).argmax(axis=1)  # the first test, if none is eligible
+    first = starts[best]
+    with np.errstate(all="ignore"):
+        radius = rule.radius(first, ends, alphas[best])
+    return Advice(decided, stale, first, ends - first, sums.mean(first, ends), radius)
 
 
-def autocorrelation(gaps: np.ndarray) -> float:
+def autocorrelation(gaps: Array) -> float:
     """The correlation between each gap and the next; NaN if they do not vary."""
     return float(_Sums(gaps).autocorrelation(np.array(0), np.array(len(gaps))))
 
@@ -114,53 +111,89 @@ def autocorrelation(gaps: np.ndarray) -> float:
 class _Sums:
     """Running sums, from which any stretch ``gaps[first:last]`` gets its moments in O(1)."""
 
-    def __init__(self, gaps: np.ndarray) -> None:
+    def __init__(self, gaps: Array) -> None:
         self._origin = gaps[0]  # so that a steady gap loses no digits
         centred = gaps - self._origin
         self._gaps = np.append(centred, 0.0)
         terms = centred, centred**2, centred * self._gaps[1:]
         self._totals, self._squares, self._products = (np.append(0, t.cumsum()) for t in terms)
 
-    def mean(self, first: np.ndarray, last: np.ndarray) -> np.ndarray:
+    def mean(self, first: Array, last: Array) -> Array:
         return np.asarray(self._origin + self._centre(first, last))
 
-    def scatter(self, first: np.ndarray, last: np.ndarray) -> np.ndarray:
+    def scatter(self, first: Array, last: Array) -> Array:
         """The sum of squared deviations; NaN where it is no more than rounding."""
         centre = self._centre(first, last)
         scatter = self._squares[last] - self._squares[first] - (last - first) * centre**2
         noise = 1e-13 * self._squares[last] + (1e-12 * (self._origin + centre)) ** 2
         return np.where(scatter > noise, scatter, np.nan)
 
-    def autocorrelation(self, first: np.ndarray, last: np.ndarray) -> np.ndarray:
+    def autocorrelation(self, first: Array, last: Array) -> Array:
         centre, ends = self._centre(first, last), self._gaps[first] + self._gaps[last - 1]
         products = self._products[last - 1] - self._products[first]
         cross = products + centre * ends - (last - first + 1) * centre**2
         return np.asarray(cross / self.scatter(first, last))
 
-    @np.errstate(invalid="ignore")
-    def _centre(self, first: np.ndarray, last: np.ndarray) -> np.ndarray:
+    @np.errstate(invalid="ignore", divide="ignore")
+    def _centre(self, first: Array, last: Array) -> Array:
         return np.asarray((self._totals[last] - self._totals[first]) / (last - first))
 
 
-def _normal_radius(
-    sums: _Sums, first: np.ndarray, last: np.ndarray, alphas: np.ndarray
-) -> np.ndarray:
-    """Student's mixture, with the gaps counted for less the more each follows the one before."""
-    n, r = last - first, sums.autocorrelation(first, last)
-    rho = np.clip(r + (1 + 3 * r) / n, 0, _MOST_CORRELATION)  # r alone is biased low
-    worth = (1 - rho) / (1 + rho)
-    t = student_mixture_radius((n - 1) * worth, 1 + n / _SHARPEST, 2 * alphas)
-    radius = t * np.sqrt(sums.scatter(first, last) / ((n - 1) * n * worth))
-    return np.where((n >= FEWEST) & (radius > 0), radius, np.inf)
+class _Normal:
+    """Student's mixture, with the gaps counted for less the more each follows the one before.
+
+    Each method is about the tests of ``gaps[first:last]``. ``excess`` is the gain less the margin,
+    and a ``strength`` above 1 shows that the two differ.
+    """
+
+    def __init__(self, sums: _Sums) -> None:
+        self._sums = sums
+
+    def may_show(self, first: Array, last: Array, excess: Array, alphas: Array) -> Array:
+        most = ((last - first) * excess) ** 2 / (2 * self._sums.scatter(first, last))  # of ln E
+        return np.asarray(most > -np.log(2 * alphas))
+
+    def strength(self, first: Array, last: Array, excess: Array, alphas: Array) -> Array:
+        return np.asarray(abs(excess) / self.radius(first, last, alphas))
+
+    def radius(self, first: Array, last: Array, alphas: Array) -> Array:
+        n, r = last - first, self._sums.autocorrelation(first, last)
+        rho = np.clip(r + (1 + 3 * r) / n, 0, _MOST_CORRELATION)  # r alone is biased low
+        worth = (1 - rho) / (1 + rho)
+        t = student_mixture_radius((n - 1) * worth, 1 + n / _SHARPEST, 2 * alphas)
+        radius = t * np.sqrt(self._sums.scatter(first, last) / ((n - 1) * n * worth))
+        return np.where((n >= FEWEST) & (radius > 0), radius, np.inf)
 
 
-def _squared_errors(gaps: np.ndarray, reach: float) -> np.ndarray:
-    """Running sums of each gap's squared distance from the mean before it, on a range of 1."""
-    guesses = (gaps.cumsum() - gaps) / np.arange(1, len(gaps) + 1)
-    return np.append(0, (((gaps - guesses) / (2 * reach)) ** 2).cumsum())
+class _Betting:
+    """The proved bound, with the methods of ``_Normal``. It scales the gaps to a range of 1.
+
+    A test's *lead* is the sum of its gaps' excess, and its *errors* are the sum of each gap's
+    squared distance from a guess made beforehand: the mean of the earlier gaps and one 0.
+    """
+
+    def __init__(self, gaps: Array, reach: float) -> None:
+        self._range = 2 * reach
+        guesses = (gaps.cumsum() - gaps) / np.arange(1, len(gaps) + 1)
+        self._errors = np.append(0, (((gaps - guesses) / self._range) ** 2).cumsum())
+
+    def may_show(self, first: Array, last: Array, excess: Array, alphas: Array) -> Array:
+        lead, errors = (last - first) * excess / self._range, self._between(first, last)
+        return np.asarray(lead**2 > -2 * errors * np.log(alphas))  # since ψ(λ) ≥ λ²/2
+
+    def strength(self, first: Array, last: Array, excess: Array, alphas: Array) -> Array:
+        lead = (last - first) * abs(excess) / self._range
+        return np.asarray(_log_wealth(lead, self._between(first, last)) / -np.log(alphas))
+
+    def radius(self, first: Array, last: Array, alphas: Array) -> Array:
+        lead = _lead_needed(self._between(first, last), alphas)
+        return np.asarray(self._range * lead / (last - first))
+
+    def _between(self, first: Array, last: Array) -> Array:
+        return np.asarray(self._errors[last] - self._errors[first])
 
 
-def _log_wealth(lead: np.ndarray, errors: np.ndarray) -> np.ndarray:
+def _log_wealth(lead: Array, errors: Array) -> Array:
     """ln of the mean of exp(λ·lead − ψ(λ)·errors) over all bets λ from 0 to 1.
 
     For each λ this is the supermartingale of `urace.bounds.anytime_bernstein`, so their mean is one
@@ -171,7 +204,7 @@ def _log_wealth(lead: np.ndarray, errors: np.ndarray) -> np.ndarray:
     return np.asarray(total - shape * np.log(total) + log_integral)
 
 
-def _lead_needed(errors: np.ndarray, alphas: np.ndarray) -> np.ndarray:
+def _lead_needed(errors: Array, alphas: Array) -> Array:
     """The lead at which the wealth reaches 1/α, by bisection and from above."""
     price = -np.log(alphas)
     low, high = np.zeros(len(errors)), 4 * (price + 2 + np.log1p(errors)) * np.sqrt(errors + 1)
@@ -183,9 +216,7 @@ def _lead_needed(errors: np.ndarray, alphas: np.ndarray) -> np.ndarray:
 
 
 @np.errstate(all="ignore")
-def _contradicted(
-    sums: _Sums, first: np.ndarray, last: np.ndarray, margin: float, side: np.ndarray
-) -> np.ndarray:
+def _contradicted(sums: _Sums, first: Array, last: Array, margin: float, side: Array) -> Array:
     """Whether the latest gaps of each test speak against the side of the margin that it shows.
 
     They do if the later half is on the other side, or the last 1, 2, 4, … gaps clearly are, by the

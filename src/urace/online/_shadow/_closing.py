@@ -86,52 +86,88 @@ def _judge(tables: Tables, settings: Settings, rows: pl.DataFrame) -> None:
             rows = rows.with_columns(
                 pl.col("label").fill_null(as_cells([settings.unlabelled], "")[0])
             )
-    usable = rows["label"].is_not_null() | (not settings.measure.needs_labels)
+    usable = rows["label"].is_not_null().to_numpy() | (not settings.measure.needs_labels)
     facts["counts"]["judged"] += int(usable.sum())
+    periods, firsts = np.unique(rows["period"].to_numpy(), return_index=True)
+    bounds = np.append(firsts, len(rows))
     of_champion = score_column(tables, champion(facts))
-    rows = rows.with_columns(usable=usable, **({} if of_champion in rows else {of_champion: None}))
-    classes = Classes(*facts["classes"])
+    if of_champion not in rows:
+        rows = rows.with_columns(pl.lit(None, pl.Float64).alias(of_champion))
     for name in challengers(facts):
         if (own := score_column(tables, name)) not in rows:
             continue
-        pair = {champion(facts): of_champion, name: own}
-        table = rows.select(
-            "period", "usable", "label", *pair.values(), *{"weight"} & {*rows.columns}
+        scored = rows[own].is_not_null().to_numpy()
+        shared = usable & scored & rows[of_champion].is_not_null().to_numpy()
+        pair = _Pair(
+            settings,
+            Classes(*facts["classes"]),
+            rows,
+            shared,
+            {name: own, champion(facts): of_champion},
         )
-        for part in table.partition_by("period"):
-            if part[own].null_count() == len(part):
-                continue
-            shared = part.filter(
-                part["usable"] & part[own].is_not_null() & part[of_champion].is_not_null()
-            )
-            values, skipped = [None, None], None
-            try:
-                values = _values(settings, shared, pair, classes)
-            except ValueError as error:
-                skipped = str(error)
-            unscored = int(part["usable"].sum()) - len(shared)
-            _record(tables, part["period"][0], name, len(shared), unscored, *values[::-1], skipped)
+        counts = (
+            np.diff(np.append(0, mask.cumsum())[bounds]).tolist()
+            for mask in (scored, usable, shared)
+        )
+        stop = 0
+        for period, has_scores, labelled, count in zip(periods.tolist(), *counts, strict=True):
+            start, stop = stop, stop + count
+            if has_scores:
+                _record(tables, period, name, count, labelled - count, *pair.judge(start, stop))
 
 
-def _values(settings: Settings, rows: pl.DataFrame, pair: dict[str, str], classes: Classes) -> Any:
-    """The metric of the two models in ``pair``. The ValueError says why it is undefined."""
-    if not len(rows):
-        raise ValueError("No row has a label and the scores of both models.")
-    measure = settings.measure.suited_to(classes) if settings.rule == "normal" else settings.measure
-    y = to_labels(rows["label"]) if measure.needs_labels else None
-    targets, classes = measure.targets(y, classes)
-    weights = rows["weight"].fill_null(1.0).to_numpy() if "weight" in rows else None
-    if weights is not None and not weights.any():
-        raise ValueError("Every row has the weight 0.")
-    measure.require_defined(targets, weights, classes)
-    columns = [
-        measure.values(targets, to_prediction(rows[column], classes.labels or ()), classes, name)
-        for name, column in pair.items()
-    ]
-    values = measure.value(measure.batch(_PAIR, targets, np.stack(columns), weights))
-    if not np.isfinite(values).all():
-        raise ValueError(f"The metric {measure.name!r} is undefined on its rows.")
-    return np.clip(values, *measure.bounds).tolist()
+class _Pair:
+    """A challenger's and the champion's columns, on the labelled rows that both scored."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        classes: Classes,
+        rows: pl.DataFrame,
+        shared: np.ndarray,
+        columns: dict[str, str],
+    ) -> None:
+        measure = settings.measure  # rule "betting" cannot change the range that it began with
+        self._measure = measure.suited_to(classes) if settings.rule == "normal" else measure
+        self._classes = classes
+        rows = rows.select("label", *columns.values(), pl.col("^weight$")).filter(shared)
+        self._y = to_labels(rows["label"]) if measure.needs_labels else None
+        self._weights = rows["weight"].fill_null(1.0).to_numpy() if "weight" in rows else None
+        self._predictions = {
+            name: to_prediction(rows[column], classes.labels or ())
+            for name, column in columns.items()
+        }
+
+    def judge(self, start: int, stop: int) -> tuple[float | None, float | None, str | None]:
+        """The two models' metric on some of the rows; or else why it is undefined there."""
+        if start == stop:
+            return None, None, "No row has a label and the scores of both models."
+        try:
+            own, theirs = self._values(slice(start, stop))
+        except ValueError as error:
+            return None, None, str(error)
+        return own, theirs, None
+
+    def _values(self, rows: slice) -> Any:
+        measure, weights = self._measure, _part(self._weights, rows)
+        if weights is not None and not weights.any():
+            raise ValueError("Every row has the weight 0.")
+        targets, classes = measure.targets(_part(self._y, rows), self._classes)
+        measure.require_defined(targets, weights, classes)
+        columns = [
+            measure.values(targets, _part(prediction, rows), classes, name)
+            for name, prediction in self._predictions.items()
+        ]
+        values = measure.value(measure.batch(_PAIR, targets, np.stack(columns), weights))
+        if not np.isfinite(values).all():
+            raise ValueError(f"The metric {measure.name!r} is undefined on its rows.")
+        return np.clip(values, *measure.bounds).tolist()
+
+
+def _part(column: Any, rows: slice) -> Any:
+    if isinstance(column, dict):
+        return {name: each[rows] for name, each in column.items()}
+    return None if column is None else column[rows]
 
 
 def _record(tables: Tables, period: int, name: str, *figures: Any) -> None:

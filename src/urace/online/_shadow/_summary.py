@@ -89,8 +89,7 @@ def is_streaky(autocorrelation: float, periods: int) -> bool:
 def streak_notes(standings: Any, rule: str) -> list[str]:
     """A warning for each challenger whose gaps run in streaks."""
     return [
-        f"The gaps of {each.name!r} run in streaks (autocorrelation {each.autocorrelation:.2f}), "
-        "so a passing streak may be taken for a gain"
+        f"The gaps of {each.name!r} run in streaks, so a passing one may be taken for a gain"
         f"{', more often than δ' if rule == 'normal' else ''}. Longer periods are safer: start a "
         "new store with them, on periods still to come."
         for each in standings
