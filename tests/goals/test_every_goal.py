@@ -134,6 +134,16 @@ def test_on_this_set_an_exact_tie_passes_and_never_fails(rule):
     assert result.decisions == {"new": "pass", "worse": "fail"}
 
 
+def test_nothing_passes_a_baseline_that_only_failed():
+    scorers = {"old": lambda item: 1 / 0, "new": lambda item: 0.1}
+    with pytest.warns(UserWarning, match="Nothing is certified"):
+        result = urace.race_items(
+            range(99), scorers, on_error="worst", goal=urace.Gate("old", -0.02)
+        )
+    assert (result.decisions, result.selected) == ({"new": "open"}, None)
+    assert "pass" not in repr(result)
+
+
 def test_a_decided_candidate_is_called_no_more():
     calls = dict.fromkeys(["old", "awful", "same"], 0)
 
@@ -159,6 +169,8 @@ def test_a_decided_candidate_is_called_no_more():
         (lambda: urace.Race(["a", "b"], goal=urace.Top(1), late_entrants=1), "Top does not.*late"),
         (lambda: urace.Race(["a", "b"], goal=urace.Top(1), rule="hoeffding"), "hoeffding.*Top"),
         (lambda: urace.Race(["a", "b"], goal="top"), "goal must be"),
+        (lambda: urace.Race(["a", "b"], goal=urace.Gate("a", -2)), "margin=-2 .* 0.02"),
+        (lambda: urace.Race(["a"], goal=urace.Cheapest({"a": 1}, 5)), "within=5"),
         (lambda: urace.Top(0), "k must"),
         (lambda: urace.Gate("a", float("nan")), "margin must"),
         (lambda: urace.Cheapest({"a": -1}, 0.1), "price of 'a'"),

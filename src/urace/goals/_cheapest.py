@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from urace._validation import check_number
-from urace.goals._protocol import Decision, Goal, Lineup, Prefer
+from urace.goals._protocol import Decision, Goal, Lineup, Prefer, check_gap
 from urace.rules._protocol import Claim, Shown
 
 
@@ -49,7 +49,8 @@ class Cheapest(Goal):
         object.__setattr__(self, "prices", prices)
         object.__setattr__(self, "within", check_number("within", self.within))
 
-    def check(self, names: list[str]) -> None:
+    def check(self, names: list[str], width: float) -> None:
+        check_gap("within", self.within, width)
         if missing := [name for name in names if name not in self.prices]:
             raise ValueError(f"Cheapest needs every candidate's price; {missing[0]!r} has none.")
 

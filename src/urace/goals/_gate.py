@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from urace._validation import check_choice
-from urace.goals._protocol import Decision, Goal, Lineup, Prefer, check_finite
+from urace.goals._protocol import Decision, Goal, Lineup, Prefer, check_finite, check_gap
 from urace.rules._protocol import Claim, Shown
 
 
@@ -42,8 +42,9 @@ class Gate(Goal):
         object.__setattr__(self, "baseline", str(self.baseline))
         object.__setattr__(self, "margin", check_finite("margin", self.margin))
 
-    def check(self, names: list[str]) -> None:
+    def check(self, names: list[str], width: float) -> None:
         check_choice("The gate's baseline", self.baseline, names)
+        check_gap("margin", self.margin, width)
         if len(names) < 2:
             raise ValueError(f"A gate needs a candidate besides its baseline {self.baseline!r}.")
 

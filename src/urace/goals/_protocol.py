@@ -61,8 +61,8 @@ class Goal(ABC):
     ACCEPTED, OUT = "selected", "dropped"  # the statuses of those who have left
     NAMES_A_WINNER = True  # where it chooses one candidate
 
-    def check(self, names: list[str]) -> None:  # noqa: B027 (most goals suit any candidates)
-        """Refuse starters that this question cannot be asked of."""
+    def check(self, names: list[str], width: float) -> None:  # noqa: B027 (most goals suit any candidates)
+        """Refuse a question that suits neither these starters nor a metric of this range."""
 
     @abstractmethod
     def claims(self, lineup: Lineup) -> dict[str, Claim]:
@@ -79,6 +79,15 @@ class Goal(ABC):
     def decisions(self, lineup: Lineup) -> dict[str, str] | None:
         """The decision about each candidate, for a goal that makes one."""
         return None
+
+
+def check_gap(name: str, gap: float, width: float) -> None:
+    """Refuse a gap that no two candidates could have, as when it was given in points."""
+    if abs(gap) >= width:
+        raise ValueError(
+            f"{name}={gap:g} is as large as the metric's whole range, {width:g}. Give it in the "
+            "metric's own units: two points of accuracy are 0.02."
+        )
 
 
 def check_finite(name: str, value: Any) -> float:

@@ -38,7 +38,7 @@ class Top(Goal):
     def __post_init__(self) -> None:
         object.__setattr__(self, "k", check_count("k", self.k))
 
-    def check(self, names: list[str]) -> None:
+    def check(self, names: list[str], width: float) -> None:
         if self.k >= len(names):
             raise ValueError(
                 f"Top({self.k}) needs more than {self.k} candidates, but there are {len(names)}."

@@ -24,8 +24,7 @@ class Account(NamedTuple):
     terms : gives two candidates' error terms in the user's order, for that check
     as_given : whether the rows were read in the user's order, and so can be checked for drift
     ends : where each group was one row of the race, how many of the user's rows came before each
-    groups, unit, available, calls, stopped, failed_calls, notes, cost, costs, full_cost : as in the
-        result, where they are known
+    the others : as in the result, where they are known
     """
 
     advice: str | None = None
@@ -42,6 +41,7 @@ class Account(NamedTuple):
     cost: float | None = None
     costs: dict[str, float] | None = None
     full_cost: float | None = None
+    journal_calls: int = 0
 
     def rows(self, count: int) -> int:
         """How many of the user's rows the race's first ``count`` hold."""

@@ -48,7 +48,7 @@ class Controller:
     ) -> None:
         self.settings, self.measure, self.goal = settings, measure, goal
         self.starters = len(names)
-        goal.check(names)
+        goal.check(names, measure.bounds[1] - measure.bounds[0])
         self.traits = RULES[settings.rule]
         self.ledger = Ledger(not settings.bounded_memory, reread)
         self.rule = rule or make_rule(settings, measure, len(names), self.ledger.read, item_size)

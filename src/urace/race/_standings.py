@@ -1,6 +1,7 @@
 """From the state of a race to its result. Nothing here changes the race."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -44,6 +45,11 @@ def result_of(race: Controller, account: Account) -> RaceResult:
     available = account.available or race.settings.n or account.rows(race.rows)
     warnings, drifts = check_rows(race, account, standings, [names[index] for index in tied])
     warnings += check_tails(race, [*survivors, *dropped][:2])
+    decisions = race.goal.decisions(race.lineup)
+    if decisions is not None and (account.failed_calls or drifts):
+        # Programs act on decisions without reading the verdict, so a void one must not stand.
+        decisions, chosen = dict.fromkeys(decisions, "open"), None
+        standings = tuple(replace(entry, status="alive", dropped_by=None) for entry in standings)
     bounded = ("With bounded memory, an estimate is a mean over closed blocks.",)
     return RaceResult(
         winner=None if winner is None else names[winner],
@@ -67,10 +73,11 @@ def result_of(race: Controller, account: Account) -> RaceResult:
         unit=account.unit,
         guaranteed=race.traits.proved and not (account.failed_calls or drifts),
         selected=None if chosen is None else tuple(names[index] for index in chosen),
-        decisions=race.goal.decisions(race.lineup),
+        decisions=decisions,
         cost=account.cost,
         costs=account.costs,
         full_cost=account.full_cost,
+        journal_calls=account.journal_calls,
     )
 
 

@@ -219,7 +219,8 @@ def _details(result: RaceResult) -> list[str]:
     ):
         details.append(
             f"Racing these {unit(result)}s again, with more added or with another tolerance, is a "
-            f"second chance of error. For {unit(result)}s that keep coming, feed one urace.Race."
+            f"second chance of error. For {unit(result)}s that keep coming, feed one urace.Race "
+            "in Python."
         )
     if math.isinf(result.settings.bounds[1] - result.settings.bounds[0]) and result.rows:
         details.append(
@@ -228,6 +229,11 @@ def _details(result: RaceResult) -> list[str]:
     if result.settings.weighted and result.guaranteed and not _is_over_groups(result):
         largest = result.settings.max_weight
         details.append(f"The proof assumes that no row, seen or not, weighs more than {largest:g}.")
+    if result.journal_calls:
+        details.append(
+            f"{result.journal_calls:,} of those calls were read from the journal. It knows scorers "
+            "by name, so rename one that you have changed."
+        )
     if result.cost is not None:
         details.append(_money(result))
     if result.tied and result.rows:

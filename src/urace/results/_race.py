@@ -1,7 +1,7 @@
 """The outcome of a race."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -181,10 +181,13 @@ class RaceResult(Result):
     selected : tuple of str or None
         The goal's answer once it is settled: the winner, the top k, or those who passed a gate.
     decisions : dict or None
-        Under the goal ``Gate``, "pass", "fail" or "open" for each candidate but the baseline.
+        Under the goal ``Gate``, "pass", "fail" or "open" for each candidate but the baseline. After
+        failed calls, or where the rows drift, all are open.
     cost, costs, full_cost
         Where calls have prices: what the race cost, what each scorer did, and about what calling
         every scorer on every item would have. Otherwise None.
+    journal_calls : int
+        How many of the ``calls`` were read from the journal, and not made again.
     """
 
     winner: str | None
@@ -212,6 +215,7 @@ class RaceResult(Result):
     cost: float | None = None
     costs: dict[str, float] | None = None
     full_cost: float | None = None
+    journal_calls: int = field(default=0, compare=False)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A pickle of urace 0.1 lacks these two, which follow from what it has.
