@@ -257,3 +257,10 @@ def test_heavy_tails_get_a_caution():
     wild = np.where(np.arange(600) % 250 == 7, 40, A)
     assert "too narrow" in urace.compare(Y, wild, B, metric="mse").notes[0]
     assert urace.compare(Y, A, B, metric="mse").notes == ()
+
+
+@pytest.mark.parametrize("weights", [WEIGHTS, np.full(600, 3.0)])
+def test_a_users_function_gets_the_weights_as_given(weights):
+    cost = urace.Metric.from_function(lambda y, p, sample_weight: sample_weight @ abs(y - p), False)
+    result = urace.compare(Y, A, B, metric=cost, sample_weight=weights)
+    assert result.first == pytest.approx(weights @ abs(Y - A))

@@ -42,7 +42,7 @@ def test_bound_is_below_the_definition_and_within_the_precision(seed):
     weights = [first, second, -first - second]
     kernel = 1 + sum(w * ordered_right(y, line) for w, line in zip(weights, scores, strict=True))
     exact = log_capacity(kernel)
-    for precision in (10.0, 0.02, 1e-3):
+    for precision in (10.0, 0.02, 1e-3, 4e-4, 1e-5):
         (bound,) = RankedBlock(y, scores).log_capacity([1], [[0, 1, 2]], [weights], precision)
         assert exact - precision - 1e-7 <= bound <= exact + 1e-9
 
@@ -65,3 +65,13 @@ def test_placements_are_means_over_the_other_class():
         by_row, h = block.placements()[0, block.position], ordered_right(y, scores[0])
         assert by_row[y] == pytest.approx(h.mean(1))
         assert by_row[~y] == pytest.approx(h.mean(0))
+
+
+@pytest.mark.parametrize("share", [0.001, 0.3, 0.8])
+def test_a_long_block_is_ranked_as_a_short_one_would_be(share):
+    rng = np.random.default_rng(0)
+    y, scores = rng.permutation(3000) < 3000 * share, rng.integers([[5], [9000]], size=(2, 3000))
+    searched, sorted_whole = RankedBlock(y, scores * 1.0), RankedBlock(y, scores)
+    assert np.array_equal(searched.placements(), sorted_whole.placements())
+    bet = [1], [[0, 1]], [[0.3, -0.3]], 1e-6
+    assert searched.log_capacity(*bet) == pytest.approx(sorted_whole.log_capacity(*bet))

@@ -1,4 +1,4 @@
-"""Each row's place among the positives' scores, found without sorting the rows."""
+"""Each row's place among one class's scores, found without sorting the rows."""
 
 import numpy as np
 
@@ -9,15 +9,8 @@ _at = np.uint64
 
 
 @kernel
-def fill_levels(
-    cuts: np.ndarray,
-    scores: np.ndarray,
-    y: np.ndarray,
-    weights: np.ndarray,
-    level: np.ndarray,
-    masses: np.ndarray,
-) -> None:
-    """Write each row's level, and add its weight to ``masses[y, level]``. Empty weights are 1.
+def fill_levels(cuts: np.ndarray, scores: np.ndarray, level: np.ndarray) -> None:
+    """Write each row's level.
 
     ``cuts`` are one or more scores in rising order. Level 0 is above them all, level 1 is at the
     highest, level 2 is between that and the next, and so on.
@@ -36,5 +29,10 @@ def fill_levels(
         for row in range(len(some)):
             cut = cuts[_at(below[row])]
             below[row] = 2 * (size - below[row] - (cut < some[row])) - (cut == some[row])
-    for row in range(len(scores)):
+
+
+@kernel
+def add_masses(level: np.ndarray, y: np.ndarray, weights: np.ndarray, masses: np.ndarray) -> None:
+    """Add each row's weight to ``masses[y, level]``. Empty weights are all 1."""
+    for row in range(len(level)):
         masses[_at(y[row]), _at(level[row])] += weights[row] if len(weights) else 1.0

@@ -70,7 +70,8 @@ def coarse_curve(y: np.ndarray, scores: np.ndarray, weights: np.ndarray | None) 
     level, masses = np.empty(len(y), np.int64), np.zeros((2, 2 * len(cuts) + 1))
     given = scores, y, np.empty(0) if weights is None else weights.astype(np.float64, copy=False)
     scores, y, weights = (np.require(part, None, ["C", "W"]) for part in given)
-    levels.fill_levels(cuts, scores, y, weights, level, masses)
+    levels.fill_levels(cuts, scores, level)
+    levels.add_masses(level, y, weights, masses)
     return _summed(level, [masses[1], masses[0]])
 
 

@@ -30,6 +30,9 @@ class Jackknife(Measure):
     ) -> np.ndarray:
         return as_predictions(targets, prediction, name, rows)
 
+    def effective_weights(self, targets: Any, weights: np.ndarray | None) -> np.ndarray | None:
+        return weights  # even equal ones change a total
+
     def value(self, batch: Batch) -> np.ndarray:
         assert batch.y is not None
         if not batch.rows or (batch.weights is not None and not batch.weights.any()):

@@ -83,7 +83,7 @@ def _small_print(result: Answer, beside: Answer | None) -> list[str]:
     guarantee = f"The {say.confidence(result.delta)} intervals (method {say.quoted(result.method)})"
     lines = [f"{guarantee} hold at any sample size, each by itself."] if result.guaranteed else []
     if result.guaranteed and result.weighted and result.groups is None and not _is_auc(result):
-        lines[0] += " They take the largest weight here as the largest that a row can have."
+        lines[0] += " The proof assumes that no row, seen or not, outweighs the heaviest here."
     methods = [answer.method for answer in (result, beside) if answer is not None]
     return lines + [text for method, text in _SMALL_PRINT.items() if method in methods]
 

@@ -136,6 +136,8 @@ class Betting(Method):
     guaranteed = True
 
     def __init__(self, measure: Measure, batch: Batch) -> None:
+        if batch.weights is not None:
+            batch = batch._replace(weights=batch.weights / batch.weights.max())
         block = measure.block(batch)
         assert block is not None
         if isinstance(block, AUCBlock):

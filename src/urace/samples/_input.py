@@ -83,18 +83,18 @@ class Inputs:
         targets, classes = measure.targets(y, Classes(pos_label))
         measure, weights = measure.suited_to(classes), as_weights(sample_weight)
         codes = None if groups is None else group_codes(groups)
-        given = {
-            "labels": (y, targets),
-            "weights": (sample_weight, weights),
-            "groups": (groups, codes),
-        }
-        parts = {
-            what: own if isinstance(own, Sized) else read for what, (own, read) in given.items()
-        }
         sized = {
             n: c for n, c in columns.items() if isinstance(c, Sized) and not isinstance(c, Mapping)
         }
-        check_aligned({"labels": parts["labels"], **_as_scores(sized), **parts})
+        labels = y if isinstance(y, Sized) else targets
+        check_aligned(
+            {
+                "labels": labels,
+                **_as_scores(sized),
+                "weights": sample_weight if isinstance(sample_weight, Sized) else weights,
+                "groups": groups if isinstance(groups, Sized) else codes,
+            }
+        )
         measure.require_defined(targets, weights, classes)
         values = {name: measure.values(targets, c, classes, name) for name, c in columns.items()}
         check_aligned(
@@ -113,7 +113,6 @@ class Inputs:
         self._names = list(columns)
         self._columns = [targets, *(sized.values() if measure.needs_labels else [])]
         weights = measure.effective_weights(targets, weights)
-        weights = None if weights is None else weights / weights.max()
         self.groups: int | None = None
         rows = Batch(ids, targets, stacked, weights)
         if codes is not None:

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from urace._kernels import capacity
+from urace._kernels import capacity, levels
 
-_MOST_SORTED = 2**15  # scores at a time, which keeps a sort's work in the processor's cache
+_LONG = 2048  # with fewer rows, one sort of all the scorers together is faster
 
 
 class RankedBlock:
@@ -35,14 +35,19 @@ class RankedBlock:
         position[~is_rare] = np.arange(self.rare, len(y))
 
         self._slots = np.empty(scores.shape, np.uint32)
-        step = max(_MOST_SORTED // len(y), 1)
-        for first in range(0, len(scores), step):
-            some = scores[first : first + step]
-            order = np.argsort(some, axis=1)
-            ordered = some[0][order] if len(some) == 1 else np.take_along_axis(some, order, axis=1)
+        if len(y) >= _LONG and scores.dtype == np.float64:  # sort the rarer class only
+            by_class = np.concatenate([is_rare.nonzero()[0], (~is_rare).nonzero()[0]])
+            level = np.empty(len(y), np.int64)
+            for own, slots in zip(scores, self._slots, strict=True):
+                parted = own.take(by_class)
+                levels.fill_levels(np.sort(parted[: self.rare]), parted, level)
+                np.subtract(2 * self.rare, level, out=slots, casting="unsafe")
+        else:
+            order = np.argsort(scores, axis=1)
+            ordered = np.take_along_axis(scores, order, axis=1)
             steps = np.ascontiguousarray(ordered[:, 1:] != ordered[:, :-1])
-            slots = self._slots[first : first + step]
-            capacity.fill_slots(np.ascontiguousarray(order), steps, position, self.rare, slots)
+            order = np.ascontiguousarray(order)
+            capacity.fill_slots(order, steps, position, self.rare, self._slots)
         self._space = np.empty(2 * len(y) + self.rare + 1)
         self._is_reversed = not positives_are_rare
         if self._is_reversed:  # a rare row is then ranked well when it is below
