@@ -37,6 +37,15 @@ OF_TWO = [
 ]
 OF_MANY = ["roc_auc_ovr", "f1_macro", "balanced_accuracy", "log_loss", "brier_multiclass"]
 OF_NUMBERS = ["mse", "rmse", "mae", "r2"]
+# The metrics whose wrong claims are counted, and on which tables. mammography has 2.3% positives.
+CLAIMED = dict.fromkeys(
+    ["roc_auc", "average_precision", "recall_at_fpr(0.05)", "accuracy", "f1"],
+    ("adult", "mammography"),
+) | {
+    "f1_macro, 10 classes": ("pendigits",),
+    "rmse": ("california_housing", "diamonds"),
+    "mae": ("diamonds",),
+}
 
 
 @cache
@@ -155,9 +164,7 @@ def winners(data, trials):
 
     def rows():
         for metric, title, tables in cases(data):
-            for name in [
-                name for name in tables if name not in ("magic", "bank_marketing", "credit_default")
-            ]:
+            for name in [name for name in tables if name in CLAIMED.get(title, ())]:
                 counts = [
                     wrong_claims(metric, tables[name], trials, **s) for s in settings.values()
                 ]
@@ -203,7 +210,7 @@ def t_test(data, trials):
 PARTS = {
     "errors": (errors, 600),
     "winners": (winners, 400),
-    "electricity": (electricity, 400),
+    "electricity": (electricity, 200),
     "t-test": (t_test, 50),
 }
 

@@ -264,3 +264,11 @@ def test_a_users_function_gets_the_weights_as_given(weights):
     cost = urace.Metric.from_function(lambda y, p, sample_weight: sample_weight @ abs(y - p), False)
     result = urace.compare(Y, A, B, metric=cost, sample_weight=weights)
     assert result.first == pytest.approx(weights @ abs(Y - A))
+
+
+def test_one_look_at_a_users_function_has_a_fine_error():
+    mine = urace.Metric.from_function(lambda y, p: np.mean((y - p) ** 2), False)
+    exact = urace.compare(Y[:200], A[:200], B[:200], metric="mse")
+    assert urace.compare(Y[:200], A[:200], B[:200], metric=mine).variance == pytest.approx(
+        exact.variance
+    )

@@ -27,7 +27,7 @@ def error_terms(measure: Measure, batch: Batch, targets: Any = None) -> np.ndarr
     They are centred within each class of ``targets``, so that a file in blocks of one label does
     not look dependent. With too few rows, or a jackknife's few slices, they are NaN.
     """
-    if measure.terms(batch) < 100:
+    if measure.terms(batch) < max(batch.rows, 100):
         return np.full(batch.values.shape[:2], np.nan)
     terms = measure.influence(batch) * batch.rows
     if targets is not None and targets.ndim == 1:

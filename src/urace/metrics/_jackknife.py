@@ -12,6 +12,9 @@ from urace.metrics._metric import Metric
 from urace.metrics._protocol import Measure, group_starts
 
 SLICES = 20
+_MOST_SLICES = 200  # which leave a standard error a noise of 5%, where 20 leave 16%
+_MOST_ROWS = 2 * 10**7  # that the function is given in all, to spend on more slices
+_CALL = 5000  # the rows that take about as long as a call on none
 
 
 class Jackknife(Measure):
@@ -21,7 +24,8 @@ class Jackknife(Measure):
     row, and the other rows get 0: so sums of squares, and sums within groups, come out right.
     """
 
-    def __init__(self, metric: Metric, function: Callable[..., Any]) -> None:
+    def __init__(self, metric: Metric, function: Callable[..., Any], slices: int = SLICES) -> None:
+        self._slices = slices
         self.metric, self.function, self.name = metric, function, str(metric.name)
         self.bounds, self.greater_is_better = metric.bounds, bool(metric.greater_is_better)
 
@@ -60,8 +64,12 @@ class Jackknife(Measure):
             raise ValueError(f"The metric {self.name!r} gave {value}, outside {self.bounds}.")
         return float(value) if np.isfinite(value) else np.nan
 
+    def for_one_look(self, batch: Batch) -> "Jackknife":
+        affordable = _MOST_ROWS // (len(batch.ids) * (batch.rows + _CALL))
+        return Jackknife(self.metric, self.function, min(max(affordable, SLICES), _MOST_SLICES))
+
     def terms(self, batch: Batch) -> int:
-        return min(super().terms(batch), SLICES)
+        return min(super().terms(batch), self._slices)
 
     def influence(self, batch: Batch) -> np.ndarray:
         influence, count = np.zeros((len(batch.ids), batch.rows)), self.terms(batch)

@@ -139,7 +139,8 @@ class Metric:
         """Any metric of all the rows, such as a function of ``sklearn.metrics``.
 
         Its error is approximate. It comes from a jackknife, which leaves out each of 20 slices of
-        the rows in turn, so each look calls the function 21 times for each candidate.
+        the rows in turn, so each look of a race calls the function 21 times for each candidate.
+        ``rank`` and ``compare`` look once, and take up to 200 slices.
 
         Parameters
         ----------

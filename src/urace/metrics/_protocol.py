@@ -66,6 +66,10 @@ class Measure(ABC):
         """The measure to use once ``targets`` has seen all the labels. Its bounds may differ."""
         return self
 
+    def for_one_look(self, batch: Batch) -> "Measure":
+        """The measure to use if only this batch is judged, which can afford finer influences."""
+        return self
+
     def effective_weights(self, targets: Any, weights: np.ndarray | None) -> np.ndarray | None:
         """``weights``; or None where they cannot change the metric."""
         return None if weights is None or (weights == weights[:1]).all() else weights

@@ -115,6 +115,7 @@ class Inputs:
         weights = measure.effective_weights(targets, weights)
         self.groups: int | None = None
         rows = Batch(ids, targets, stacked, weights)
+        measure = measure.for_one_look(rows)
         if codes is not None:
             rows = self._grouped(measure, rows, codes)
             measure = measure if pooled else MeanOverGroups(measure)
