@@ -9,6 +9,7 @@ import uuid
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 from _common import labelled, parser, print_table, rate, read
 from scipy import signal, stats
 from sklearn.ensemble import HistGradientBoostingClassifier
@@ -18,6 +19,7 @@ from urace.online import ShadowRace
 from urace.online._shadow import _advice
 from urace.online._shadow._summary import is_streaky
 
+FIRST_DAY = np.datetime64("2024-01-01")
 RULES = {"normal": None, "betting": 1.0}
 
 
@@ -123,16 +125,33 @@ def baseball(data, folder, games):
     print(f"From game {each.since}: ({each.low:.5f}, {each.high:.5f}).\n")
 
 
-def speed(folder, rows, days, remember):
-    """A night's work on five models, with UUIDs for ids and labels that come a day late."""
-    rng, path = np.random.default_rng(0), folder / "speed.db"
-    shadow = ShadowRace(path, champion="0", wait="1D", remember=remember)
-    stems = [str(uuid.UUID(bytes=rng.bytes(16)))[:-4] for _ in range(rows)]
+def day_ids(stems, day):
+    """UUIDs that no other day has."""
+    return stems + f"{day:04x}"
+
+
+def random_stems(rows):
+    rng = np.random.default_rng(0)
+    return pl.Series([str(uuid.UUID(bytes=rng.bytes(16)))[:-4] for _ in range(rows)])
+
+
+def fill(path, rows):
+    """Make a store that remembers all the ids it will: 30 days'. Their scores do not matter."""
+    shadow, stems = ShadowRace(path, champion="0", wait="1D"), random_stems(rows).sort()
+    for days in np.split(np.arange(-30, 0), 10):
+        ids = pl.concat([day_ids(stems, 30 + day) for day in days])
+        shadow.add_scores(ids, FIRST_DAY + days.repeat(rows), {"0": np.zeros(len(ids))})
+        shadow.result(now=FIRST_DAY + 1)
+
+
+def nights(path, rows, days):
+    """Each night's work on five models, with UUIDs for ids and labels that come a day late."""
+    rng, shadow, stems = np.random.default_rng(0), ShadowRace(path), random_stems(rows)
     labels = [], []
     for day in range(days):
-        ids, y = [f"{day * 40503 % 65536:04x}{stem}" for stem in stems], rng.random(rows) < 0.1
+        ids, y = day_ids(stems, 30 + day).to_list(), rng.random(rows) < 0.1
         scores = {str(k): (1 + k / 10) * y + rng.normal(size=rows) for k in range(5)}
-        times = np.datetime64("2024-01-01") + day + rng.integers(86_400, size=rows).astype("m8[s]")
+        times = FIRST_DAY + day + rng.integers(86_400, size=rows).astype("m8[s]")
         clock = [time.perf_counter()]
         for step in (
             lambda: shadow.add_scores(ids, times, scores),  # noqa: B023
@@ -164,6 +183,7 @@ if __name__ == "__main__":
         if given.only in (None, "baseball"):
             baseball(given.data, Path(scratch), 500 if given.quick else 10**6)
         if given.only in (None, "speed"):
-            size = (2000, 6, 2) if given.quick else (10**6, 38, 30)
+            store, rows = Path(scratch) / "speed.db", 1000 if given.quick else 10**6
+            fill(store, rows)
             heading = ["day", "scores, s", "labels, s", "result, s", "all, s", "file, MB"]
-            print_table(heading, speed(Path(scratch), *size))
+            print_table(heading, nights(store, rows, 5))

@@ -43,7 +43,7 @@ def _view(result: ShadowResult) -> View:
     if result.through is not None:
         title += f", through {result.through}"
     statuses = [{"promote": "winner", "behind": "dropped"}.get(e.decision, "") for e in standings]
-    words = ["challenger", "decision", "since"]
+    words = ["challenger", "decision"]
     return View(title, columns, words, _verdict(result), _details(result), statuses)
 
 

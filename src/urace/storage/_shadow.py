@@ -98,17 +98,19 @@ class Tables:
         return any(period in self._read(part, ["period"])["period"] for part in parts)
 
     def _holding(self, kind: str, ids: pl.Series) -> Iterator[tuple[int, pl.Series]]:
-        """Each part that has some of these ids, with a mask of their rows."""
+        """Each part that may have some of these ids, with a mask of their rows."""
         if not (len(ids) and (parts := self._parts("kind = ?", kind))):
             return
-        # A table marked by the ids' hashes rules out most rows far faster than a join.
-        marked = np.zeros(1 << (16 * len(ids)).bit_length(), bool)
-        marked[_slots(ids, len(marked))] = True
+        # Hashes rule out most rows far faster than a join: first by a table of flags, then in full.
+        hashes = np.sort(ids.hash().to_numpy())
+        flags = np.zeros(16 * len(ids), bool)
+        flags[hashes % len(flags)] = True
         for part in parts:
             own = self._read(part, ["id"])["id"]
-            maybe = own.filter(pl.Series(marked[_slots(own, len(marked))]))
-            if len(maybe) and len(found := ids.filter(ids.is_in(maybe.implode()))):
-                yield part, own.is_in(found.implode())
+            suspects = own.hash().to_numpy()
+            suspects = np.sort(suspects[flags[suspects % len(flags)]])
+            if (hashes.take(hashes.searchsorted(suspects), mode="clip") == suspects).any():
+                yield part, own.is_in(ids.implode())
 
     def _parts(self, condition: str, *values: Any) -> list[int]:
         return [part for (part,) in self.sql(f"SELECT rowid FROM parts WHERE {condition}", values)]
@@ -127,14 +129,11 @@ class Tables:
 
     def _write(self, kind: str, rows: pl.DataFrame) -> None:
         most = min(_MOST_ROWS, max(1, int(len(rows) * 2**28 / rows.estimated_size())))
-        for part in rows.sort("period").iter_slices(most):
+        rows = rows if rows["period"].is_sorted() else rows.sort("period")
+        for part in rows.iter_slices(most):
             part.write_parquet(data := io.BytesIO(), compression="lz4", statistics=False)
             cells = kind, part["period"][0], part["period"][-1], len(part), data.getvalue()
             self.sql("INSERT INTO parts VALUES (?, ?, ?, ?, ?)", cells)
-
-
-def _slots(ids: pl.Series, size: int) -> np.ndarray:
-    return np.asarray(ids.hash().to_numpy() & np.uint64(size - 1))
 
 
 def stack(tables: list[pl.DataFrame]) -> pl.DataFrame:
@@ -174,6 +173,9 @@ class Store:
                 yield from _in_savepoint(connection)
                 return
             with closing(self._connect(create)) as connection:
+                connection.execute(
+                    "PRAGMA secure_delete = FAST"
+                )  # or freed parts are written twice
                 if not wait:
                     connection.execute("PRAGMA busy_timeout = 0")
                 connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")

@@ -352,6 +352,11 @@ def test_times_that_would_mislead_are_refused(make):
         shadow.add_scores([2], ["2024-01-01"], {"prod": [1.5]})
 
 
+def test_text_is_no_prediction_of_a_number(make):
+    with pytest.raises(ValueError, match="must be numbers, but hold 'n/a'"):
+        make(metric="mse").add_scores([1], [1], {"prod": ["n/a"]})
+
+
 def test_a_misspelt_champion_loses_nothing(make):
     shadow = feed(make(champion="prd"))
     with pytest.raises(ValueError, match="'prd' has no scores"):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from urace._validation import check_aligned, named_candidates
+from urace._validation import Classes, check_aligned, named_candidates
 from urace._validation.arrays import _is_missing, as_array, as_column, refuse_missing
 from urace.metrics import Measure
 
@@ -18,6 +19,8 @@ def as_ids(ids: Any) -> pl.Series:
     """Ids as text. 7, 7.0 and "7" are one id, and "007" is another."""
     if isinstance(ids, pl.Series) and ids.dtype == pl.String and not ids.has_nulls():
         return ids.alias("id")
+    if isinstance(ids, list) and set(map(type, ids)) == {str}:  # numpy would pad each to one width
+        return pl.Series("id", ids, pl.String)
     array = as_column(ids, "ids")
     refuse_missing(array, "ids")
     if array.dtype.kind in "iu":
@@ -80,9 +83,12 @@ def as_prediction(values: Any, what: str, measure: Measure) -> pl.Series:
 
 def _checked(cells: pl.Series, what: str, measure: Measure) -> pl.Series:
     if cells.dtype == pl.String:
-        if measure.response != "prediction" or not measure.needs_labels:
-            raise ValueError(f"The {what} must be numbers, but hold {cells.drop_nulls()[0]!r}.")
-        return cells
+        example = cells.drop_nulls()[0]
+        with suppress(ValueError):  # text can be a prediction only where it can be a label
+            if measure.response == "prediction" and measure.needs_labels:
+                measure.targets([example], Classes(example))
+                return cells
+        raise ValueError(f"The {what} must be numbers, but hold {example!r}.")
     low, high = (0.0, 1.0) if measure.response == "probability" else (-math.inf, math.inf)
     low, high = (low, high) if measure.needs_labels else measure.bounds
     wrong = ~cells.is_between(low, high) | (cells.is_infinite() & (measure.response != "score"))

@@ -69,13 +69,13 @@ def add_scores(
     was_closed = tables.find("closed", rows["id"]).select("id", "period")
     was_open = merged(tables.find("open", rows["id"]))
     _refuse_conflicts(rows, stack([was_closed, was_open]), words)
-    rows = rows.join(was_closed, on="id", how="anti")
+    rows = _without(rows, was_closed)
     is_late = pl.col("period") <= last_closed(tables)
     late = rows.filter(is_late).select("id", "period")
     rows = _with_news(rows.filter(~is_late), was_open)
     tables.append("closed", late)
     tables.append("open", rows)
-    facts["open_rows"] += len(rows.join(was_open, on="id", how="anti"))
+    facts["open_rows"] += len(_without(rows, was_open))
     facts["counts"]["late_scores"] += len(late)
     facts["counts"]["repeated"] += len(keys) - len(late) - len(rows)
 
@@ -91,12 +91,12 @@ def add_labels(tables: Tables, settings: Settings, ids: Any, y: Any) -> None:
     rows = merged(given, words)
     waiting = tables.find("labels", rows["id"])
     # Most labels are for open rows, and so need not be sought among the many closed ones.
-    unplaced = rows.join(tables.find("open", rows["id"], ["id"]), on="id", how="anti")
+    unplaced = _without(rows, tables.find("open", rows["id"], ["id"]))
     closed = tables.find("closed", unplaced["id"])
     known = stack([waiting, closed, rows.clear()]).drop_nulls("label")
     _refuse_conflicts(rows, known, words)
     latest = tables.facts["latest"]
-    rows = rows.join(known, on="id", how="anti").with_columns(
+    rows = _without(rows, known).with_columns(
         period=pl.lit(NEVER if latest is None else int(clock(tables).periods(latest)), pl.Int64),
         late=pl.col("id").is_in(closed["id"].implode()),
     )
@@ -155,9 +155,9 @@ def add_period(tables: Tables, settings: Settings, start: Any, values: Any) -> N
 
 def merged(rows: pl.DataFrame, words: dict[str, str] | None = None) -> pl.DataFrame:
     """One row an id, with the cells of all its rows. With ``words``, cells must not differ."""
-    is_repeated = rows["id"].is_duplicated()
-    if not is_repeated.any():
+    if np.diff(np.sort(rows["id"].hash().to_numpy())).all():  # a quick proof that none repeats
         return rows
+    is_repeated = rows["id"].is_duplicated()
     repeated = rows.filter(is_repeated)
     first = repeated.group_by("id").agg(pl.all().drop_nulls().first())
     _refuse_conflicts(repeated, first, words or {})
@@ -166,6 +166,8 @@ def merged(rows: pl.DataFrame, words: dict[str, str] | None = None) -> pl.DataFr
 
 def _refuse_conflicts(rows: pl.DataFrame, known: pl.DataFrame, words: dict[str, str]) -> None:
     """Raise if a cell differs from the known one. ``words`` names the columns to compare."""
+    if not len(known):
+        return
     both = rows.join(known, on="id", suffix=" known")
     for column in [each for each in words if each in rows and each in known]:
         new, old = both[column], both[f"{column} known"]
@@ -182,8 +184,14 @@ def _refuse_conflicts(rows: pl.DataFrame, known: pl.DataFrame, words: dict[str, 
             )
 
 
+def _without(rows: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
+    return rows.join(known, on="id", how="anti") if len(known) else rows
+
+
 def _with_news(rows: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
     """The rows that have a cell which their id's known row lacks."""
+    if not len(known):
+        return rows
     known = stack([known, rows.clear()]).select(rows.columns)
     both = rows.join(known, on="id", how="left", suffix=" known")
     news = (

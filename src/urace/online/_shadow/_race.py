@@ -213,6 +213,7 @@ class ShadowRace:
 
         The tests start afresh, with the next period to close. To promote the champion does nothing.
         """
+        name = str(name)
         with self._store.transaction(write=True) as tables:
             if name != champion_of(tables.facts):
                 _require_challenger(name, challengers(tables.facts))
@@ -221,6 +222,7 @@ class ShadowRace:
 
     def remove(self, name: str) -> None:
         """Stop judging a challenger, and ignore its further scores until `readmit`."""
+        name = str(name)
         with self._store.transaction(write=True) as tables:
             if name not in tables.facts["removed"]:
                 _require_challenger(name, challengers(tables.facts))
@@ -228,6 +230,7 @@ class ShadowRace:
 
     def readmit(self, name: str) -> None:
         """Take a removed challenger's scores again. Its earlier gaps still count."""
+        name = str(name)
         with self._store.transaction(write=True) as tables:
             removed = tables.facts["removed"]
             _require_challenger(name, challengers(tables.facts) + removed)

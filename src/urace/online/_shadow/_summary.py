@@ -87,13 +87,16 @@ def is_streaky(autocorrelation: float, periods: int) -> bool:
 
 
 def streak_notes(standings: Any, rule: str) -> list[str]:
-    """A warning for each challenger whose gaps run in streaks."""
+    """A warning, if any challenger's gaps run in streaks."""
+    names = [
+        repr(each.name) for each in standings if is_streaky(each.autocorrelation, each.counted)
+    ]
+    if not names:
+        return []
+    often = ", more often than δ" if rule == "normal" else ""
     return [
-        f"The gaps of {each.name!r} run in streaks, so a passing one may be taken for a gain"
-        f"{', more often than δ' if rule == 'normal' else ''}. Longer periods are safer: start a "
-        "new store with them, on periods still to come."
-        for each in standings
-        if is_streaky(each.autocorrelation, each.counted)
+        f"The gaps of {' and '.join(names)} run in streaks, so a passing one may be taken for a "
+        f"gain{often}. Longer periods are safer: use them in a new store, on rows still to come."
     ]
 
 
