@@ -43,6 +43,7 @@ def test_every_metric_finds_the_best_and_says_whether_that_is_proved(metric, tmp
     assert result.guaranteed == (metric in PROVED) == (result.settings.rule == "betting")
     assert ("approximate" in result.verdict) == ("approximate" in repr(result).split("\n")[0])
     assert ("approximate" in result.verdict) != result.guaranteed
+    assert ("guaranteed" in result.to_frame("polars").columns) != result.guaranteed
     assert stream(metric, tmp_path).result().standings == result.standings
 
 

@@ -31,8 +31,12 @@ class View:
 
 
 def records(result: Any) -> list[dict[str, Any]]:
-    """A result's standings as one dict each; without standings, its own fields as the only one."""
-    return [_fields(entry) for entry in getattr(result, "standings", [result])]
+    """A result's standings as one dict each; without standings, its own fields as the only one.
+
+    A table travels without its verdict, so each row of one that is not guaranteed says so.
+    """
+    flag = {} if getattr(result, "guaranteed", True) else {"guaranteed": False}
+    return [_fields(entry) | flag for entry in getattr(result, "standings", [result])]
 
 
 def _fields(entry: Any) -> dict[str, Any]:
