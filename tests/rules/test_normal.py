@@ -119,6 +119,7 @@ def test_heavy_tails_get_a_warning_and_light_ones_do_not():
     rng = np.random.default_rng(0)
     y, errors = rng.normal(size=3000), rng.normal(size=(2, 3000))
     assert not urace.run_race(y, (y + errors).T, metric="mse").notes
+    assert not urace.run_race(y, {"a": y / 3, "copy": y * (1 / 3)}, metric="rmse").notes
     errors[0, ::500] = 20
     with pytest.warns(UserWarning, match="heavy tails"):
         assert urace.run_race(y, (y + errors).T, metric="mse").notes

@@ -142,10 +142,10 @@ def _suggest_tolerance(
     errors = (influence[1:] - influence[0]).std(axis=1) * batch.rows / math.sqrt(stop - start)
     gaps = np.abs(np.array(estimates)[ids[1:]] - estimates[ids[0]])
     # Wealth must reach the threshold, and a little more pays for learning the bet. With no
-    # variance at all, the largest stake still takes `level` / tolerance units to get there.
+    # variance at all, a bet's largest stake still takes `level` / tolerance units to get there.
     level = math.log(2 * (len(race.entrants) - 1) / race.settings.delta) + 2
     width = race.measure.bounds[1] - race.measure.bounds[0]
-    floor = level * width * batch.rows / (units * (stop - start)) if width < math.inf else 0.0
+    floor = level * width * batch.rows / (units * (stop - start)) if race.traits.proved else 0.0
     needed = max(float((math.sqrt(2 * level) * errors - gaps).max()), 0.0) + floor
     if not needed > 0:
         return None

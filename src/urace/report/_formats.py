@@ -137,7 +137,7 @@ def as_csv(records: Sequence[Mapping[str, Any]]) -> str:
     """Records at full precision, for a spreadsheet or a program."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(records[0])
+    writer.writerow(records[0] if records else ())
     writer.writerows(map(_csv_cell, record.values()) for record in records)
     return text.getvalue().removesuffix("\n")
 

@@ -105,6 +105,8 @@ class Gaps:
     def rests_on_few(self) -> int | None:
         """About how many rows the gap between the first two rests on, if that stays very few."""
         dof = self._pair_spread(np.array([0]), np.array([1]))[1][0]
+        if np.abs(np.subtract(*self._influence)).max() <= 1e-9 * self._largest.max():
+            return None  # copies, which differ by rounding
         return round(dof) if self._terms >= 100 and dof < min(self._terms / 10, 40) else None
 
     def intervals(self, alpha: np.ndarray) -> np.ndarray:
