@@ -119,7 +119,7 @@ def _order_survivors(race: Controller, estimates: list[float]) -> tuple[list[int
         shared |= {i: _exact(race, i, span) for i in judged if race.entrants[i].joined < span[0]}
     sign = 1 if race.measure.greater_is_better else -1
     guess = race.goal.best_guess(race.lineup, {index: sign * shared[index] for index in judged})
-    first = set(race.chosen or ()) or {*race.lineup.accepted, guess}
+    first: tuple[int | None, ...] = race.chosen or (*race.lineup.accepted, guess)
     shared |= {index: estimates[index] for index in race.lineup.accepted}
     badness = {index: _badness(race, estimate) for index, estimate in shared.items()}
     order = sorted(shared, key=lambda index: (index not in first, badness[index]))
