@@ -61,6 +61,17 @@ def test_it_gives_what_the_class_gives(run, tmp_path):
     assert run("shadow s.db --readmit prod")["decisions"] == {"prod": "hold"}
 
 
+@pytest.mark.parametrize("spelling", ["%d.%m.%Y", "%d %b %Y", "%Y/%m/%d %H:%M", "%m/%d/%Y"])
+def test_dates_and_headings_as_people_write_them(run, spelling):
+    expected = run(JOB.replace("s.db", "iso.db"))
+    times = pl.col("scored_at").cast(pl.Datetime).dt.strftime(spelling)
+    TABLE.with_columns(times).rename({"prod": "PROD"}).write_csv("s.csv")
+    doubtful = spelling.startswith("%m")
+    if doubtful:
+        assert "row 2, column 'scored_at'" in run(JOB, code=2)
+    assert run(JOB + f" --time-format {spelling}" * doubtful) == expected
+
+
 def test_periods_from_a_warehouse(run):
     pl.DataFrame({"day": range(30), "a": 2 + RNG.random(30), "b": RNG.random(30)}).write_csv(
         "p.csv"

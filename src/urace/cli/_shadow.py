@@ -63,6 +63,7 @@ _SETTINGS = {
 _COLUMNS = {
     "--id": flag("COL", "the column of ids", default="id"),
     "--time": flag("COL", "the column of times (default: one named like time or date)"),
+    "--time-format": flag("FMT", "such as %%d/%%m/%%Y, for times that are not plain"),
     "--label": flag("COL", "the column of outcomes"),
     "--weight": flag("COL", "each row's weight"),
     "--columns": COLUMNS["--columns"] | {"help": "the models (default: every other of numbers)"},
@@ -128,8 +129,9 @@ def _job(shadow: "ShadowRace", options: Namespace) -> Any:
         return shadow.result(options.now)
     decimal = {"point": ".", "comma": ","}.get(options.decimal)
     given = options.id, options.time, options.label, options.weight
-    layout = read.Layout(*given, options.columns, options.ignore, decimal)
+    layout = read.Layout(*given, options.columns, options.ignore, decimal, options.time_format)
     with shadow.transaction():
+        before = [shadow.champion, *shadow.challengers]
         for name in options.readmit:
             shadow.readmit(name)
         for path in options.scores:
@@ -146,6 +148,8 @@ def _job(shadow: "ShadowRace", options: Namespace) -> Any:
             with _table(path, options) as table:
                 for start, values in () if table is None else read.periods(table, layout):
                     shadow.add_period(start, values)
+        if joined := [name for name in shadow.challengers if name not in before]:
+            tell(f"Joined as challengers: {', '.join(map(repr, joined))}.")
         if options.promote is not None:
             shadow.promote(options.promote)
         for name in options.remove:

@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import polars as pl
 
-from urace.report._words import listed
+from urace.report._words import listed, quoted
 from urace.tables._labels import as_keys, class_key, has_label_name
 from urace.tables._numbers import as_numbers, kind
 from urace.tables._table import FileError, Table, first, folded
 
 _TIME_NAME = re.compile(r"(.*[\W_])?(time(stamp)?|date(time)?|day|ts|period|start|at)")
+# 03/04/2024 is not among these: one night's file may not show which number is the month.
+_PLAIN_DATES = ("%Y/%m/%d", "%d.%m.%Y", "%d %B %Y", "%d-%B-%Y", "%B %d, %Y")
 _WEIGHT_NAME = re.compile(r"(sample.?)?weights?")
 
 
@@ -25,6 +28,7 @@ class Layout(NamedTuple):
     columns: list[str]
     ignore: list[str]
     decimal: str | None
+    time_format: str | None
 
 
 def scores(table: Table, layout: Layout, known: Sequence[str]) -> tuple[Any, ...]:
@@ -82,10 +86,26 @@ def _time_column(table: Table, layout: Layout, taken: list[str | None]) -> str:
 
 def _times(table: Table, name: str, layout: Layout) -> pl.Series:
     column = table.columns[name]
-    is_numbers = kind(column) == "numbers"
-    return _whole(
-        table, name, as_numbers(table, name, layout.decimal) if is_numbers else as_keys(column)
-    )
+    if layout.time_format is None and kind(column) == "numbers":
+        return _whole(table, name, as_numbers(table, name, layout.decimal))
+    cells = _whole(table, name, as_keys(column))
+    if cells.dtype.is_temporal():
+        return cells
+    cells = cells.cast(pl.String)
+    if layout.time_format is None and cells.str.contains(r"^\d{4}-\d").all():
+        return cells  # ISO text, which the race reads itself
+    usual = [day + time for day in _PLAIN_DATES for time in ("", " %H:%M", " %H:%M:%S")]
+    unread = cells.str.contains(r"^\d{4}-\d").not_()
+    for spelling in usual if layout.time_format is None else [layout.time_format]:
+        with suppress(pl.exceptions.PolarsError):  # a format that is none
+            times = cells.str.to_datetime(spelling, strict=False)
+            has_short_year = layout.time_format is None and (times.dt.year() < 1000).any()
+            if not (times.has_nulls() or has_short_year):
+                return times
+            unread = times.is_null() if 2 * times.null_count() < len(times) else unread
+    row = first(unread) if unread.any() else 0
+    advice = "Write times as 2024-03-31, or give their --time-format, such as %d/%m/%Y."
+    raise table.error(row, name, f"{quoted(cells[row])} cannot be read as a time. {advice}")
 
 
 def _cells(table: Table, name: str, layout: Layout) -> pl.Series:
@@ -113,19 +133,20 @@ def _models(
             for name in ([text] if text in table.columns else text.split(","))
         ]
 
+    spelt = {folded(name): name for name in known}
     if layout.columns:
         names = list(map(table.find, named(layout.columns)))
     else:
         unwanted = set(map(folded, [*named(layout.ignore), *filter(None, [layout.label])]))
         free = [n for n in table.columns if n not in taken and folded(n) not in unwanted]
-        names = [name for name in free if name in known or _may_be_scores(table, name)]
+        names = [name for name in free if folded(name) in spelt or _may_be_scores(table, name)]
         if left := [name for name in free if name not in names]:
             table.notes.append(f"Not taken for models: {listed(left, 8)}. --columns names them.")
-        if new := [name for name in names if name not in known] * bool(known):
-            table.notes.append(f"Taken for challengers: {listed(new, 8)}.")
     if not names:
         raise FileError("no column holds a model's numbers. Name the models with --columns.")
-    return {name: _cells(table, name, layout) for name in names}
+    own = {name: spelt.get(folded(name), name) for name in names if name not in known}
+    own = {name: model for name, model in own.items() if model not in names}  # 'PROD' is 'prod'
+    return {own.get(name, name): _cells(table, name, layout) for name in names}
 
 
 def _may_be_scores(table: Table, name: str) -> bool:
