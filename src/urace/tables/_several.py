@@ -118,7 +118,7 @@ def _prepare(part: Part, request: Request, keys: Sequence[str]) -> None:
         matches(free, request.columns), ""
     )
     if not request.columns:
-        # Whether a column predicts classes is judged once all the files are joined.
+        # Whether a column predicts classes is judged later, with the labels of any file.
         reasons = {name: why_no_candidate(table, name, request, None) for name in free}
         reasons |= dict.fromkeys(table.like_weights, "weights")
     part.reasons = reasons | dict.fromkeys(matches(free, request.ignore), "ignored")
