@@ -39,6 +39,17 @@ def test_a_gate_has_exit_codes(cli, race, flags, code):
     assert cli(f"{race} --gate old {flags}").code == code
 
 
+def test_a_pass_on_rows_that_drift_leaves_the_gate_open(cli):
+    label, rows = np.arange(1200) % 2, np.arange(1200)
+    right = {"old": LUCK < 0.5, "new": np.where(rows < 300, 0.1, 0.99) > LUCK}
+    guesses = {name: np.where(hit, label, 1 - label) for name, hit in right.items()}
+    pl.DataFrame({"label": label, **guesses}).write_csv("drift.csv")
+    line = "race drift.csv --metric accuracy --gate old --margin -0.45 --format json"
+    assert cli(line).code == 0
+    shown = cli(f"{line} --keep-order")
+    assert (shown.code, json.loads(shown.out)["decisions"]) == (3, {"new": "open"})
+
+
 def test_top(cli):
     expected = urace.race_items(None, RIGHT, goal=urace.Top(3)).to_dict()
     assert cli("items items.csv --top 3 --require-winner --json").json == expected

@@ -45,7 +45,7 @@ def test_a_flag_picks_the_filter_and_the_metric(read):
     with pytest.raises(FileError, match="no score 'bleu'"):
         read(log, score="bleu")
     assert values(read(log, score="exact_match,strict")) == {"run1": [1, 0, 0]}
-    assert values(read(log, score="loose,F1")) == {"run1": [0.5] * 3}
+    assert values(read(log, score="loos,F1")) == {"run1": [0.5] * 3}
 
 
 def test_an_older_harness_lists_no_metrics(read):
@@ -161,7 +161,7 @@ def with_sample(log, **changes):
         ([json.dumps(inspect("CI"), indent=2)[:-40]], "cut short"),
         ([archive(inspect("CI"))[:-40]], "cut short"),
         ([archive(inspect("CI"), ended=False)], "cut short"),
-        ([harness([1]), inspect([None, None])], "run2.json: .*holds no scores"),
+        ([harness([1]), inspect([None, None])], "run2.json: .*holds no scores.*one by one"),
         ([promptfoo({})], "holds no scores"),
         ([harness([1, 0]) + harness([1])], "item '0' comes twice"),
         ([with_sample(inspect("CI"))], "item 'sums/1' comes twice"),

@@ -103,6 +103,10 @@ def test_groups_and_items_in_long_form(tmp_path):
     rows = [f"q{n},t{n // 2},{name},{n % 2}" for name in "ab" for n in range(4)]
     scores = read(tmp_path, ["case,topic,model,p", *rows], long=LONG, metric=None, group="topic")
     assert scores.groups.tolist() == [0, 0, 1, 1]
+    assert "--group" not in " ".join(scores.notes)
+    assert "--group set" in " ".join(
+        read(tmp_path, RUNS, metric=None, long=RUNS[0].split(",")).notes
+    )
     assert scores.candidates["b"].tolist() == [0, 1, 0, 1]
 
 
@@ -120,3 +124,7 @@ def test_a_case_may_be_keyed_by_several_columns(tmp_path):
     scores = read(tmp_path, RUNS, metric=None, long=RUNS[0].split(","), group="set")
     assert scores.candidates["b"].tolist() == [0, 0, 0.5, 1]
     assert scores.groups.tolist() == [0, 0, 1, 1]
+    assert "--group" not in " ".join(scores.notes)
+    assert "--group set" in " ".join(
+        read(tmp_path, RUNS, metric=None, long=RUNS[0].split(",")).notes
+    )

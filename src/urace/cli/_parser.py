@@ -12,6 +12,11 @@ from urace._version import __version__
 from urace.cli import _demo, _label, _race, _sample, _shadow
 
 _MODULES = [_race, _sample, _shadow, _label, _demo]
+_ELSEWHERE = {
+    "--baseline": ". It is a flag of `urace rank`; in a race, give --gate BASELINE.",
+    "--gate": ". It is a flag of `urace race` and `items`; for `rank`, give --baseline COL.",
+    "--values": ". It is a flag of `urace rank` and `compare`; to race values, use `urace items`.",
+}
 _EPILOG = """\
 examples:
   urace demo
@@ -45,7 +50,8 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
             words[at : at + 2] = [f"{words[at]}={words[at + 1]}"]
     options, rest = parser.parse_known_args(words or ["--help"])
     if rest and (not hasattr(options, "files") or any(word.startswith("-") for word in rest)):
-        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+        hints = [_ELSEWHERE.get(word.partition("=")[0], "") for word in rest]
+        parser.error(f"unrecognized arguments: {' '.join(rest)}{max(hints)}")
     if rest:  # names that follow a flag
         options.files += rest
     return options

@@ -17,6 +17,10 @@ _USUAL_NAME = re.compile(
     r"(true|actual|gold)?(labels?|class|target|outcome|y)(true|test|val)?"
     r"|(ground)?truth|true|actual|observed|gold"
 )
+_NO_LABEL = (
+    " If there is none, since the table holds each model's results, use `urace rank --values` or "
+    "`urace items`."
+)
 _PLAIN_PAIRS = [("1", "0"), ("1", "-1"), ("yes", "no"), ("y", "n"), ("t", "f")]
 _PLAIN_PAIRS += [("positive", "negative"), ("pos", "neg"), ("+", "-")]
 
@@ -80,10 +84,12 @@ def find_label(table: Table, taken: Collection[str], positive: str | None, binar
     if len(choices) == 1:
         return choices[0]
     if choices:
-        raise FileError(f"the label could be any of {listed(choices, 15)}. Say which by --label.")
+        raise FileError(
+            f"the label could be any of {listed(choices, 15)}. Say which by --label.{_NO_LABEL}"
+        )
     raise FileError(
         f"none of {listed(list(free) or list(table.columns), 15)} is plainly the label"
-        f"{', which takes two values' if binary else ''}. Name it with --label."
+        f"{', which takes two values' if binary else ''}. Name it with --label.{_NO_LABEL}"
     )
 
 

@@ -1,9 +1,11 @@
 """The columns of one file that have a role: label, group, weight, cost, and those of long form."""
 
+import shlex
 from collections.abc import Sequence
 
 import polars as pl
 
+from urace.report._words import listed, quoted
 from urace.tables import _numbers as numbers
 from urace.tables._labels import find_label
 from urace.tables._long import keep_models, widen
@@ -67,6 +69,12 @@ def widened(table: Table, request: Request, roles: Roles) -> Table:
     unread = pl.Series(dtype=pl.Null).extend_constant(None, len(wide.rows))
     wide.columns = dict.fromkeys(others, unread) | wide.columns
     wide.like_weights = [name for name in table.like_weights if name != value]
+    if len(case) > 1 and "group" not in roles:
+        wide.notes.append(
+            f"warning: each combination of {listed(case)} counts as independent. If those that "
+            f"share a {quoted(case[0])} go together, as seeds on one data set do, give "
+            f"--group {shlex.quote(case[0])}: without it, the answer is too sure."
+        )
     return wide
 
 

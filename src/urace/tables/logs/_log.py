@@ -70,7 +70,10 @@ class Log:
         )
         names = list(dict.fromkeys(found))
         if not names:
-            raise FileError(f"this log of {self.tool} holds no scores: no number for each item.")
+            raise FileError(
+                f"this log of {self.tool} holds no scores: no number for each item. To go on "
+                "without it, name the other files one by one, or move it out of their folder."
+            )
         if wanted is None and self.usual in names:
             if others := [name for name in names if name != self.usual]:
                 self.notes.append(f"For {listed(others)} instead, give --score.")
@@ -80,6 +83,7 @@ class Log:
             parts = set(folded(wanted).split(","))
             matches = [name for name in names if name == wanted]
             matches = matches or [name for name in names if parts <= set(folded(name).split(","))]
+            matches = matches or [n for n in names if all(part in folded(n) for part in parts)]
         if len(matches) == 1:
             return matches[0]
         problem = "several scores" if matches else f"no score {quoted(wanted)}, but"
