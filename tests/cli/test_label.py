@@ -116,7 +116,7 @@ def test_bad_input_is_an_error_and_leaves_the_race_as_it_was(label):
         (["--tell", "foreign.csv"], {}, "no ticket of this race"),
         (["--tell", "second.csv"], {}, "before, so it cannot now be"),
         (["--tell", "fine.csv", "--tell", "eel.csv"], {}, "eel.csv: row 11, column 'label': 'eel'"),
-        (["--tell", "bare.csv"], {}, "no column 'ticket'"),
+        (["--tell", "bare.csv"], {}, "no column 'ticket', which ties"),
         (["--tell", "race-2.csv"], {"state": "old.state"}, "has not been asked for"),
         (["--tell", "fine.csv"], {"state": "typo.state"}, "no such race"),
         (["--tell", "fine.csv"], {"state": "plain.state"}, "another kind of race"),
@@ -155,6 +155,28 @@ def test_probabilities_and_known_labels_give_the_race_that_python_does(label, me
     race.tell(rows := race.ask(15), words[rows])
     assert result == race.result().to_dict()
     assert filled("race-1.csv")["row"].astype(int).tolist() == (rows + 2).tolist()
+
+
+def test_a_corrected_label_starts_the_race_again_from_all_the_labels(label):
+    label("--ask", "8", "--tolerance", "0.001", "--show", "text")
+    sheet = filled("race-1.csv")
+    sheet.assign(
+        label=["dog" if sheet["label"][0] == "cat" else "cat", *sheet["label"][1:]]
+    ).to_csv("slip.csv")
+    sheet.to_csv("mended.csv")
+    label("--tell", "slip.csv")
+    assert "add --correct" in label("--tell", "mended.csv")[2]
+    code, result, err = label("--tell", "mended.csv", "--correct", "--ask", "5")
+    assert (code, result["rows_known"], result["settings"]["tolerance"]) == (0, 8, 0.001)
+    assert "1 label corrected" in err
+    labels = urace.load("race.state")._source.labels
+    assert (labels == Y).sum() == 8
+    assert "text" in filled("race-2.csv")
+
+
+def test_a_forgotten_sheet_is_mentioned(label):
+    assert "earlier sheets" not in label("--ask", "8")[2]
+    assert "8 rows of earlier sheets" in label("--ask", "8")[2]
 
 
 def test_a_gate_sets_the_exit_code(label):

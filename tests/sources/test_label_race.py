@@ -194,6 +194,19 @@ def test_every_form_of_prediction_gives_the_same_race():
     assert finish(urace.LabelRace(spam, metric="brier"), Y == 1).rows == expected
 
 
+def test_labels_looked_up_by_a_pandas_index_are_refused():
+    index = np.random.default_rng(0).permutation(600)
+    frame, truth = pd.DataFrame(GUESSES, index), pd.Series(Y, index)
+    race = pickle.loads(pickle.dumps(urace.LabelRace(frame)))
+    rows = race.ask(10)
+    with pytest.raises(ValueError, match="iloc"):
+        race.tell(rows, truth[rows])
+    with pytest.raises(ValueError, match="index"):
+        urace.LabelRace(frame, known=truth.sample(frac=1, random_state=0))
+    race.tell(rows, pd.Series(Y[rows]))
+    assert finish(race, truth.iloc).winner == "good"
+
+
 def test_a_class_that_nobody_predicts_can_be_declared():
     race = urace.LabelRace(
         {"a": ["cat", "dog"], "b": ["dog", "cat"]}, classes=["dog", "cat", "eel"]

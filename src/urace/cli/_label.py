@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from urace.cli import _converters as to
 from urace.cli import _goals as goals
-from urace.cli._flags import COLUMNS, DELTA, LABEL, RACING, READING, add_command, flag
+from urace.cli._flags import COLUMNS, DELTA, LABEL, RACING, READING, add_command, flag, switch
 from urace.cli._output import Answer, OutputError, UsageError, tell
 
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ _SHEETS = {
     "--state": flag("FILE", "the race so far; made on the first run") | {"required": True},
     "--tell": flag("SHEET", "read a sheet's labels: blank for not yet, ? for never")
     | {"action": "append", "default": []},
+    "--correct": switch("let a sheet change earlier labels; the race then starts again from them"),
     "--ask": flag("N", "write a sheet of the next N rows to label", to.whole(1)),
     "--out": flag("FILE", "the new sheet (default: beside the state, numbered)"),
     "--id": flag("COL", "the column that names each row on the sheet (default: id)"),
@@ -131,13 +132,14 @@ def _same_race(race: "LabelRace", table: "Table", options: Namespace) -> "LabelR
 
 def _go_on(race: "LabelRace", table: "Table", state: Path, options: Namespace) -> Answer:
     import urace
-    from urace.cli._sheet import read_sheet, write_sheet
-    from urace.tables._table import about_file
+    from urace.cli._sheet import take_sheets, write_sheet
 
-    for sheet in options.tell:
-        with about_file(sheet):
-            told = read_sheet(sheet, race)
-        tell(f"{sheet}: {told}")
+    race = take_sheets(options.tell, race, options.correct)
+    if not (options.tell or race.done) and (waiting := len(race._source.open_rows)):
+        tell(
+            f"warning: {waiting:,} rows of earlier sheets have no label yet, and come first on any "
+            "new sheet. A sheet that you have filled in counts only once you give it to --tell."
+        )
     rows = race.ask(options.ask) if options.ask else ()
     numbered = (state.with_name(f"{state.stem}-{n}.csv") for n in range(1, 1_000_000))
     path = Path(options.out) if options.out else next(p for p in numbered if not p.exists())

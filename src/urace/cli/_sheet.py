@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from urace.cli._output import tell
 from urace.report._formats import _csv_cell, as_csv
 from urace.report._words import counted, listed, quoted
 from urace.rules._outcomes import NO_LABEL
@@ -20,7 +21,7 @@ from urace.sources._label_race import LabelRace
 from urace.sources.labels._source import UNTOLD
 from urace.tables._labels import class_key
 from urace.tables._read import read_table
-from urace.tables._table import Table, folded
+from urace.tables._table import FileError, Table, about_file, folded
 
 _NEVER = "?"
 _TICKET = re.compile(r"r(\d{1,12})-[0-9a-f]{8}")
@@ -65,14 +66,56 @@ def write_sheet(path: Path, race: LabelRace, table: Table, rows: Any) -> None:
         file.write(f"{as_csv(records)}\n")
 
 
-def read_sheet(path: str, race: LabelRace) -> str:
-    """Tell the race a sheet's labels, all or none, and say what was read."""
+def take_sheets(paths: list[str], race: LabelRace, may_correct: bool) -> LabelRace:
+    """Tell the race the sheets' labels, all or none. A corrected label makes it a new race."""
+    source, classes = race._source, race._source.pool.predictions.classes
+    rows = np.flatnonzero(source.labels != UNTOLD).tolist()
+    before = {
+        row: None if source.labels[row] == NO_LABEL else classes[source.labels[row]] for row in rows
+    }
+    told = dict(before)
+    for path in paths:
+        with about_file(path):
+            tell(f"{path}: {_read(path, race, told, may_correct)}")
+    if not (corrected := sum(told[row] != label for row, label in before.items())):
+        race.tell(list(told), list(told.values()))
+        return race
+    tell(
+        f"{counted(corrected, 'label')} corrected. The race starts again, with every label so far "
+        "as known and a new chance of error. Its earlier sheets are no longer valid."
+    )
+    return _started_again(race, told)
+
+
+def _started_again(race: LabelRace, known: dict[int, Any]) -> LabelRace:
+    controller, (columns, classes, _) = race._source.race, race._source.pool.predictions
+    settings, labels = controller.settings, np.array(classes, object)
+    new = LabelRace(
+        {name: each if each.dtype.kind == "f" else labels[each] for name, each in columns.items()},
+        metric=controller.measure,  # type: ignore[arg-type]
+        goal=settings.goal,
+        delta=settings.delta,
+        tolerance=settings.tolerance,
+        classes=classes,
+        pos_label=settings.pos_label,
+        known=known,
+        random_state=settings.random_state,
+    )
+    new._sheet = race._sheet
+    return new
+
+
+def _read(path: str, race: LabelRace, told: dict[int, Any], may_correct: bool) -> str:
+    """Add a sheet's labels to ``told``, and say what was read."""
     sheet = read_table(path, as_text=["label", "ticket"])
+    if "ticket" not in map(folded, sheet.columns):
+        raise FileError(
+            "it has no column 'ticket', which ties each label to its row and race. Copy that "
+            "column back from the sheet as it was written; --ask writes the open rows again."
+        )
     label, ticket = sheet.find("label"), sheet.find("ticket")
-    source, ticket_of = race._source, _tickets(race)
+    source, ticket_of, before = race._source, _tickets(race), len(told)
     classes, asked = source.pool.predictions.classes, set(source.asked.tolist())
-    before = {row: source.labels[row] for row in asked if source.labels[row] != UNTOLD}
-    told = {row: None if place == NO_LABEL else classes[place] for row, place in before.items()}
     blank = 0
     for index, cells in enumerate(zip(sheet.columns[ticket], sheet.columns[label], strict=True)):
         code, typed = ("" if cell is None else str(cell).strip() for cell in cells)
@@ -96,9 +139,12 @@ def read_sheet(path: str, race: LabelRace) -> str:
                 f"{quoted(typed)} is none of the classes {listed(classes, 12)}. Leave the cell "
                 f"blank for now, or type {_NEVER} if the row cannot be labelled.",
             )
-        if told.setdefault(row, meant) != meant:
-            earlier = quoted(_NEVER if told[row] is None else told[row])
-            problem = f"it was labelled {earlier} before, so it cannot now be {quoted(typed)}."
-            raise sheet.error(index, label, problem)
-    race.tell(list(told), list(told.values()))
-    return f"{counted(len(told) - len(before), 'new label')}, and {blank:,} still blank."
+        if told.get(row, meant) != meant and not may_correct:
+            raise sheet.error(
+                index,
+                label,
+                f"it was labelled {quoted(_NEVER if told[row] is None else told[row])} before, so "
+                f"it cannot now be {quoted(typed)}. If the new label is right, add --correct.",
+            )
+        told[row] = meant
+    return f"{counted(len(told) - before, 'new label')}, and {blank:,} still blank."

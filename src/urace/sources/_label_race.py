@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from urace._validation import Classes, check_count
+from urace._validation import Classes, check_count, named_candidates
 from urace._validation.arrays import _is_missing, as_column
 from urace.goals._best import Best
 from urace.goals._protocol import Goal
@@ -21,7 +21,14 @@ from urace.rules._labels import LabelRule
 from urace.rules._outcomes import NO_LABEL
 from urace.sources._order import make_seed
 from urace.sources.labels._pool import Pool
-from urace.sources.labels._predictions import Predictions, check_predictions, describe, served
+from urace.sources.labels._predictions import (
+    Predictions,
+    check_index,
+    check_predictions,
+    describe,
+    index_marks,
+    served,
+)
 from urace.sources.labels._source import UNTOLD, LabelSource
 from urace.sources.labels._standings import result_of
 
@@ -93,6 +100,8 @@ class LabelRace:
         random_state: Any = 0,
     ) -> None:
         measure = served(metric)
+        predictions = named_candidates(predictions)
+        self._index = index_marks(*predictions.values())
         checked = check_predictions(predictions, measure, classes, pos_label)
         measure = measure.suited_to(Classes(labels=checked.classes))
         settings = make_settings(
@@ -108,6 +117,7 @@ class LabelRace:
         )
         pool = Pool(checked, measure)
         labels = _known_labels(known, pool)
+        check_index(known, self._index, slice(None))
         rule = _rule(pool, measure, labels)
         race = Controller(list(checked.columns), settings, measure, goal or Best(), rule)
         self._source = LabelSource(pool, rule, race, labels, np.empty(0, np.int64))
@@ -137,6 +147,8 @@ class LabelRace:
     def tell(self, rows: Any, labels: Any) -> None:
         """Give the labels of some rows that were asked for: one or many, in any order.
 
+        Rows are positions, so with pandas take ``labels.iloc[rows]``.
+
         The label None marks a row that cannot be labelled. The guarantee then holds whatever its
         label is. A label counts once those drawn before it are in. Telling the same label again
         changes nothing, and a refused call leaves the race exactly as it was.
@@ -147,13 +159,14 @@ class LabelRace:
         if len(given) != len(positions):
             raise ValueError(f"There are {len(positions):,} rows, but {len(given):,} labels.")
         source = self._source
+        positions = [_row(position, len(source.labels)) for position in positions]
+        check_index(labels, self._index, positions)
         with self._lock:
             told, may_tell = source.labels.copy(), source.labels != UNTOLD
             may_tell[source.asked] = True
             classes = source.pool.predictions.classes
             places = {label: place for place, label in enumerate(classes)} | {None: NO_LABEL}
-            for position, label in zip(positions, given, strict=True):
-                row = _row(position, len(told))
+            for row, label in zip(positions, given, strict=True):
                 if not may_tell[row]:
                     raise ValueError(
                         f"Row {row} was not asked for. The guarantee needs the race to choose the "
@@ -183,10 +196,8 @@ class LabelRace:
             facts, arrays = snapshot(source.race)
             facts |= {"kind": "labels", "classes": classes, "positive": positive}
             arrays |= {f"predictions/{k}": column for k, column in enumerate(columns.values())}
-            return facts | {"sheet": self._sheet}, arrays | {
-                "labels": source.labels,
-                "asked": source.asked,
-            }
+            arrays |= {"labels": source.labels, "asked": source.asked, "index": self._index}
+            return facts | {"sheet": self._sheet}, arrays
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, self._snapshot()
@@ -212,6 +223,7 @@ def _unpickle(facts: dict[str, Any], arrays: dict[str, np.ndarray]) -> LabelRace
     race = LabelRace.__new__(LabelRace)
     controller = revive(facts, arrays, measure, rule)
     race._source = LabelSource(pool, rule, controller, arrays["labels"], arrays["asked"])
+    race._index = arrays.get("index", np.empty(0, np.uint32))
     race._sheet, race._lock = dict(facts["sheet"]), threading.RLock()
     return race
 

@@ -1,5 +1,6 @@
 """A pool's predictions as the user gives them, checked and put in one form."""
 
+import zlib
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ from urace._validation import (
     check_aligned,
     named_candidates,
 )
+from urace._validation.tables import _is_pandas
 from urace.metrics import Measure, resolve_metric
 from urace.metrics._accuracy import Accuracy
 from urace.metrics._auc import AUC
@@ -61,7 +63,7 @@ def check_predictions(given: Any, measure: Measure, classes: Any, pos_label: Any
             tables[name] = prediction
         else:
             columns[name] = _as_column(prediction, measure, name, listed)
-    check_aligned({f"predictions of {k!r}": v for k, v in named.items() if k in columns})
+    check_aligned({f"predictions of {k!r}": v for k, v in named.items() if np.ndim(v)})
     guesses = {name: column for name, column in columns.items() if column.dtype == object}
     is_scored = len(guesses) < len(columns) or isinstance(measure, AUC)
     listed = listed or _shown_classes(tables, guesses, is_scored)
@@ -156,3 +158,21 @@ def _in_order(table: Any, classes: list[Any], name: str) -> np.ndarray:
 def describe(classes: list[Any]) -> str:
     """The first few classes, for an error."""
     return ", ".join(map(repr, classes[:12])) + (", ..." if len(classes) > 12 else "")
+
+
+def index_marks(*columns: Any) -> np.ndarray:
+    """A checksum of each entry of the first pandas index among ``columns``, if any has one."""
+    index = next((column.index for column in columns if _is_pandas(column)), ())
+    return np.array([zlib.crc32(str(entry).encode()) for entry in index], np.uint32)
+
+
+def check_index(labels: Any, marks: np.ndarray, rows: Any) -> None:
+    """Refuse a Series of labels whose index says that it is about other rows than ``rows``."""
+    if not (len(marks) and _is_pandas(labels)) or np.array_equal(index_marks(labels), marks[rows]):
+        return
+    if type(labels.index).__name__ != "RangeIndex" or list(labels.index) != [*range(len(labels))]:
+        raise ValueError(
+            "The labels' pandas index is not that of these rows in the predictions. Rows are "
+            "positions: take labels.iloc[rows], not labels[rows]. If the labels are right, pass "
+            "them .to_numpy()."
+        )
