@@ -262,6 +262,7 @@ PAIRS = [(RaceSearchCV, ms.GridSearchCV), (RandomizedRaceSearchCV, ms.Randomized
 @pytest.mark.parametrize(("ours", "theirs"), PAIRS)
 def test_the_defaults_are_scikit_learns(ours, theirs):
     extra = {"caution": ours(TREE, {}).caution, "max_seconds": None, "progress": "auto"}
+    extra |= {"tolerance": 0, "share": True, "screen": False, "journal": None}
     assert ours(TREE, {}).get_params() == theirs(TREE, {}).get_params() | extra
 
 
@@ -330,6 +331,9 @@ def test_what_grid_search_refuses_is_refused_and_nothing_is_kept(options):
         {"caution": "high"},
         {"max_seconds": 0},
         {"progress": "yes"},
+        {"tolerance": -1},
+        {"share": "no"},
+        {"screen": 1},
     ],
 )
 def test_bad_racing_arguments_are_named(option):

@@ -1,16 +1,20 @@
 """What a search shows while it runs and afterwards, and what it does when the time is up."""
 
 import json
+import re
+import warnings
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from sklearn.base import BaseEstimator
 from sklearn.datasets import make_classification
+from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
 from urace import RaceSearchCV
-from urace.search import _base, _run
+from urace.search import _base, _fitting, _run, _watch
+from urace.search._watch import Watch
 
 X, y = make_classification(300, random_state=0)
 GRID = {"C": [0.1, 1, 10], "gamma": [0.01, 0.1, 1, 10]}
@@ -56,7 +60,7 @@ def test_a_lucky_partial_mean_never_outranks_a_whole_one():
 def test_the_record_says_that_it_is_an_approximation():
     race = RaceSearchCV(SVC(), GRID).fit(X, y).race_
     assert "approximat" in str(race)
-    assert race.standings[-1].name in str(race)
+    assert "dropped" in str(race)
     assert json.loads(json.dumps(race.to_dict(), allow_nan=False))["certified"] is False
 
 
@@ -80,33 +84,117 @@ def test_folds_that_disagree_are_explained():
 
 @pytest.fixture
 def clock(monkeypatch):
-    """A clock that gains a second each time it is read, which is once a fit."""
-    ticks = iter(range(10**6))
-    for module in (_base, _run):
-        monkeypatch.setattr(
-            module, "time", SimpleNamespace(monotonic=ticks.__next__, perf_counter=float)
-        )
+    """A clock that gains a second with each fit. Its list has the script of each."""
+    fits = []
+    monkeypatch.setattr(Scripted, "fit", lambda self, X: fits.append(self.script) or self)
+    for module in (_base, _run, _watch):
+        fake = SimpleNamespace(monotonic=lambda: len(fits), perf_counter=float)
+        monkeypatch.setattr(module, "time", fake)
+    return fits
 
 
 @pytest.mark.usefixtures("clock")
-@pytest.mark.parametrize(
-    ("seconds", "folds"), [(0.5, [4, 0, 0]), (2.5, [1, 4, 0]), (3.5, [1, 1, 4])]
-)
-def test_when_the_time_is_up_the_leader_finishes(seconds, folds):
-    search = scripted([[1] * 4, [2] * 4, [3] * 4], max_seconds=seconds)
-    assert search.cv_results_["n_folds"].tolist() == folds
-    assert search.best_index_ == np.argmax(folds)
-    assert search.race_.stopped == "time"
+def test_when_the_time_is_up_the_leader_finishes_and_nothing_is_called_saved():
+    with pytest.warns(UserWarning, match="1 of 3 settings tried") as heard:
+        search = scripted([[1] * 4, [2] * 4, [3] * 4], max_seconds=0.5)
+    assert heard[0].filename == __file__
+    assert sorted(search.cv_results_["n_folds"]) == [0, 0, 4]
+    assert search.best_index_ == search.cv_results_["n_folds"].argmax()
+    assert (search.race_.stopped, search.race_.tried) == ("time", 1)
     assert [s.status for s in search.race_.standings] == ["best", "unfinished", "unfinished"]
-    assert search.race_.leader in str(search.race_)
+    assert "1 of 3 settings tried" in search.race_.verdict
+    assert "saved" not in str(search.race_)
 
 
 @pytest.mark.usefixtures("clock")
-@pytest.mark.filterwarnings("ignore:One or more")
-def test_when_the_time_is_up_and_the_leader_fails_another_finishes():
-    search = scripted([[5, 5, np.nan], [np.nan] * 3, [1] * 3, [2] * 3], max_seconds=1.5)
-    assert search.cv_results_["n_folds"].tolist() == [3, 1, 3, 0]
-    assert search.best_score_ == 1
+@pytest.mark.filterwarnings("ignore:One or more", "ignore:max_seconds")
+@pytest.mark.parametrize("turn", range(4))
+def test_when_the_time_is_up_and_the_leader_fails_another_finishes(turn):
+    scripts = np.roll([[5, 5, np.nan], [np.nan] * 3, [1] * 3, [6, np.nan, 6]], turn, 0).tolist()
+    assert scripted(scripts, max_seconds=0.5).best_score_ == 1
+
+
+class Bowl(Scripted):
+    """Best at a = 9 and b = 7."""
+
+    def __init__(self, a=0, b=0):
+        self.a, self.b = a, b
+
+    script = property(lambda self: [-((self.a - 9) ** 2) - (self.b - 7) ** 2] * 5)
+
+
+def bowl(**options):
+    grid = {"a": range(12), "b": range(10)}
+    return RaceSearchCV(Bowl(), grid, refit=False, **options).fit(np.arange(5).repeat(30))
+
+
+def test_a_time_limit_is_spent_all_over_the_grid_and_on_more_folds_too(clock):
+    with pytest.warns(UserWarning, match="of 120 settings tried"):
+        search = bowl(max_seconds=30)
+    results = search.cv_results_
+    tried = results["n_folds"] > 0
+    quarters = 2 * (results["param_a"][tried] >= 6) + (results["param_b"][tried] >= 5)
+    assert np.bincount(quarters, minlength=4).min() >= 3
+    assert (results["n_folds"] > 1).sum() >= 4
+    assert 30 <= len(clock) <= 34
+
+
+@pytest.mark.usefixtures("clock")
+@pytest.mark.filterwarnings("ignore:max_seconds")
+def test_time_that_the_race_leaves_goes_to_more_settings():
+    assert bowl(max_seconds=199, caution=0).race_.tried > 0.6 * 199 / 3
+    with warnings.catch_warnings(action="error"):
+        assert bowl(max_seconds=10_000).race_ == bowl().race_
+
+
+@pytest.mark.usefixtures("clock")
+def test_progress_shows_the_best_so_far_and_a_time_left_that_expects_the_race_to_save(monkeypatch):
+    lines = []
+    monkeypatch.setattr(Watch, "update", lambda self, done: lines.append(self._line(done, None)))
+    monkeypatch.setattr(_fitting, "time", SimpleNamespace(perf_counter=_run.time.monotonic))
+    fits = bowl().race_.fits
+    assert "best so far 0.000" in lines[-1]
+    for done in (30, 110, 130):
+        number, unit = re.search(r"about (\d+) (\w+) left", lines[done - 1]).groups()
+        assert 0.5 < int(number) * {"s": 1, "min": 60}[unit] / (fits - done) < 3
+
+
+def test_a_tolerance_ends_a_flat_top_early():
+    features, labels = make_classification(2000, random_state=0)
+    arguments = LogisticRegression(), {"C": np.logspace(0, 3, 12)}
+    strict, loose = (
+        RaceSearchCV(*arguments, scoring="roc_auc", tolerance=tolerance).fit(features, labels)
+        for tolerance in (0, 0.001)
+    )
+    assert loose.race_.fits <= 0.5 * strict.race_.fits
+    assert loose.best_score_ >= strict.best_score_ - 0.001
+    assert "within 0.001" in loose.race_.verdict
+
+
+@pytest.mark.parametrize("at", [1, 3, 130, "refit"])
+def test_ctrl_c_leaves_the_work_done_and_then_raises(monkeypatch, at):
+    fits = []
+
+    def fit(self, X):
+        fits.append(1)
+        if len(fits) == at or (at == "refit" and len(X) == 150):
+            raise KeyboardInterrupt
+        return self
+
+    grid, rows = {"a": range(12), "b": range(10)}, np.arange(5).repeat(30)
+    search = RaceSearchCV(Bowl(), grid)
+    if at != 1:
+        search.fit(rows)
+    monkeypatch.setattr(Scripted, "fit", fit)
+    with pytest.raises(KeyboardInterrupt):
+        search.fit(rows)
+    assert not hasattr(search, "best_estimator_")
+    if at == 1:
+        assert not hasattr(search, "race_")
+        return
+    assert search.cv_results_["n_folds"].sum() == search.race_.fits == len(fits) - 1
+    assert hasattr(search, "best_params_") == (at == "refit")
+    assert ("interrupted" in str(search.race_)) == (at != "refit")
 
 
 def test_a_search_is_silent_unless_asked(capsys):

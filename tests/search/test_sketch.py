@@ -3,7 +3,6 @@ import pytest
 from sklearn import metrics
 
 from urace.search import _sketch
-from urace.search._evidence import _r_squared
 from urace.stats._capacity import RankedBlock
 
 
@@ -33,9 +32,8 @@ def test_distance_between_aucs_is_delongs_variance(seed):
             lambda y, s, **w: metrics.roc_auc_score(y > 0, s, **w),
         ),
         (lambda y, s, w: _sketch.assess_mean((y - s) ** 2, w), metrics.mean_squared_error),
-        (lambda *data: _r_squared(*data, None), metrics.r2_score),
     ],
-    ids=["auc", "mean", "r2"],
+    ids=["auc", "mean"],
 )
 def test_variance_is_that_of_repeated_samples(ours, theirs, weighted):
     rng = np.random.default_rng(0)

@@ -1,71 +1,235 @@
 """The standings, the verdict and the picture of a search over folds."""
 
 import math
+import textwrap
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from urace._validation import require
 from urace.report import _canvas as canvas
 from urace.report import _words as say
 from urace.report._view import View, view
-from urace.results._search import SearchResult, SearchStanding
+from urace.results._search import SearchResult, SearchStanding, is_number, value_text
 
+MOST_ROWS = 12
+LONGEST_VALUE = 32
 _LOOKS = {"best": "best", "finished": "alive"}
+_ABSENT = "–"  # of a parameter that a setting lacks
 
 
 @view.register
 def _view(result: SearchResult) -> View:
-    standings, metric = result.standings, say.metric_name(result.metric)
-    places = say.decimals(entry.estimate for entry in standings[:1])
-    columns = {
-        "setting": [entry.name for entry in standings],
-        "status": [entry.status for entry in standings],
-        f"mean {metric}": [say.number(entry.estimate, places) for entry in standings],
-        "behind by": [""] + [say.number(entry.gap, places) for entry in standings[1:]],
-        "folds": [f"{entry.n_folds:,}" for entry in standings],
+    metric = say.metric_name(result.metric)
+    shown = [entry for entry in result.standings[:MOST_ROWS] if entry.n_folds]
+    places = say.decimals(entry.estimate for entry in shown[:1])
+    labels = _labels(result, shown)
+    columns = labels | {
+        "status": [entry.status for entry in shown],
+        f"mean {metric}": [say.number(entry.estimate, places) for entry in shown],
+        "behind by": [""] + [say.number(entry.gap, places) for entry in shown[1:]],
+        "folds": [f"{entry.n_folds:,}" for entry in shown],
     }
     title = (
-        f"Search of {say.counted(len(standings), 'setting')} by {metric} "
+        f"Search of {say.counted(len(result.standings), 'setting')} by {metric} "
         f"over {say.counted(result.n_splits, 'fold')}"
     )
-    saved = f", which saved {say.share(1 - result.work)} of them" if result.fits_saved else ""
-    details = [f"It ran {result.fits:,} of {result.fits + result.fits_saved:,} fits{saved}."]
-    if result.fits_saved:
+    details = []
+    if rest := Counter(entry.status for entry in result.standings[len(shown) :]):
+        counts = ", ".join(f"{count:,} {status}" for status, count in rest.items())
+        details.append(f"Not shown: {counts}. to_frame() has them all.")
+    details.append(_work(result))
+    if any(entry.n_folds < result.n_splits for entry in shown):
         details.append(
             "A setting that left early has the mean of its own folds only, and 'behind by' "
             "compares it with the best on those same folds."
         )
     details += [f"Note: {note}" for note in result.notes]
-    statuses = [{"best": "winner", "finished": ""}.get(e.status, "dropped") for e in standings]
-    return View(title, columns, ["setting", "status"], _verdict(result), details, statuses)
+    statuses = [{"best": "winner", "finished": ""}.get(e.status, "dropped") for e in shown]
+    return View(title, columns, [*labels, "status"], _verdict(result), details, statuses)
+
+
+def _headings(result: SearchResult) -> dict[str, str]:
+    """Each parameter that varies, and its name without a prefix such as "model__", if clear."""
+    settings = [dict(entry._params) for entry in result.standings]
+    names = dict.fromkeys(name for setting in settings for name in setting)
+    varying = [name for name in names if len({repr(s.get(name, _ABSENT)) for s in settings}) > 1]
+    short = [name.rpartition("__")[2] for name in varying]
+    taken = Counter([*short, "status", "folds"])
+    return {
+        name: end if taken[end] == 1 else f"{name} " if name == end else name
+        for name, end in zip(varying, short, strict=True)
+    }
+
+
+def _labels(result: SearchResult, entries: Sequence[SearchStanding]) -> dict[str, list[str]]:
+    """A column of values for each parameter that varies; without any, one of the names."""
+    settings = [dict(entry._params) for entry in entries]
+    return {
+        heading: [_short(setting.get(name, _ABSENT)) for setting in settings]
+        for name, heading in _headings(result).items()
+    } or {"setting": [entry.name for entry in entries]}
+
+
+def _short(value: Any) -> str:
+    return canvas.shorten(value_text(value), LONGEST_VALUE)
+
+
+def _pick(result: SearchResult) -> str:
+    """The leader by the parameters that vary."""
+    headings, params = _headings(result), result.standings[0]._params
+    parts = [f"{headings[n].strip()}={value_text(value)}" for n, value in params if n in headings]
+    return ", ".join(parts) or result.leader
+
+
+def _work(result: SearchResult) -> str:
+    """What was run and, if the search got to its end, what that saved."""
+    text = f"It ran {result.fits:,} of {result.fits + result.fits_saved:,} fits"
+    if result.fits_saved and result.stopped == "done":
+        text += f", which saved {say.share(1 - result.work)} of them"
+    text += "."
+    if result.fits_shared:
+        text += f" It read {result.fits_shared:,} from a fit with more rounds."
+    if result.fits_replayed:
+        text += f" The journal had {result.fits_replayed:,}."
+    if result.stopped == "done" and result.seconds_saved > 0:
+        whole = result.seconds + result.seconds_saved
+        text += (
+            f" They took {duration(result.seconds)}, where an exhaustive search would take about "
+            f"{duration(whole)}."
+        )
+    return text
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.2g} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
 def _verdict(result: SearchResult) -> str:
-    leader = say.quoted(result.leader)
+    leader, statuses = say.quoted(_pick(result)), {entry.status for entry in result.standings}
+    tried = f"{result.tried:,} of {len(result.standings):,} settings tried"
     if result.standings[0].status == "failed":
         return "No setting has a score, so there is no real pick: see the warnings for the error."
-    if result.stopped == "time":
-        return (
-            f"{leader} was the best when the time ran out. Settings left unfinished may be better."
-        )
+    if result.stopped != "done":
+        event = "the time ran out" if result.stopped == "time" else "the search was interrupted"
+        return f"{leader} was the best when {event}, with {tried}. Others may be better."
     if any(entry.gap < -1e-12 for entry in result.standings if entry.status == "finished"):
         return f"{leader} is the pick by your own rule, though another has a higher mean."
-    if not any(entry.status == "dropped" for entry in result.standings):
+    if "untried" in statuses:
+        return (
+            f"{leader} is the pick, with {tried}: screening gave the others little chance. "
+            "That is an approximation, and certifies nothing."
+        )
+    if "dropped" not in statuses:
         return f"{leader} has the best mean over the folds, as in an exhaustive search."
+    near = f"within {result.tolerance:g} of " if result.tolerance else ""
     return (
-        f"{leader} is the pick, and very likely the one that an exhaustive search would make. "
-        "That is an approximation, and certifies nothing."
+        f"{leader} is the pick, and very likely {near}the one that an exhaustive search would "
+        "make. That is an approximation, and certifies nothing."
     )
+
+
+def with_parameters(result: SearchResult, frame: Any) -> Any:
+    """The frame of the standings, with a column for each parameter.
+
+    A column of numbers is numeric, with None as a missing value. Any other holds text.
+    """
+    settings = [dict(entry._params) for entry in result.standings]
+    columns = {}
+    for name in dict.fromkeys(name for setting in settings for name in setting):
+        values = [setting.get(name) for setting in settings]
+        given = [value for value in values if value is not None]
+        if not (all(map(is_number, given)) or {*map(type, given)} == {bool}):
+            values = [value_text(each[name]) if name in each else None for each in settings]
+        columns[f"param_{name}"] = values
+    if hasattr(frame, "assign"):
+        return frame.assign(**columns)
+    return frame.hstack(type(frame)(columns, strict=False)) if columns else frame
+
+
+def effects(result: SearchResult, axes: Any = None) -> list[Any]:
+    """For each parameter, how far the settings with each value fell behind the pick."""
+    headings = _headings(result)
+    if not headings:
+        raise ValueError("This result has no parameter that varies, so there is no effect to draw.")
+    if axes is None:
+        across = min(len(headings), 4)
+        down = -(-len(headings) // across)
+        size = max(3 * across, 7.5), 0.8 + 3 * down
+        figure = require("matplotlib.pyplot", "plot").figure(figsize=size, layout="constrained")
+        axes = [figure.add_subplot(down, across, place + 1) for place in range(len(headings))]
+        figure.suptitle(
+            "Each dot is a setting that was tried. The line follows the best one at each value.",
+            x=0.01,
+            ha="left",
+            fontsize=10.5,
+        )
+    axes = np.ravel(axes).tolist()
+    if len(axes) != len(headings):
+        raise ValueError(f"{len(headings)} parameters vary, but {len(axes)} axes were given.")
+    scored = [entry for entry in result.standings if math.isfinite(entry.gap)]
+    gaps = -np.array([entry.gap for entry in scored])
+    for ax, (name, heading) in zip(axes, headings.items(), strict=True):
+        _effect(
+            canvas.new_axes(ax, 0, 0), [dict(e._params).get(name, _ABSENT) for e in scored], gaps
+        )
+        ax.set_xlabel(canvas.literal(heading))
+        _scale_gaps(ax, gaps)
+    axes[0].set_ylabel(_gap_label(result, axes[0]).replace(" (", "\n("))
+    return list(axes)
+
+
+def _effect(ax: Any, values: list[Any], gaps: np.ndarray) -> None:
+    """One panel. The first of ``values`` is the pick's. Many numbers are taken in eight groups."""
+    levels = {repr(value): value for value in values}
+    ordered = sorted(levels.values(), key=lambda v: (0, v) if is_number(v) else (1, str(v)))
+    if len(ordered) > 10 and all(map(is_number, ordered)):
+        x = np.array(values, float)
+        groups = np.array_split(np.argsort(x), 8)
+        if x.min() > 0 and x.max() > 30 * x.min() and np.median(x) < x.max() / 4:
+            ax.set_xscale("log")
+    else:
+        place = {repr(value): at for at, value in enumerate(ordered)}
+        x = np.array([place[repr(value)] for value in values], float)
+        groups = [np.flatnonzero(x == at) for at in range(len(ordered))]
+        ticks = [canvas.literal(_short(value)) for value in ordered]
+        slanted = {"rotation": 30, "ha": "right"} if sum(map(len, ticks)) > 24 else {}
+        ax.set_xticks(range(len(ordered)), ticks, **slanted)
+        ax.set_xlim(-0.4, len(ordered) - 0.6)
+    best = [group[gaps[group].argmax()] for group in groups]
+    ax.plot(x, gaps, "o", color=canvas.GREY, markersize=3.5, alpha=0.5)
+    ax.plot(x[best], gaps[best], "-o", color=canvas.COLOURS[1], markersize=4)
+    colour, marker, size = canvas.LOOKS["best"]
+    ax.plot(x[:1], gaps[:1], marker, color=colour, markersize=size, clip_on=False)
+
+
+def _scale_gaps(ax: Any, gaps: np.ndarray) -> None:
+    sizes = np.abs(gaps[np.isfinite(gaps) & (gaps != 0)])
+    if len(sizes) and sizes.max() > 20 * np.quantile(sizes, 0.25):
+        # Hopeless settings would squash the close ones, which are those that matter.
+        ax.set_yscale("symlog", linthresh=10 ** math.ceil(math.log10(np.quantile(sizes, 0.25))))
+        ax.yaxis.set_major_formatter("{x:g}")
+
+
+def _gap_label(result: SearchResult, ax: Any) -> str:
+    scale = " (log scale away from 0)" if ax.get_yscale() == "symlog" else ""
+    return canvas.literal(f"mean {say.metric_name(result.metric)} less the pick's{scale}")
 
 
 def by_fold(result: SearchResult, ax: Any = None) -> Any:
     """Each setting's mean so far less the pick's, fold by fold, up to where it left."""
     ax = canvas.new_axes(ax, 10.5, 5.4)
     best = np.array(result.standings[0].scores)
-    gaps = [_running_gap(entry, best) for entry in result.standings]
-    names = canvas.short_names([entry.name for entry in result.standings])
+    tried = [entry for entry in result.standings if entry.n_folds]
+    gaps = [_running_gap(entry, best) for entry in tried]
+    labels = _labels(result, tried[: len(canvas.COLOURS)])
+    named = [", ".join(values) for values in zip(*labels.values(), strict=True)]
     lines: list[Any] = []
-    for place, (gap, entry) in enumerate(zip(gaps, result.standings, strict=True)):
+    for place, (gap, entry) in enumerate(zip(gaps, tried, strict=True)):
         _, marker, size = canvas.LOOKS[_LOOKS.get(entry.status, "dropped")]
         style: dict[str, Any] = {"color": canvas.FAINT, "linewidth": 0.8}
         if place < len(canvas.COLOURS):
@@ -73,23 +237,17 @@ def by_fold(result: SearchResult, ax: Any = None) -> Any:
             style["zorder"] = 20 - place
         end = {"marker": marker, "markersize": size, "markevery": [-1] if len(gap) else None}
         lines += ax.plot(np.arange(1, len(gap) + 1), gap, **style, **end)
-    named = names[: len(canvas.COLOURS)]
-    if rest := len(names) - len(named):
+    if rest := len(tried) - len(named):
         named.append(f"{rest:,} more")
-    canvas.side_legend(ax, lines[: len(named)], named, "a cross: it left early")
-    sizes = np.abs(np.concatenate(gaps))
-    sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
-    if len(sizes) and sizes.max() > 20 * np.quantile(sizes, 0.25):
-        # Hopeless settings would squash the close ones, which are those that matter.
-        ax.set_yscale("symlog", linthresh=10 ** math.ceil(math.log10(np.quantile(sizes, 0.25))))
-        ax.yaxis.set_major_formatter("{x:g}")
+    key = canvas.literal(textwrap.fill(", ".join(labels), 36))
+    canvas.side_legend(ax, lines[: len(named)], named, f"a cross: it left early\n\n{key}")
+    _scale_gaps(ax, np.concatenate(gaps))
     ax.set_xlim(0.8, result.n_splits + 0.2)
     canvas.whole_numbers(ax, result.n_splits if result.n_splits <= 12 else 7)
     ax.set_xlabel("folds run")
-    scale = " (log scale away from 0)" if ax.get_yscale() == "symlog" else ""
-    ax.set_ylabel(canvas.literal(f"mean {say.metric_name(result.metric)} less the pick's{scale}"))
-    message = f"'{names[0]}' is the pick of {len(gaps):,}, on {say.share(result.work)} of the fits"
-    canvas.headline(ax, f"{message} (not certified)")
+    ax.set_ylabel(_gap_label(result, ax))
+    pick = f"'{canvas.shorten(_pick(result), 120)}' is the pick of {len(tried):,} tried"
+    canvas.headline(ax, f"{pick}, on {say.share(result.work)} of the fits (not certified)")
     return ax
 
 

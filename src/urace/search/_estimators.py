@@ -1,5 +1,6 @@
 """scikit-learn's two searches, raced."""
 
+import os
 from collections.abc import Iterable
 from typing import Any
 
@@ -36,14 +37,25 @@ class RaceSearchCV(RacingMixin, GridSearchCV):
         Standard errors by which a setting must trail before it rests. More costs fits, and agrees
         with the exhaustive search more often; ``float("inf")`` is the exhaustive search.
     max_seconds : float, optional
-        After this long only the leader finishes its folds, and is refitted.
+        After this long only the leader finishes its folds, and is refitted. Settings then start
+        in an order that spreads over the grid.
     progress : bool or "auto", default="auto"
         Show a bar on standard error; "auto" does for a long search in a terminal or notebook.
+    tolerance : float, default=0
+        A setting also rests if it cannot lead by more than this, in the units of the score.
+    share : bool, default=True
+        Fit a pipeline's first steps once for the settings that agree on them, and read fewer
+        rounds or trees from the fit with the most. This changes no score.
+    screen : bool, default=False
+        Try only the settings that a Gaussian process on the scores so far gives a chance. That
+        is much faster, and misses the best setting more often.
+    journal : path, optional
+        A file that keeps each fit's outcome. The same search, or one of a wider grid, reuses them.
 
     Attributes
     ----------
     race_ : SearchResult
-        Who left when, and the fits that saved. Print it.
+        Who left when, and the fits and time that saved. Print it.
     cv_results_ : dict
         ``GridSearchCV``'s columns. A fold that was not run scores NaN, and so does the mean of a
         dropped setting, which ranks below all that finished. ``n_folds`` and
@@ -52,6 +64,10 @@ class RaceSearchCV(RacingMixin, GridSearchCV):
         The best setting has run every fold.
     scorer_, n_splits_, refit_time_, multimetric_, classes_ : as in ``GridSearchCV``
     n_features_in_, feature_names_in_ : as in ``GridSearchCV``
+
+    References
+    ----------
+    Kuhn (2014), Futility analysis in the cross-validation of machine learning models.
 
     Examples
     --------
@@ -83,6 +99,10 @@ class RaceSearchCV(RacingMixin, GridSearchCV):
         caution: float = CAUTION,
         max_seconds: float | None = None,
         progress: bool | str = "auto",
+        tolerance: float = 0.0,
+        share: bool = True,
+        screen: bool = False,
+        journal: str | os.PathLike[str] | None = None,
     ) -> None:
         super().__init__(
             estimator,
@@ -99,8 +119,12 @@ class RaceSearchCV(RacingMixin, GridSearchCV):
         self.caution = caution
         self.max_seconds = max_seconds
         self.progress = progress
+        self.tolerance = tolerance
+        self.share = share
+        self.screen = screen
+        self.journal = journal
 
-    def _settings(self) -> Iterable[dict[str, Any]]:
+    def _settings(self, seed: int | None) -> Iterable[dict[str, Any]]:
         return ParameterGrid(self.param_grid)
 
 
@@ -115,7 +139,7 @@ class RandomizedRaceSearchCV(RacingMixin, RandomizedSearchCV):
     estimator, param_distributions, n_iter, random_state : as in ``RandomizedSearchCV``
     scoring, n_jobs, refit, cv, verbose, pre_dispatch : as in ``RandomizedSearchCV``
     error_score, return_train_score : as in ``RandomizedSearchCV``
-    caution, max_seconds, progress : as in ``RaceSearchCV``
+    caution, max_seconds, progress, tolerance, share, screen, journal : as in ``RaceSearchCV``
 
     Examples
     --------
@@ -148,6 +172,10 @@ class RandomizedRaceSearchCV(RacingMixin, RandomizedSearchCV):
         caution: float = CAUTION,
         max_seconds: float | None = None,
         progress: bool | str = "auto",
+        tolerance: float = 0.0,
+        share: bool = True,
+        screen: bool = False,
+        journal: str | os.PathLike[str] | None = None,
     ) -> None:
         super().__init__(
             estimator,
@@ -166,8 +194,11 @@ class RandomizedRaceSearchCV(RacingMixin, RandomizedSearchCV):
         self.caution = caution
         self.max_seconds = max_seconds
         self.progress = progress
+        self.tolerance = tolerance
+        self.share = share
+        self.screen = screen
+        self.journal = journal
 
-    def _settings(self) -> Iterable[dict[str, Any]]:
-        return ParameterSampler(
-            self.param_distributions, self.n_iter, random_state=self.random_state
-        )
+    def _settings(self, seed: int | None) -> Iterable[dict[str, Any]]:
+        random_state = seed if self.random_state is None else self.random_state
+        return ParameterSampler(self.param_distributions, self.n_iter, random_state=random_state)

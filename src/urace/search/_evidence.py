@@ -1,183 +1,179 @@
-"""Each test row's influence on a score, from the very prediction that the scorer asked for.
+"""A fold's score, and each test row's influence on it, from predictions that are made once.
 
-The score is always the scorer's own. Influences count only where their metric reproduces that
-score, so an option that changes a metric (``max_fpr``, ``normalize=False``) cannot be misread: the
-fold then has no influences, and is raced on its score.
+The score is always the scorer's own. A metric of ``urace.metrics`` gives the influences only where
+it reproduces that score, so an option such as ``max_fpr`` cannot be misread. Any other scorer is
+jackknifed: it is called again without each slice of the rows.
 """
 
-import functools
 import math
-from collections.abc import Callable
+import time
+from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import is_classifier
-from sklearn.utils import get_tags
+from sklearn.utils import _safe_indexing
 
-from urace.search._sketch import Assessment, assess_auc, assess_mean, sketch
+from urace._validation import Classes
+from urace.metrics import Batch, Measure, Metric, resolve_metric
+from urace.metrics._jackknife import SLICES
+from urace.search._recorder import Recorder
+from urace.search._rows import count_rows, take_rows
+from urace.search._sketch import sketch, unbiased
 
-_ONLY_PREDICT = ("ClassifierMixin", "RegressorMixin", "KNeighborsClassifier")
+JACKKNIFE_SECONDS = 1.0  # a jackknife may take this long, or as long as the fit
 
-Weights = np.ndarray | None
-Form = Callable[[np.ndarray, np.ndarray, Weights, Any], Assessment]
-
-
-def _auc(y: np.ndarray, scores: np.ndarray, weights: Weights, classes: Any) -> Assessment:
-    if scores.ndim == 1 or scores.shape[1] == 2:
-        return assess_auc(y == classes[1], scores.reshape(len(y), -1)[:, -1], weights)
-    return _average(
-        [assess_auc(y == c, s, weights) for c, s in zip(classes, scores.T, strict=True)]
-    )
-
-
-def _accuracy(y: np.ndarray, labels: np.ndarray, weights: Weights, classes: Any) -> Assessment:
-    return assess_mean((y == labels).reshape(len(y), -1).all(axis=1), weights)
-
-
-def _balanced(y: np.ndarray, labels: np.ndarray, weights: Weights, classes: Any) -> Assessment:
-    scale = 1.0 if weights is None else weights
-    return _average([assess_mean(y == labels, scale * (y == c)) for c in np.unique(y)])
-
-
-def _log_loss(y: np.ndarray, chances: np.ndarray, weights: Weights, classes: Any) -> Assessment:
-    least = np.finfo(chances.dtype).eps
-    truth = (chances * (y[:, None] == classes)).sum(axis=1)
-    return assess_mean(-np.log(np.clip(truth, least, 1 - least)), weights)
-
-
-def _brier(y: np.ndarray, chances: np.ndarray, weights: Weights, classes: Any) -> Assessment:
-    squares = np.square(chances - (y[:, None] == classes)).sum(axis=1)
-    return assess_mean(squares / 2 if len(classes) == 2 else squares, weights)
-
-
-def _squared(y: np.ndarray, predicted: np.ndarray, weights: Weights, classes: Any) -> Assessment:
-    return assess_mean(np.square(_outputs(y) - _outputs(predicted)).mean(axis=0), weights)
-
-
-def _root(y: np.ndarray, predicted: np.ndarray, weights: Weights, classes: Any) -> Assessment:
-    square, influence = _squared(y, predicted, weights, classes)
-    return math.sqrt(square), influence / (2 * math.sqrt(square) or 1)
-
-
-def _absolute(y: np.ndarray, predicted: np.ndarray, weights: Weights, classes: Any) -> Assessment:
-    return assess_mean(np.abs(_outputs(y) - _outputs(predicted)).mean(axis=0), weights)
-
-
-def _r_squared(y: np.ndarray, predicted: np.ndarray, weights: Weights, classes: Any) -> Assessment:
-    parts = []
-    for truth, guess in zip(_outputs(y), _outputs(predicted), strict=True):
-        residual, of_residual = assess_mean((truth - guess) ** 2, weights)
-        total, of_total = assess_mean((truth - np.average(truth, weights=weights)) ** 2, weights)
-        parts.append((1 - residual / total, (residual / total * of_total - of_residual) / total))
-    return _average(parts)
-
-
-def _outputs(values: np.ndarray) -> np.ndarray:
-    return values.astype(np.float64).reshape(len(values), -1).T
-
-
-def _average(parts: list[Assessment]) -> Assessment:
-    scores, influences = zip(*parts, strict=True)
-    return float(np.mean(scores)), np.mean(influences, axis=0)
-
-
-_FORMS: dict[str, Form] = {
-    "roc_auc_score": _auc,
-    "accuracy_score": _accuracy,
-    "balanced_accuracy_score": _balanced,
-    "log_loss": _log_loss,
-    "brier_score_loss": _brier,
-    "mean_squared_error": _squared,
-    "root_mean_squared_error": _root,
-    "mean_absolute_error": _absolute,
-    "r2_score": _r_squared,
+# The metrics that each of scikit-learn's functions may be computing, by its options.
+_METRICS: dict[str, tuple[Any, ...]] = {
+    "roc_auc_score": ("roc_auc", "roc_auc_ovr"),
+    "average_precision_score": ("average_precision",),
+    "accuracy_score": ("accuracy",),
+    "balanced_accuracy_score": ("balanced_accuracy",),
+    "f1_score": ("f1", "f1_macro"),
+    "precision_score": ("precision",),
+    "recall_score": ("recall",),
+    "log_loss": (Metric.log_loss(clip=float(np.finfo(float).eps)),),
+    "brier_score_loss": ("brier",),
+    "mean_squared_error": ("mse",),
+    "root_mean_squared_error": ("rmse",),
+    "mean_absolute_error": ("mae",),
+    "r2_score": ("r2",),
 }
+_ALONE = np.zeros(1, np.intp)  # the ids of a batch of one candidate
 
 
-def score_with_evidence(
-    scorer: Any,
-    parts: dict[str, Any] | None,
-    metric: str | None,
-    model: Any,
-    data: tuple[Any, ...],
-    params: dict[str, Any],
-) -> tuple[Any, np.ndarray | None]:
-    """What ``scorer`` returns, and a sketch of the raced score's influences, if it has them.
+class Scoring(NamedTuple):
+    """A search's scorer. Where ``scoring`` lists metrics, ``parts`` has their scorers by name.
 
-    For a scorer of several metrics, ``parts`` holds theirs by name and ``metric`` is the one raced.
+    ``metric`` names the score that is raced, if the scorer turns out to give several.
     """
-    raced = scorer if parts is None or metric is None else parts[metric]
-    if len(data) < 2 or not is_sklearns(raced):
-        return scorer(model, *data, **params), None
-    recorder = Recorder(model)
-    if all(map(is_sklearns, (parts or {}).values())):
-        scores = scorer(recorder, *data, **params)
-    else:  # a user's scorer may copy or measure the model, so it gets the model itself
-        scores = scorer(model, *data, **params)
-        with suppress(Exception):
-            raced(recorder, *data)
-    # A scorer tells its function in no public way. One without any calls the model's `score`.
-    default = "accuracy_score" if is_classifier(model) else "r2_score"
-    name = getattr(raced._score_func, "__name__", "") if hasattr(raced, "_score_func") else default
-    if name not in _FORMS:
-        return scores, None
 
-    score = scores if parts is None else scores[metric]
-    classes = getattr(model, "classes_", None)
-    for response in recorder.responses:
-        # Routing may hand the scorer its weights under any name.
-        for weights in (*params.values(), None):
-            # Targets of a shape or kind that the form does not cover leave the fold without rows.
-            with suppress(TypeError, ValueError, IndexError, ZeroDivisionError):
-                weights = None if weights is None else np.asarray(weights, np.float64)
-                value, influence = _FORMS[name](_flat(data[1]), _flat(response), weights, classes)
-                if math.isclose(abs(value), abs(score), rel_tol=1e-4, abs_tol=1e-12):
-                    return scores, sketch(influence)
-    return scores, None
+    scorer: Any
+    parts: dict[str, Any] | None = None
+    metric: str | None = None
+
+    @property
+    def only_predicts(self) -> bool:
+        """Whether the scorers are all scikit-learn's. A user's may look at anything in a model."""
+        scorers = [self.scorer] if self.parts is None else self.parts.values()
+        return all(type(scorer).__module__.startswith("sklearn.") for scorer in scorers)
+
+    def with_evidence(
+        self, model: Any, data: tuple[Any, ...], params: dict[str, Any], fit_time: float = 0.0
+    ) -> tuple[Any, np.ndarray | None, float]:
+        """What the scorer returns, a sketch of the raced score's influences, and the scorer's time.
+
+        The sketch is None where the score cannot be traced to the rows.
+        """
+        recorder, start = Recorder(model, data[0]), time.perf_counter()
+        scores = self.scorer(recorder if self.only_predicts else model, *data, **params)
+        seconds = time.perf_counter() - start
+        raced = (self.parts or {}).get(self.metric or "", self.scorer)
+
+        def rescore(stand_in: Recorder, rows: tuple[Any, ...], options: dict[str, Any]) -> float:
+            found = raced(stand_in, *rows, **options)
+            return float(found[self.metric] if isinstance(found, dict) else found)
+
+        # The score stands whatever a scorer makes of a stand-in, or of fewer rows.
+        with suppress(Exception), config_context(skip_parameter_validation=True):
+            score = float(scores[self.metric] if isinstance(scores, dict) else scores)
+            if not self.only_predicts or self.parts is not None:
+                params = _own_params(rescore, recorder, data, params, score)
+            influence = _by_formula(raced, recorder, data, params, score)
+            if influence is None:
+                influence = _by_jackknife(rescore, recorder, data, params, fit_time)
+            return scores, sketch(influence), seconds
+        return scores, None, seconds
+
+
+def _own_params(
+    rescore: Any, recorder: Recorder, data: tuple[Any, ...], params: dict[str, Any], score: float
+) -> dict[str, Any]:
+    """The keywords under which the raced scorer gives the stand-in the model's own score.
+
+    A scorer of several metrics deals out its keywords, and routing may rename the weights.
+    """
+    choices = [params, *({"sample_weight": value} for value in params.values()), {}]
+    for options in choices if params else [{}]:
+        with suppress(TypeError, ValueError):
+            if math.isclose(rescore(recorder, data, options), score, rel_tol=1e-9):
+                return options
+    raise ValueError("The score does not follow from the predictions.")
+
+
+def _by_formula(
+    scorer: Any, recorder: Recorder, data: tuple[Any, ...], params: dict[str, Any], score: float
+) -> np.ndarray | None:
+    """The influences by the metric that reproduces ``score``, if one does."""
+    # A scorer tells its function in no public way. One without any calls the model's `score`.
+    default = "accuracy_score" if is_classifier(recorder) else "r2_score"
+    function = getattr(scorer, "_score_func", None)
+    name = default if function is None else getattr(function, "__name__", "")
+    if len(data) < 2 or not Scoring(scorer).only_predicts:
+        return None
+    weights = params.get("sample_weight")
+    weights = None if weights is None else np.asarray(weights, np.float64)
+    for measure in map(resolve_metric, _METRICS.get(name, ())):
+        for y, prediction in _readings(measure, recorder, _flat(data[1])):
+            with suppress(TypeError, ValueError):  # a shape or kind that the metric does not take
+                targets, classes = measure.targets(y, Classes())
+                suited = measure.suited_to(classes)
+                values = suited.values(targets, prediction, classes, "the model")
+                value, influence = suited.assess(
+                    suited.batch(_ALONE, targets, values[None], weights)
+                )
+                if math.isclose(abs(value[0]), abs(score), rel_tol=1e-4, abs_tol=1e-12):
+                    by_class = measure.needs_both_classes or measure.name == "balanced_accuracy"
+                    strata = y if by_class else np.zeros(len(y), np.intp)
+                    return unbiased(influence[0], strata, weights)
+    return None
+
+
+def _readings(measure: Measure, recorder: Recorder, y: np.ndarray) -> Iterator[tuple[Any, Any]]:
+    """The (labels, prediction) that the scorer may have used, with classes as numbers from 0."""
+    classes = getattr(recorder, "classes_", None)
+    for method, response in recorder.responses.items():
+        response = _flat(response)
+        if y.ndim > 1 or (method == "predict") != (measure.response == "prediction"):
+            continue
+        if classes is None:
+            yield y, response
+        elif len(classes) > 2 or measure.many_classes:
+            codes = np.searchsorted(classes, response) if method == "predict" else response
+            yield np.searchsorted(classes, y), codes
+        elif method == "predict":  # either class may be the scorer's positive one
+            yield from ((y == label, response == label) for label in classes[::-1])
+        else:
+            columns = response.T if response.ndim > 1 else (-response, response)
+            yield from ((y == classes[side], columns[side]) for side in (1, 0))
+
+
+def _by_jackknife(
+    rescore: Any, recorder: Recorder, data: tuple[Any, ...], params: dict[str, Any], fit_time: float
+) -> np.ndarray:
+    """The influences by leaving out each slice. A scorer that is too slow for that raises."""
+    count, times = count_rows(data[0]) or 0, []
+
+    def score_of(rows: np.ndarray, _: np.ndarray) -> float:
+        start = time.perf_counter()
+        part = tuple(_safe_indexing(each, rows) for each in data)
+        score = rescore(recorder.on_rows(rows, part[0]), part, take_rows(params, count, rows))
+        times.append(time.perf_counter() - start)
+        if len(times) > 1 and min(times) * SLICES > max(JACKKNIFE_SECONDS, fit_time):
+            raise TimeoutError
+        return score
+
+    rows = np.arange(count)
+    influence = resolve_metric(Metric.from_function(score_of)).influence(
+        Batch(_ALONE, rows, rows[None])
+    )[0]
+    if count < SLICES or len(set(influence[:SLICES])) == 1:
+        raise ValueError("The rows are too few, or the score does not depend on them.")
+    return influence
 
 
 def _flat(values: Any) -> np.ndarray:
     array = np.asarray(values)
     return array[:, 0] if array.shape[1:] == (1,) else array
-
-
-def is_sklearns(scorer: Any) -> bool:
-    """Whether scikit-learn made the scorer, which then asks the model for predictions only."""
-    return type(scorer).__module__.startswith("sklearn.")
-
-
-class Recorder:
-    """Stands in for a fitted model, and keeps the predictions that a scorer asks it for."""
-
-    def __init__(self, model: Any) -> None:
-        self.model = model
-        self.responses: list[Any] = []
-
-    @property  # type: ignore[misc]
-    def __class__(self) -> type:
-        return type(self.model)
-
-    def __sklearn_tags__(self) -> Any:
-        return get_tags(self.model)
-
-    def __getattr__(self, name: str) -> Any:
-        found = getattr(self.model, name)
-        if name not in ("predict", "predict_proba", "decision_function"):
-            return found
-
-        @functools.wraps(found)
-        def record(*args: Any, **kwargs: Any) -> Any:
-            self.responses.append(response := found(*args, **kwargs))
-            return response
-
-        return record
-
-    def score(self, X: Any, *args: Any, **kwargs: Any) -> Any:
-        """The model's own ``score``. Where that is known only to predict, it asks this stand-in."""
-        own: Any = getattr(type(self.model), "score", None)
-        if getattr(own, "__qualname__", "").removesuffix(".score") in _ONLY_PREDICT:
-            return own(self, X, *args, **kwargs)
-        with suppress(Exception):
-            self.predict(X)
-        return self.model.score(X, *args, **kwargs)

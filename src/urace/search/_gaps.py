@@ -5,8 +5,8 @@ has variance v. Only the other folds can overturn d, so the setting may rest whi
 
     d > 0   and   d ≥ z · sqrt( (v/k) · (1 − k/F) · (1 + (r − 1)·k/F) ),
 
-where the folds to come are r ≥ 1 times as noisy as those seen. This is an approximation with no
-theorem. The search and the Optuna pruner share it.
+where the folds to come are r ≥ 1 times as noisy as those seen. A tolerance is added to d. This is
+an approximation with no theorem. The search and the Optuna pruner share it.
 """
 
 import math
@@ -72,7 +72,9 @@ class Gaps(NamedTuple):
         ratios = self.scatter[measured] / self.noise[measured]
         return max(1.0, float(np.average(ratios, weights=self.folds[measured] - 1)))
 
-    def may_rest(self, n_folds: int, caution: float, inflation: float) -> np.ndarray:
+    def may_rest(
+        self, n_folds: int, caution: float, inflation: float, tolerance: float = 0.0
+    ) -> np.ndarray:
         """Return a mask of the settings that can pause. One with a NaN score never pauses."""
         by_rows = np.isfinite(self.noise) & math.isfinite(inflation)
         # Otherwise v comes from the scatter of a few folds, and Student's t takes the place of z.
@@ -84,7 +86,8 @@ class Gaps(NamedTuple):
             student = np.abs(stdtrit(self.folds - 1, ndtr(-caution)))
             done = self.folds / n_folds
             error = np.sqrt(variance / self.folds * (1 - done) * (1 + (self.ahead - 1) * done))
-            behind = (self.gap > 0) & (self.gap >= np.where(trusted, caution, student) * error)
+            gap = self.gap + tolerance
+            behind = (gap > 0) & (gap >= np.where(trusted, caution, student) * error)
         return behind & (trusted | (self.folds >= TRUSTED_FOLDS))
 
 

@@ -1,15 +1,20 @@
-"""Run the state's tasks on the workers, and keep what the fits gave."""
+"""Run the state's tasks on the workers, within the time limit, and keep what the fits gave."""
 
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from urace.report._progress import ProgressBar
 from urace.search._fitting import Outcome, Scores
+from urace.search._settings import Settings
 from urace.search._state import SearchState, Task
-from urace.search._workers import Workers
+from urace.search._workers import Fit, Workers
+
+STARTING_SHARE = (
+    0.6  # of the time that is left, after which no new setting starts until a race ends
+)
 
 
 @dataclass
@@ -18,31 +23,55 @@ class SearchRun:
 
     Attributes
     ----------
-    names : the settings as text
+    order : the settings, in the order in which their fits of a fold start
     raced_among : given the names of several metrics, the one to race on; None to run every fold
+    deadline : by ``time.monotonic``
+    waiting : outcomes that the state has not been told: a journal's, and those that came early
+    outcomes : those that it has been told
     metrics, metric : the names, where the scorer gives several, and the one that is raced
+    stopped : as in ``SearchResult``
     """
 
     state: SearchState
-    names: list[str]
+    settings: Settings
+    order: list[int]
     raced_among: Callable[[list[str]], str | None]
     error_score: Any
     deadline: float
-    verbose: int
+    waiting: dict[Task, Outcome] = field(default_factory=dict)
     outcomes: dict[Task, Outcome] = field(default_factory=dict)
     metrics: list[str] | None = None
     metric: str | None = None
-    timed_out: bool = False
+    stopped: str = "done"
+    _starts_until: float = -math.inf
 
-    def race(self, workers: Workers, bar: ProgressBar) -> None:
-        """Race to the end; once the time is up, only until something can be picked."""
-        while tasks := self.state.ask_to_finish() if self.timed_out else self.state.ask():
-            running = len({task.setting for task in tasks})
-            if self.verbose > 0:
-                print(f"{len(self.outcomes)} fits done; next {len(tasks)}, of {running} candidates")
-            for task, outcome in workers(tasks if self.timed_out else self._in_time(tasks)):
-                self._tell(task, outcome)
-                bar.update(len(self.outcomes), running)
+    def rounds(self) -> Iterator[list[Task]]:
+        """Each round's tasks. Once the time is up, only those without which nothing is picked.
+
+        So that a time limit is not all spent on first folds, new settings start during a share of
+        it only. Those tried then race, and more start in what time is left.
+        """
+        while self.stopped == "done":
+            now, tasks = time.monotonic(), []
+            if now >= self._starts_until and not (tasks := self.state.ask(newcomers=False)):
+                self._starts_until = now + STARTING_SHARE * (self.deadline - now)
+            if not (tasks := tasks or self.state.ask()):
+                return
+            yield tasks
+        while tasks := self.state.ask_to_finish():
+            yield tasks
+
+    def play(
+        self, tasks: list[Task], workers: Workers, keep: Callable[[dict[Task, Outcome]], None]
+    ) -> Iterator[Task]:
+        """Run a round, and yield each task as the state is told. New outcomes go to ``keep``."""
+        wanted = set(tasks)
+        yield from self._tell_waiting({task.setting for task in tasks}, wanted)
+        fits = self._fits([task for task in tasks if not self._is_known(task)])
+        for outcomes in workers(self._in_time(fits) if self.stopped == "done" else fits):
+            keep(outcomes)
+            self.waiting |= outcomes
+            yield from self._tell_waiting({task.setting for task in outcomes}, wanted)
 
     def score(self, scores: Scores | None, metric: str | None) -> float:
         """One metric of what a fit gave."""
@@ -54,23 +83,39 @@ class SearchRun:
         """Learn that there are several metrics, which a callable tells only by returning them."""
         self.metrics, self.metric = metrics, self.raced_among(metrics)
         if self.metric is None:
-            self.state.caution = math.inf
+            self.state.caution, self.state.screen = math.inf, None
 
-    def _in_time(self, tasks: Iterable[Task]) -> Iterator[Task]:
-        for task in tasks:
-            if time.monotonic() >= self.deadline:
-                self.timed_out = True
+    def _is_known(self, task: Task) -> bool:
+        return task in self.outcomes or task in self.waiting
+
+    def _fits(self, tasks: list[Task]) -> list[Fit]:
+        """The tasks, with those of one family and fold joined, in the order in which to start."""
+        place = {setting: place for place, setting in enumerate(self.order)}
+        families = defaultdict(list)
+        for setting, fold in sorted(tasks, key=lambda task: (task.fold, place[task.setting])):
+            families[self.settings.families[setting][0], fold].append(setting)
+        return [
+            Fit(sorted(members, key=lambda setting: -self.settings.rounds[setting]), fold)
+            for (_, fold), members in families.items()
+        ]
+
+    def _in_time(self, fits: list[Fit]) -> Iterator[Fit]:
+        for number, fit in enumerate(fits):
+            now = time.monotonic()
+            if now >= self.deadline:
+                self.stopped = "time"
                 return
-            yield task
+            if number and fit.fold == 0 and now >= self._starts_until:
+                return
+            yield fit
 
-    def _tell(self, task: Task, outcome: Outcome) -> None:
-        if self.metrics is None and isinstance(outcome.test, dict):
-            self.name_metrics(list(outcome.test))
-        self.outcomes[task] = outcome
-        score = self.score(outcome.test, self.metric)
-        self.state.tell(*task, score, outcome.sketch)
-        if self.verbose > 1:
-            print(
-                f"[CV {task.fold + 1}/{self.state.n_folds}] END {self.names[task.setting]}; "
-                f"score={score:.3f} total time={outcome.fit_time + outcome.score_time:.1f}s"
-            )
+    def _tell_waiting(self, settings: set[int], wanted: set[Task]) -> Iterator[Task]:
+        for setting in sorted(settings):
+            while (task := Task(setting, int(self.state.folds[setting]))) in wanted:
+                if (outcome := self.waiting.pop(task, None)) is None:
+                    break
+                if self.metrics is None and isinstance(outcome.test, dict):
+                    self.name_metrics(list(outcome.test))
+                self.outcomes[task] = outcome
+                self.state.tell(*task, self.score(outcome.test, self.metric), outcome.sketch)
+                yield task

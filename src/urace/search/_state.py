@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from urace.search._gaps import CAUTION, DISAGREEMENT, TRUSTED_FOLDS, Gaps
+from urace.search._screen import Screen
 from urace.search._sketch import paired_variance, variance
 
 PROBES = 3  # settings that run three folds beside the leader, to show how far folds disagree
@@ -30,6 +31,8 @@ class SearchState:
     ----------
     caution : the standard errors by which a setting must trail before it rests
     least_folds : the folds that a setting runs before it may rest
+    tolerance : a setting also rests if it cannot lead by more than this
+    screen : chooses the settings that run at all; without it, all do
 
     Attributes
     ----------
@@ -40,17 +43,34 @@ class SearchState:
     """
 
     def __init__(
-        self, n_settings: int, n_folds: int, caution: float = CAUTION, least_folds: int = 1
+        self,
+        n_settings: int,
+        n_folds: int,
+        caution: float = CAUTION,
+        least_folds: int = 1,
+        tolerance: float = 0.0,
+        screen: Screen | None = None,
     ) -> None:
+        self.tolerance, self.screen = tolerance, screen
         self.n_folds, self.caution, self.least_folds = n_folds, caution, least_folds
         self.scores = np.full((n_settings, n_folds), np.nan)
         self.folds = np.zeros(n_settings, np.intp)
         self._sketches: dict[tuple[int, int], np.ndarray | None] = {}
         self._variances: dict[tuple[int, int, int], float] = {}  # a cache, which decides nothing
 
-    def ask(self) -> list[Task]:
-        """The tasks to run next, fold by fold. Asking changes nothing."""
-        return self._tasks_up_to(self._targets())
+    def ask(self, newcomers: bool = True) -> list[Task]:
+        """The tasks to run next, fold by fold. Asking changes nothing.
+
+        Without ``newcomers``, only the settings that have run a fold go on.
+        """
+        steps = [self._catch_up, self._newcomers, self._targets]
+        if not newcomers:
+            steps.remove(self._newcomers)
+        elif self.screen and (
+            self.folds.max() > self.least_folds or self.screen.has_opened(self.folds)
+        ):  # what the race finds then guides the next choice
+            steps = [self._catch_up, self._targets, self._newcomers]
+        return next(filter(None, (self._tasks_up_to(step()) for step in steps)), [])
 
     def ask_to_finish(self) -> list[Task]:
         """The tasks without which nothing can be picked: the leader's, or some setting's first."""
@@ -92,25 +112,35 @@ class SearchState:
         order = self._order()
         return self._gaps(order[0], order[1:], order[0]).inflation() if len(order) else math.nan
 
+    def _catch_up(self) -> np.ndarray:
+        """The folds that the settings with a score need before they can be compared."""
+        return np.where(np.isfinite(self.means), self.least_folds, 0)
+
+    def _newcomers(self) -> np.ndarray:
+        """The folds of the settings that start now."""
+        if self.screen is None:
+            return np.where(self.folds, 0, self.n_folds if math.isinf(self.caution) else 1)
+        scores, leader = self.means, self.leader
+        if leader is not None:  # folds differ in difficulty, so go by the gap on the same folds
+            with np.errstate(divide="ignore", invalid="ignore"):
+                scores -= np.where(self.told, self.scores[leader], 0).sum(axis=1) / self.folds
+        return np.isin(np.arange(len(scores)), self.screen.choose(scores, self.folds)).astype(int)
+
     def _targets(self) -> np.ndarray:
-        """How many folds each setting should have after the next round."""
+        """How many folds each setting should have after the next round of the race."""
         order = self._order()
-        if math.isfinite(self.caution) and not self.folds.all():
-            return np.maximum(self.folds, 1)
         if math.isinf(self.caution) or not len(order):  # fail or fall back as a full search would
-            return np.full_like(self.folds, self.n_folds)
+            return np.where(self.folds > 0, self.n_folds, 0)
         # One NaN makes a mean NaN, whatever follows. An infinity can be neither beaten nor trusted.
         targets = np.where(np.isinf(self.means), self.n_folds, self.folds)
         leader, others = order[0], order[1:]
-        if self.folds[order].min() < self.least_folds:
-            targets[order] = self.least_folds
-        elif self.folds[leader] == self.least_folds:
+        if self.folds[leader] == self.least_folds:
             spread = np.linspace(0, max(len(order) // 3, min(PROBES, len(order) - 1)), PROBES + 1)
             targets[order[spread.round().astype(int)]] = self.least_folds + TRUSTED_FOLDS - 1
         else:
             gaps = self._gaps(leader, others, leader)
             inflation = gaps.inflation()
-            rests = gaps.may_rest(self.n_folds, self.caution, inflation)
+            rests = gaps.may_rest(self.n_folds, self.caution, inflation, self.tolerance)
             close = others[~rests & (gaps.folds < self.n_folds)]
             if inflation <= DISAGREEMENT:  # or else the rows cannot say who is similar
                 close = close[~self._behind_a_peer(close, others[:PEERS], leader, inflation)]

@@ -6,7 +6,8 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import cached_property
-from typing import Any
+from itertools import chain, islice
+from typing import Any, NamedTuple
 
 import cloudpickle
 import numpy as np
@@ -14,47 +15,73 @@ from joblib.parallel import effective_n_jobs, get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 
 from urace.search._callbacks import Listeners
-from urace.search._fitting import Job, Outcome, Split
+from urace.search._fitting import Job, Member, Outcome
+from urace.search._rows import Split
+from urace.search._settings import Settings
 from urace.search._state import Task
 
 MAPPED_BYTES = 2**20  # joblib's default: it shares a larger array through one file, written once
 
-Workers = Callable[[Iterable[Task]], Iterable[tuple[Task, Outcome]]]
+
+class Fit(NamedTuple):
+    """The settings that one fit serves, most rounds first, and its fold."""
+
+    settings: list[int]
+    fold: int
+
+
+Workers = Callable[[Iterable[Fit]], Iterable[dict[Task, Outcome]]]
 
 
 @contextmanager
 def start_workers(
     job: Job,
-    settings: list[dict[str, Any]],
+    settings: Settings,
     splits: list[Split],
     n_jobs: int | None,
     pre_dispatch: int | str,
     listeners: Listeners,
 ) -> Iterator[Workers]:
-    """A function from tasks, which it reads lazily, to each task with its outcome."""
+    """A function from fits, which it reads lazily, to each one's outcomes as soon as it ends."""
     # Made beforehand: to add one while another is being pickled would break that pickle.
+    tasks = np.ndindex(len(settings), len(splits)) if listeners.context else ()
     heard = {
-        fit: listeners.below("candidate-split-evaluation", task_id=number)
-        for number, fit in enumerate(np.ndindex(len(settings), len(splits)))
+        task: listeners.below("candidate-split-evaluation", task_id=number)
+        for number, task in enumerate(tasks)
     }
     backend, _ = get_active_backend()
     streams = getattr(backend, "supports_return_generator", False)
-    return_as = "generator" if streams else "list"
-    on_dask = type(backend).__name__ == "DaskDistributedBackend" and effective_n_jobs(n_jobs) > 1
+    count = effective_n_jobs(n_jobs)
+    on_dask = type(backend).__name__ == "DaskDistributedBackend" and count > 1
+
+    def call(sent: Any, fit: Fit) -> Any:
+        family = [
+            Member(settings.params[each], settings.codes[each], int(settings.rounds[each]))
+            for each in fit.settings
+        ]
+        own = heard.get((fit.settings[0], fit.fold), listeners)
+        return delayed(_run)(sent, fit, family, fit.fold, splits[fit.fold], own)
+
+    def run(fits: Iterable[Fit]) -> Iterable[dict[Task, Outcome]]:
+        calls = (call(sent, fit) for fit in fits)
+        if streams:
+            return parallel(calls)
+        # This back end returns nothing until all is done, so it gets a few fits at a time.
+        return chain.from_iterable(map(parallel, iter(lambda: list(islice(calls, 4 * count)), [])))
+
+    return_as = "generator_unordered" if streams else "list"
     with (
         Parallel(n_jobs, pre_dispatch=pre_dispatch, return_as=return_as) as parallel,
         _on_cluster(backend.client, job) if on_dask else nullcontext(_Parcel(job)) as sent,
     ):
-        yield lambda tasks: parallel(
-            delayed(_run)(sent, task, settings[task.setting], splits[task.fold], heard[task])
-            for task in tasks
-        )
+        yield run
 
 
-def _run(sent: Any, task: Task, *arguments: Any) -> tuple[Task, Outcome]:
+def _run(sent: Any, fit: Fit, *arguments: Any) -> dict[Task, Outcome]:
     # Dask resolves the future, unless the cluster is down to one core: joblib then runs fits here.
     job = sent if isinstance(sent, Job) else sent.result()
-    return task, job.run(*arguments)
+    tasks = (Task(setting, fit.fold) for setting in fit.settings)
+    return dict(zip(tasks, job.run(*arguments), strict=True))
 
 
 @contextmanager

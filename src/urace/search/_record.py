@@ -1,0 +1,114 @@
+"""``race_``: who left a search when, what that saved, and what else its reader should know."""
+
+from typing import Any
+
+import numpy as np
+
+from urace.results._search import SearchResult, SearchStanding, is_number, value_text
+from urace.search._gaps import DISAGREEMENT, TRUSTED_FOLDS
+from urace.search._results import ranks
+from urace.search._run import SearchRun
+from urace.search._state import Task
+
+
+def race_record(
+    run: SearchRun,
+    results: dict[str, Any],
+    *,
+    picked: int | None,
+    metric: str,
+    why_exhaustive: str | None,
+    replayed: set[Task],
+) -> SearchResult:
+    """The record of a run. ``picked`` is ``best_index_``, where the search has one."""
+    state, outcomes = run.state, run.outcomes.values()
+    order = np.lexsort((state.folds == 0, ranks(state.means, state.folds))).tolist()
+    best = order[0] if picked is None else int(picked)
+    order.sort(key=lambda index: index != best)
+    inflation = np.nan if why_exhaustive else state.inflation
+    if state.leader is None:
+        why_exhaustive = why_exhaustive or "no setting has finite scores"
+    by_rows = any(outcome.sketch is not None for outcome in outcomes)
+    notes = [_how_raced(why_exhaustive, by_rows, inflation), _of_ranks(results)]
+    if state.leader is not None and (edges := run.settings.edges(best)):
+        notes.append(
+            f"The pick lies on the edge of what was searched: {'; '.join(edges)}. A wider range "
+            "may do better."
+        )
+    fits, seconds = int(state.folds.sum()), sum(outcome.seconds for outcome in outcomes)
+    # What each setting takes alone, on every fold. An untried one counts as the others' mean.
+    exhaustive = (
+        np.nanmean(results["mean_fit_time"] + results["mean_score_time"]) * state.scores.size
+    )
+    means = state.means
+    return SearchResult(
+        leader=run.settings.name(best),
+        standings=tuple(_standing(run, index, float(means[index]), best) for index in order),
+        metric=metric,
+        evidence="none" if why_exhaustive else "rows" if by_rows else "folds",
+        n_splits=state.n_folds,
+        fits=fits,
+        fits_saved=state.scores.size - fits,
+        work=fits / state.scores.size,
+        stopped=run.stopped,
+        caution=state.caution,
+        inflation=inflation,
+        notes=tuple(filter(None, notes)),
+        tolerance=state.tolerance,
+        fits_shared=sum(outcome.shared for outcome in outcomes),
+        fits_replayed=len(replayed & run.outcomes.keys()),
+        seconds=seconds,
+        seconds_saved=max(float(exhaustive) - seconds, 0.0),
+    )
+
+
+def _standing(run: SearchRun, index: int, mean: float, best: int) -> SearchStanding:
+    state, folds = run.state, int(run.state.folds[index])
+    if folds and np.isnan(mean):
+        status = "failed"
+    elif folds == state.n_folds:
+        status = "best" if index == best else "finished"
+    elif run.stopped != "done":
+        status = "unfinished"
+    else:
+        status = "dropped" if folds else "untried"
+    # One NaN object for all that are untried, so that equal searches compare equal.
+    mean = mean if folds else np.nan
+    gap = float(state.scores[best, :folds].mean()) - mean if folds else np.nan
+    scores = tuple(state.scores[index, :folds].tolist())
+    params = tuple((name, _plain(value)) for name, value in run.settings.params[index].items())
+    return SearchStanding(run.settings.name(index), index, status, mean, gap, folds, scores, params)
+
+
+def _plain(value: Any) -> Any:
+    """A number, a bool or None as it is, and anything else as text."""
+    value = value.item() if isinstance(value, np.generic) else value
+    is_plain = value is None or isinstance(value, bool) or is_number(value)
+    return value if is_plain else value_text(value)
+
+
+def _how_raced(why_exhaustive: str | None, by_rows: bool, inflation: float) -> str | None:
+    if why_exhaustive:
+        return f"Nothing was raced, because {why_exhaustive}."
+    if not by_rows:
+        return (
+            "These scores could not be traced to the test rows, so no setting rested before "
+            f"{TRUSTED_FOLDS} folds."
+        )
+    if inflation > DISAGREEMENT:
+        return (
+            f"The folds disagree {inflation:.1f} times more than their rows explain, so no "
+            f"setting was dropped before {TRUSTED_FOLDS} folds. Either the fits are noisy or the "
+            "rows are in some order; if that order means nothing, shuffle the folds."
+        )
+    return None
+
+
+def _of_ranks(results: dict[str, Any]) -> str | None:
+    blank = [key for key in results if key.startswith("rank_") and np.isnan(results[key][0])]
+    if not blank:
+        return None
+    return (
+        f"A setting that left early might lead on another metric, so {', '.join(blank)} holds "
+        "NaN. To rank by every metric, give caution=float('inf')."
+    )

@@ -1,0 +1,110 @@
+"""Ensembles whose first n rounds, or trees, are the very model that a fit of n would give.
+
+One adapter for each library. A class that is not listed here, a subclass too, is fitted in full.
+"""
+
+from bisect import bisect
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+# Arguments of `fit` that are known to leave the earlier rounds independent of the total.
+_HARMLESS = {"sample_weight", "categorical_feature", "cat_features", "feature_name", "verbose"}
+
+
+class Adapter(NamedTuple):
+    """How one library's models are cut short.
+
+    Attributes
+    ----------
+    names : the parameters that can set the number of rounds
+    cut : leaves a fitted model with its first n rounds only
+    allows : whether a model with these parameters (those that are not None) may be cut
+    steps : numbers of rounds from which on the library chooses other defaults
+    """
+
+    names: tuple[str, ...]
+    cut: Callable[[Any, int], None]
+    allows: Callable[[dict[str, Any]], bool] = lambda params: True
+    steps: tuple[int, ...] = ()
+
+    def regime(self, rounds: int) -> int:
+        """Fits may be shared only among numbers of rounds for which this is the same."""
+        return bisect(self.steps, rounds)
+
+
+def _cut_lightgbm(model: Any, rounds: int) -> None:
+    model.booster_.best_iteration = rounds  # where its predictions stop
+
+
+def _lightgbm_allows(params: dict[str, Any]) -> bool:
+    kinds = {
+        str(params.get(name, "gbdt")).lower() for name in ("boosting_type", "boosting", "boost")
+    }
+    # LightGBM has a dozen other names for the rounds and for stopping early.
+    others = (name for name in params if any(word in name for word in ("iter", "round", "stop")))
+    return kinds <= {"gbdt", "goss"} and not {*others, *({"num_tree", "num_trees"} & {*params})}
+
+
+def _cut_xgboost(model: Any, rounds: int) -> None:
+    model.get_booster().best_iteration = rounds - 1  # where its predictions stop
+
+
+def _xgboost_allows(params: dict[str, Any]) -> bool:
+    schedules = {"callbacks", "early_stopping_rounds", "rate_drop", "one_drop", "process_type"}
+    return params.get("booster", "gbtree") == "gbtree" and not schedules & {*params}
+
+
+def _cut_catboost(model: Any, rounds: int) -> None:
+    model.shrink(min(rounds, model.tree_count_))
+
+
+def _catboost_allows(params: dict[str, Any]) -> bool:
+    # Without a learning rate it derives one from the total. The others rescale or drop trees.
+    words = ("shrink", "langevin", "posterior", "monotone", "od_", "stopping", "best_model")
+    return (
+        bool({"learning_rate", "eta"} & {*params})
+        and params.get("task_type", "CPU") == "CPU"
+        and not any(word in name for name in params for word in words)
+    )
+
+
+def _cut_lists(*attributes: str) -> Callable[[Any, int], None]:
+    def cut(model: Any, rounds: int) -> None:
+        for name in attributes:
+            setattr(model, name, getattr(model, name)[:rounds])
+        if hasattr(model, "n_estimators"):
+            model.n_estimators = rounds
+
+    return cut
+
+
+_TREES = Adapter(("n_estimators",), _cut_lists("estimators_"))
+_ADAPTERS = {
+    ("lightgbm", "LGBM"): Adapter(("n_estimators",), _cut_lightgbm, _lightgbm_allows),
+    ("xgboost", "XGB"): Adapter(("n_estimators",), _cut_xgboost, _xgboost_allows),
+    ("catboost", "CatBoost"): Adapter(
+        ("iterations", "n_estimators", "num_boost_round", "num_trees"),
+        _cut_catboost,
+        _catboost_allows,
+        steps=(200, 500),
+    ),
+    ("sklearn", "RandomForest"): _TREES,
+    ("sklearn", "ExtraTrees"): _TREES,
+    ("sklearn", "GradientBoosting"): _TREES,
+    ("sklearn", "HistGradientBoosting"): Adapter(("max_iter",), _cut_lists("_predictors")),
+    ("sklearn", "AdaBoost"): Adapter(
+        ("n_estimators",), _cut_lists("estimators_", "estimator_weights_")
+    ),
+}
+ROUNDS_NAMES = {name for adapter in _ADAPTERS.values() for name in adapter.names}
+
+
+def adapter_for(model: Any, fit_params: dict[str, Any]) -> Adapter | None:
+    """The adapter of a model that may be cut short, when it is fitted with these arguments."""
+    library = type(model).__module__.partition(".")[0]
+    kind = type(model).__name__.removesuffix("Classifier").removesuffix("Regressor")
+    adapter = _ADAPTERS.get((library, kind))
+    if adapter is None or not {name.rpartition("__")[2] for name in fit_params} <= _HARMLESS:
+        return None
+    params = {name: value for name, value in model.get_params().items() if value is not None}
+    return adapter if adapter.allows(params) else None

@@ -1,0 +1,85 @@
+"""What a search shows while it runs: the lines of ``verbose``, and the bar of ``progress``."""
+
+import math
+import time
+
+import numpy as np
+
+from urace.report import _words as say
+from urace.report._progress import BAR_CELLS, ProgressBar, progress_bar
+from urace.report._search import duration
+from urace.search._run import SearchRun
+from urace.search._state import PROBES, Task
+
+# From the benchmarks: the share of its later folds that a setting is expected to run, before the
+# race has begun, and while it is still close.
+AT_FIRST, WHILE_CLOSE = 0.4, 0.8
+
+
+class Watch(ProgressBar):
+    """Follows a run. Tell it of each round, and of each task that is done."""
+
+    def __init__(self, run: SearchRun, progress: bool | str, verbose: int) -> None:
+        vars(self).update(vars(progress_bar(progress, run.state.scores.size, "fits")))
+        self._run, self._verbose = run, verbose
+        self._replayed = set(run.waiting)
+        self._started, self._spent = time.monotonic(), 0.0
+        self._cost = np.full(len(run.settings), np.nan)  # of each setting's first fold, in seconds
+        self._running: list[int] = []
+        self._families = np.array([family[0] for family in run.settings.families])
+
+    def round(self, tasks: list[Task]) -> None:
+        self._running = sorted({task.setting for task in tasks})
+        if self._verbose > 0:
+            done = len(self._run.outcomes)
+            print(f"{done} fits done; next {len(tasks)}, of {len(self._running)} candidates")
+
+    def task(self, task: Task) -> None:
+        run, outcome = self._run, self._run.outcomes[task]
+        seconds = outcome.fit_time + outcome.score_time
+        self._spent += 0 if task in self._replayed else outcome.seconds
+        if task.fold == 0:
+            self._cost[task.setting] = seconds
+        if self._verbose > 1:
+            print(
+                f"[CV {task.fold + 1}/{run.state.n_folds}] END {run.settings.name(task.setting)}; "
+                f"score={run.state.scores[task]:.3f} total time={seconds:.1f}s"
+            )
+        self.update(len(run.outcomes))
+
+    def _line(self, done: int, survivors: int | None) -> str:
+        """The bar fills with time, since most of the fits will never be run."""
+        state, now = self._run.state, time.monotonic()
+        parts = [f"{done:,}/{state.scores.size:,} fits"]
+        if (leader := state.leader) is not None:
+            mean = float(state.means[leader])
+            parts.append(f"best so far {say.number(mean, say.decimals([mean]))}")
+        left = min(self._seconds_left(now), max(self._run.deadline - now, 0))
+        if math.isinf(left):
+            return ", ".join(parts)
+        filled = int(BAR_CELLS * (now - self._started) / (now - self._started + left or 1))
+        parts.append(f"about {duration(math.ceil(left))} left")
+        return f"[{'#' * filled:-<{BAR_CELLS}}] " + ", ".join(parts)
+
+    def _seconds_left(self, now: float) -> float:
+        """The fits that are likely to come, at the pace so far. Infinite if unknown."""
+        state, folds = self._run.state, self._run.state.folds
+        racing = folds.max() > state.least_folds
+        if not self._spent or (state.screen and not racing):
+            return math.inf
+        share = np.full(len(folds), 1.0 if math.isinf(state.caution) else AT_FIRST)
+        if (
+            racing
+            and math.isfinite(state.caution)
+            and (folds > state.least_folds).sum() > PROBES + 1
+        ):
+            share[:] = 0
+            share[self._running] = WHILE_CLOSE
+        share *= (folds > 0) | (state.screen is None)
+        to_run = (folds == 0) * (state.screen is None) + share * (state.n_folds - np.fmax(folds, 1))
+        # A family takes as long as its dearest member, and an untried one as long as the others.
+        dearest, expected = np.full(len(folds), np.nan), np.zeros(len(folds))
+        np.fmax.at(dearest, self._families, self._cost)
+        cost = np.where(np.isnan(self._cost), np.nanmean(dearest), self._cost)
+        np.maximum.at(expected, self._families, cost * to_run)
+        return float(expected.sum() * (now - self._started) / self._spent)

@@ -1,0 +1,237 @@
+"""A search that was killed goes on from its journal, and a journal serves no other search."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from scipy import sparse, stats
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import Ridge
+from sklearn.metrics import fbeta_score, make_scorer
+from sklearn.model_selection import KFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+
+from urace import RaceSearchCV, RandomizedRaceSearchCV
+from urace.search._digest import digest
+from urace.search._journal import open_journal
+
+KEPT = Path(__file__).parent / "kept" / "format-1.journal"
+X = (np.arange(120.0) * 7 % 31)[:, None]
+y = 2 * X[:, 0] + np.arange(120) % 5
+GRID = {"slope": [1.0, 1.9, 2.0, 2.1, 2.2, 4.0]}
+
+
+class Line(RegressorMixin, BaseEstimator):
+    """Notes the slope of each fit."""
+
+    fits = []  # noqa: RUF012
+
+    def __init__(self, slope=1.0, height=0.0, n_jobs=1):
+        self.slope, self.height, self.n_jobs = slope, height, n_jobs
+
+    def fit(self, X, y, sample_weight=None):
+        self.fits.append(self.slope)
+        self.fitted_ = 1 / self.slope
+        return self
+
+    def predict(self, X):
+        return self.slope * X[:, 0] + self.height
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "search.journal"
+
+
+def search(path, estimator=None, grid=GRID, data=(X, y), params=None, **options):
+    Line.fits.clear()
+    made = RaceSearchCV(
+        estimator or Line(), grid, journal=path, **{"cv": 4, "refit": False} | options
+    )
+    return made.fit(*data, **params or {})
+
+
+@pytest.mark.parametrize("options", [{}, {"screen": True, "grid": {"slope": np.arange(1, 9, 0.2)}}])
+def test_a_journal_cut_at_any_byte_leads_to_the_same_result_and_repeats_no_fit(path, options):
+    whole = search(path, **options)
+    assert whole.race_ == search(None, **options).race_
+    content = path.read_bytes()
+    for end in [0, 9, len(content), *np.random.default_rng(0).integers(len(content), size=5)]:
+        path.write_bytes(content[:end])
+        kept = max(content[:end].count(b"\n") - 1, 0)
+        again = search(path, **options)
+        assert again.race_ == whole.race_
+        assert (again.race_.fits_replayed, len(Line.fits)) == (kept, whole.race_.fits - kept)
+        assert (
+            len([json.loads(line) for line in path.read_text().splitlines()])
+            == 1 + whole.race_.fits
+        )
+
+
+SCRIPT = """
+import joblib, os, signal, sys
+from sklearn.datasets import make_regression
+from sklearn.linear_model import Ridge
+from urace import RaceSearchCV
+
+folder, n_jobs, fatal, parent = sys.argv[1], int(sys.argv[2]), int(sys.argv[3]), os.getpid()
+
+class Mortal(Ridge):
+    def fit(self, X, y):
+        with open(folder + "/fits", "a") as file:
+            file.write("x")
+        if os.path.getsize(folder + "/fits") >= fatal > 0:
+            os.killpg(parent, signal.SIGKILL)
+        return super().fit(X, y)
+
+grid = {"alpha": [2.0**power for power in range(-6, 9)]}
+search = RaceSearchCV(Mortal(), grid, n_jobs=n_jobs, refit=False, journal=folder + "/log")
+with joblib.parallel_config(backend="threading"):
+    print(search.fit(*make_regression(200, 20, noise=99, random_state=0)).best_params_)
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "killpg"), reason="needs process groups")
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_a_killed_search_resumes(tmp_path, monkeypatch, capsys, n_jobs):
+    arguments = [str(tmp_path), str(n_jobs), str(np.random.default_rng(n_jobs).integers(10, 30))]
+    killed = subprocess.run([sys.executable, "-c", SCRIPT, *arguments], start_new_session=True)
+    assert killed.returncode == -signal.SIGKILL
+    (fresh := tmp_path / "fresh").mkdir()
+    for folder in (tmp_path, fresh):
+        monkeypatch.setattr(sys, "argv", ["", str(folder), str(n_jobs), "0"])
+        exec(SCRIPT, {"__name__": "__main__"})
+    resumed, unbroken = capsys.readouterr().out.splitlines()
+    assert resumed == unbroken
+    repeated = (tmp_path / "fits").stat().st_size - (fresh / "fits").stat().st_size
+    assert 1 <= repeated <= (1 if n_jobs == 1 else 8)
+
+
+def test_a_wider_grid_and_more_caution_reuse_it(path):
+    search(path, grid={"slope": [2.0, 1.0]}, caution=np.inf)
+    wider = search(path, Line(n_jobs=8))
+    assert not {1.0, 2.0} & set(Line.fits)
+    assert wider.race_ == search(None).race_
+    assert "journal" in str(wider.race_)
+
+
+def test_training_scores_that_it_lacks_are_found(path):
+    search(path)
+    results = search(path, return_train_score=True).cv_results_
+    assert np.isfinite(results["split0_train_score"]).all()
+    again = search(path, return_train_score=True).cv_results_
+    np.testing.assert_array_equal(again["split0_train_score"], results["split0_train_score"])
+    assert not Line.fits
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_failure_is_tried_again_and_a_nan_score_is_kept(path):
+    def scoring(model, X, y):
+        return {"r2": model.score(X, y), "odd": np.nan}
+
+    for _ in range(2):
+        found = search(path, grid={"slope": [0, 2]}, scoring=scoring, refit=False, caution=np.inf)
+    assert Line.fits == [0] * 4
+    assert np.isnan(found.cv_results_["mean_test_odd"]).all()
+    assert "NaN" not in path.read_text()
+
+
+def test_unseeded_settings_and_folds_are_drawn_the_same_again(path):
+    slopes, folds = {"slope": stats.uniform(1, 2)}, KFold(4, shuffle=True)
+    first, second = (
+        RandomizedRaceSearchCV(Line(), slopes, cv=folds, journal=path).fit(X, y) for _ in range(2)
+    )
+    assert second.race_ == first.race_
+    assert second.race_.fits_replayed == second.race_.fits
+    assert folds.random_state is None
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        ({"data": (X + (np.arange(120) == 77)[:, None], y)}, "other data"),
+        ({"data": (X, y[::-1])}, "other data"),
+        ({"params": {"sample_weight": y}}, "other data"),
+        ({"cv": 3}, "other folds"),
+        ({"scoring": "neg_mean_absolute_error"}, "another scoring"),
+        ({"estimator": Line(height=1.0)}, "another base estimator"),
+    ],
+)
+def test_another_search_is_refused_and_the_file_is_untouched(path, change, named):
+    search(path)
+    path.write_bytes(content := path.read_bytes()[:-7])
+    with pytest.raises(ValueError, match=named):
+        search(path, **change)
+    assert (path.read_bytes(), Line.fits) == (content, [])
+
+
+@pytest.mark.parametrize(
+    ("spoil", "named"),
+    [
+        (lambda text: "label,score\n1,0.5\n", "not the journal"),
+        (lambda text: "my notes", "not the journal"),
+        (lambda text: '{"urace_journal": 1}\n', "not the journal"),
+        (lambda text: text.replace('journal": 1', 'journal": 2'), "newer urace"),
+        (lambda text: text.replace('"fold"', "fold", 1), "Line 2"),
+    ],
+)
+def test_a_file_that_is_no_sound_journal_is_refused_and_untouched(path, spoil, named):
+    search(path)
+    path.write_text(text := spoil(path.read_text()))
+    with pytest.raises(ValueError, match=named):
+        search(path)
+    assert path.read_text() == text
+
+
+def test_a_journal_serves_one_search_at_a_time(path):
+    with open_journal(path), pytest.raises(RuntimeError, match="Another search"):
+        search(path)
+
+
+@pytest.mark.parametrize("newline", [b"\n", b"\r\n"])
+def test_a_journal_of_format_1_is_read(path, newline):
+    path.write_bytes(KEPT.read_bytes().replace(b"\n", newline))
+    found = search(path)
+    assert not Line.fits
+    assert found.race_ == search(None).race_
+
+
+def costing(price):
+    return lambda model, X, y: price * model.score(X, y)
+
+
+def distinct_things():
+    frame = pd.DataFrame({"a": [1, 2], "b": ["x", None], "c": pd.to_datetime(["2020", "2021"])})
+    return [
+        *(1, 1.0, True, "1", None, (1, 2), {"a": 1}, {1: "a"}, np.eye(2), np.eye(2)[::-1]),
+        *(np.array(["a", "b"]), np.array(["a", None]), sparse.eye(3).tocoo(), 2 * sparse.eye(3)),
+        *(frame, frame.rename(columns={"a": "z"}), frame.assign(b=["x", "y"]), frame["a"]),
+        *(frame.astype({"b": "category"}), frame.assign(a=pd.array([1, None])), frame.iloc[::-1]),
+        *(pl.DataFrame({"a": ["u", "v"]}), pl.DataFrame({"a": ["u", "w"]})),
+        *(costing(1), costing(2), lambda model, X, y: 0, lambda model, X, y: 1),
+        *(make_scorer(fbeta_score, beta=beta) for beta in (1, 2)),
+        *(make_scorer(partial(fbeta_score, beta=beta)) for beta in (1, 2)),
+        *(make_pipeline(FunctionTransformer(f), Ridge()) for f in (np.log, np.sqrt)),
+        *(StandardScaler(), StandardScaler().set_output(transform="pandas")),
+        *(FrozenEstimator(Ridge().fit(X, target)) for target in (y, -y)),
+        *(Ridge(random_state=np.random.RandomState(seed)) for seed in (0, 1)),
+    ]
+
+
+def test_things_that_differ_have_digests_that_differ_and_that_do_not_change():
+    digests = [digest(thing) for thing in distinct_things()]
+    assert len(set(digests)) == len(digests)
+    assert digests == [digest(thing) for thing in distinct_things()]
+    assert digest(np.asfortranarray(np.arange(6).reshape(2, 3))) == digest(
+        np.arange(6).reshape(2, 3)
+    )
