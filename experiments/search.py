@@ -11,6 +11,7 @@ from functools import partial
 import numpy as np
 import optuna
 from _common import parser, print_table
+from search_cache import IN_TIME_ORDER, searches
 from search_replay import FIVE_FOLDS, TEN_FOLDS, Outcome, kinds, mean
 
 from urace.integrations.optuna import RacePruner
@@ -52,20 +53,31 @@ def beside_peers(searches):
     yield ["Optuna's `WilcoxonPruner`", *cells(wilcoxon)]
 
 
+def by_kind(found):
+    print_table(
+        ["`RaceSearchCV`, by kind of search", "searches", *COLUMNS],
+        ([kind, len(searches), *cells(raced(searches))] for kind, searches in found.items()),
+    )
+
+
 def main():
-    data = parser(__doc__, data=True).parse_args().data
+    options = parser(__doc__, data=True)
+    options.add_argument("--learner", action="append", help="only these, on the shuffled tables")
+    given = options.parse_args()
+    data = given.data
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
+    if given.learner or given.quick:
+        learners = given.learner or ["tree"]
+        chosen = [s for s in searches() if s.learner in learners and s.table not in IN_TIME_ORDER]
+        return by_kind(kinds(data, chosen[:1] if given.quick else chosen))
     found = kinds(data)
     ten = found[TEN_FOLDS]
     halving = ["`HalvingGridSearchCV`, 5 folds", *cells(halved(ten, data))]
     print_table(["48 settings, 10 folds", *COLUMNS], [*beside_peers(ten), halving])
     five = [each for kind in FIVE_FOLDS for each in found[kind]]
     print_table(["24 settings, 5 folds", *COLUMNS], beside_peers(five))
-    print_table(
-        ["`RaceSearchCV`, by kind of search", "searches", *COLUMNS],
-        ([kind, len(searches), *cells(raced(searches))] for kind, searches in found.items()),
-    )
+    by_kind(found)
     print_table(
         ["`RaceSearchCV`, by table", *COLUMNS],
         (

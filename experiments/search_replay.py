@@ -8,9 +8,10 @@ import numpy as np
 import optuna
 from search_cache import IN_TIME_ORDER, Search, searches
 
+from urace._validation import Classes
 from urace.integrations.optuna import RacePruner
+from urace.metrics import Batch, resolve_metric
 from urace.search import _sketch
-from urace.search._evidence import _r_squared
 from urace.search._state import SearchState
 
 NAMES = {
@@ -21,6 +22,7 @@ NAMES = {
     "sgd": "SGD",
     "svm": "support vectors, 300 rows",
 }
+MEASURES = {"R²": "r2", "average precision": "average_precision", "F1": "f1"}
 TEN_FOLDS = "LightGBM, 10 folds; AUC"
 FIVE_FOLDS = ("LightGBM; AUC", "trees; AUC", "networks; AUC")
 
@@ -43,7 +45,7 @@ class Folds:
         tests = [saved["fold"] == fold for fold in range(self.seconds.shape[1])]
         self.y = [saved["y"][test] for test in tests]
         self.predicted = [
-            saved["label" if metric == "accuracy" else "score"][:, test] for test in tests
+            saved["label" if metric in ("accuracy", "F1") else "score"][:, test] for test in tests
         ]
         self.scores = np.empty(self.seconds.shape)
         self.evidence = {}
@@ -57,7 +59,11 @@ class Folds:
             return _sketch.assess_auc(y == 1, predicted)
         if self.metric == "accuracy":
             return _sketch.assess_mean(y == predicted)
-        return _r_squared(y, predicted, None, None)
+        measure = resolve_metric(MEASURES[self.metric])
+        targets, classes = measure.targets(y, Classes())
+        values = measure.values(targets, predicted, classes, "setting")
+        value, influence = measure.assess(Batch(np.zeros(1, int), targets, values[None]))
+        return value[0], _sketch.unbiased(influence[0], np.zeros(len(y), int), None)
 
     def orders(self) -> list[list[int]]:
         """The folds in order, from every starting fold."""
@@ -128,6 +134,8 @@ def kinds(folder: Path, chosen: Iterable[Search] | None = None) -> dict[str, lis
         else:
             name = NAMES[search.learner]
             metrics = ["AUC", "accuracy"] if search.learner in ("lightgbm", "svm") else ["AUC"]
+            if search.learner in ("lightgbm", "tree"):
+                metrics += ["average precision", "F1"]
         for metric in metrics:
             found.setdefault(f"{name}; {metric}", []).append(Folds(search, metric, folder))
     return found
