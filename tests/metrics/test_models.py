@@ -75,3 +75,5 @@ def test_a_model_that_cannot_serve_is_named():
         raced(CODES, LinearSVC().fit(X, CODES), "log_loss")
     with pytest.raises(ValueError, match=r"'a' was fitted on the classes.*'roc_auc_ovr'"):
         raced(CODES == 0, LogisticRegression().fit(X, CODES), "average_precision")
+    with pytest.raises(ValueError, match="Keep the labels as they were fitted"):
+        raced(CODES == 0, LogisticRegression().fit(X, LABELS["two words"]), "roc_auc")

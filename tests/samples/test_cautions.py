@@ -96,3 +96,35 @@ def test_one_scorers_dependent_rows_get_a_warning_too():
     with pytest.warns(urace.DependenceWarning, match="clearly dependent"):
         assert urace.auc(y, scores["a"]).notes
     assert urace.auc(y, scores["a"], groups=np.arange(len(y)) // 40).notes == ()
+
+
+@pytest.mark.parametrize("call", CALLS)
+def test_the_log_losss_clip_is_stated(call):
+    result = CALLS[call]([0, 1, 1], {"a": [0, 1, 0], "b": [0.5] * 3}, metric="log_loss")
+    assert "differ from scikit-learn's" in result.notes[0]
+
+
+@pytest.mark.parametrize("metric", ["average_precision", urace.Metric.recall_at_fpr(0.2)])
+def test_reversed_scores_are_remarked_on(metric):
+    y, scores = table(400, (0.0, 1.5))
+    (note,) = urace.rank(y, {**scores, "upside down": -scores["b"]}, metric=metric).notes
+    assert "perhaps reversed: 'upside down'." in note
+
+
+def test_a_column_of_seeds_is_no_method():
+    with pytest.warns(UserWarning, match="named like a key: 'seed'"):
+        assert urace.rank(None, {"seed": [1, 2, 3], "grid": [0.5, 0.7, 0.6]}, method="normal").notes
+
+
+def test_models_are_sent_to_run_race():
+    with pytest.raises(ValueError, match=r"'a' is a model.*run_race"):
+        urace.rank([0, 1], {"a": np.negative})
+
+
+def test_a_function_named_like_a_loss_must_say_its_direction():
+    def median_error(y, p):
+        return np.median(abs(y - p))
+
+    with pytest.raises(ValueError, match="greater_is_better=False"):
+        urace.Metric.from_function(median_error)
+    assert not urace.Metric.from_function(median_error, False).greater_is_better

@@ -46,7 +46,8 @@ SPELLINGS = {
 _UP_TO_RATE = {"recall_at_fpr": RecallAtRate, "partial_auc": PartialAUC}
 _ANY_OTHER = (
     "pass metric=urace.Metric(function, bounds=(low, high)), with the range of your loss, if it "
-    "gives one for each row; or urace.Metric.from_function(function) if it gives one for them all."
+    "gives one for each row; or urace.Metric.from_function(function, greater_is_better) if it "
+    "gives one for them all."
 )
 
 

@@ -131,7 +131,7 @@ class Metric:
     @staticmethod
     def from_function(
         function: Callable[..., Any],
-        greater_is_better: bool = True,
+        greater_is_better: bool | None = None,
         *,
         bounds: tuple[float, float] = _UNBOUNDED,
         name: str | None = None,
@@ -148,8 +148,8 @@ class Metric:
             ``function(y, prediction)`` returns one number. With weights it is also given
             ``sample_weight=``. A model is asked to ``predict``: for probabilities, make
             ``model.predict_proba`` the candidate.
-        greater_is_better : bool
-            False for a loss.
+        greater_is_better : bool, optional
+            False for a loss. The default is True, but a function named like a loss must be told.
         bounds : (low, high), optional
             The metric's range. If it is finite, the mean over ``groups`` has a proof.
         name : str, optional
@@ -175,6 +175,11 @@ class Metric:
             raise TypeError(f"function must be callable; got {function!r}.")
         inferred = getattr(getattr(function, "func", function), "__name__", "<lambda>")
         name = name or ("score" if inferred == "<lambda>" else inferred)
+        if greater_is_better is None and inferred.endswith(("error", "loss", "deviance")):
+            raise ValueError(
+                f"{inferred} is named like a loss: pass greater_is_better=False if lower is better."
+            )
+        greater_is_better = greater_is_better is None or bool(greater_is_better)
         whole = OfAllRows("function", function)
         return Metric(whole, bounds, greater_is_better=greater_is_better, name=name)
 

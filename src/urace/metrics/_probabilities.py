@@ -33,7 +33,9 @@ class OfProbabilities(Mean):
         super().__init__(metric)
         if clip := getattr(metric.function, "clip", None):
             self.notes = (
-                f"For the log loss, probabilities are clipped to [{clip:g}, {1 - clip:.12g}].",
+                f"For the log loss, probabilities are clipped to [{clip:g}, {1 - clip:.12g}]. "
+                "That spares sure mistakes, so the order can differ from scikit-learn's: "
+                "Metric.log_loss(1e-15) comes close to that.",
             )
 
     def targets(self, y: Any, classes: Classes) -> tuple[np.ndarray, Classes]:

@@ -148,6 +148,10 @@ class Measure(ABC):
             count = min(positives, count - positives) if self.needs_both_classes else positives
         return np.full(len(batch.ids), count)
 
+    def doubts(self, batch: Batch, names: list[str]) -> tuple[str, ...]:
+        """Notes on candidates, named in the batch's order, whose input looks mistaken."""
+        return ()
+
     def block(self, batch: Batch) -> Block | None:
         """The rows as something to bet on; None where the metric or these rows allow no bet."""
         return None

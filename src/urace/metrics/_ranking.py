@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from urace.metrics._auc import AUC
 from urace.metrics._batch import Batch
 from urace.metrics._curve import Curve, OfCurve, roc_curve
 
@@ -11,7 +12,21 @@ _ROUNDING = 1e-12
 _FALSE_POSITIVE_WORTH = 4  # rows of a class that one expected false positive counts for
 
 
-class AveragePrecision(OfCurve):
+class _OfTheTop(OfCurve):
+    """Such a metric is near its floor for weak scores and reversed ones alike."""
+
+    def doubts(self, batch: Batch, names: list[str]) -> tuple[str, ...]:
+        if batch.rows < 30:
+            return ()
+        aucs = AUC().value(batch._replace(weights=None))
+        backward = ", ".join(repr(n) for n, auc in zip(names, aucs, strict=True) if auc < 0.3)
+        return (
+            f"worse than chance, and so perhaps reversed: {backward}. A higher score must point to "
+            "the positive label.",
+        ) * bool(backward)
+
+
+class AveragePrecision(_OfTheTop):
     """The mean, over the positives, of the precision of the rows that score at least as high."""
 
     name = "average_precision"
@@ -36,7 +51,7 @@ def _flagged(curve: Curve) -> np.ndarray:
     return np.where(weight > 0, weight, 1.0)
 
 
-class _UpToRate(OfCurve):
+class _UpToRate(_OfTheTop):
     """A metric of the ROC curve as far as a false-positive ``rate``."""
 
     kind: str

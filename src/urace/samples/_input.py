@@ -1,5 +1,6 @@
 """From what a user passes to ``auc``, ``compare`` or ``rank`` to a checked batch and a method."""
 
+import re
 from collections.abc import Mapping, Sized
 from typing import Any
 
@@ -38,6 +39,7 @@ from urace.samples._normal import DeLong, Normal
 
 UNIT = (0.0, 1.0)  # the default bounds; a user's own (0, 1) is another object
 METHODS: dict[str, type[Method]] = {"betting": Betting, "normal": Normal, "delong": DeLong}
+_KEY = re.compile(r"(.*[ _])?(seed|id)|index|fold|split|run|repeat|data[ _]?set", re.IGNORECASE)
 _ADVICE = "Pass groups= (or --group) to make each such group one item."
 
 
@@ -80,6 +82,12 @@ class Inputs:
     ) -> None:
         if pooled and groups is None:
             raise ValueError("pooled=True says how to treat groups, so it needs groups=.")
+        for name, column in columns.items():
+            if callable(column) or (hasattr(column, "predict") and not isinstance(column, Sized)):
+                raise ValueError(
+                    f"{name!r} is a model, but this takes predictions. Pass those, or give the "
+                    "models to run_race with X=."
+                )
         targets, classes = measure.targets(y, Classes(pos_label))
         measure, weights = measure.suited_to(classes), as_weights(sample_weight)
         codes = None if groups is None else group_codes(groups)
@@ -109,12 +117,13 @@ class Inputs:
             raise ValueError("There are no rows.")
 
         self.weighted, self.pooled = weights is not None, bool(pooled)
-        self.notes: tuple[str, ...] = ()
+        self.notes = measure.notes + (() if measure.needs_labels else _not_results(columns))
         self._names = list(columns)
         self._columns = [targets, *(sized.values() if measure.needs_labels else [])]
         weights = measure.effective_weights(targets, weights)
         self.groups: int | None = None
         rows = Batch(ids, targets, stacked, weights)
+        self.notes += measure.doubts(rows, self._names)
         measure = measure.for_one_look(rows)
         if codes is not None:
             rows = self._grouped(measure, rows, codes)
@@ -204,6 +213,16 @@ class Inputs:
         names = [self._names[index] for index in ids]
         chosen = self.batch.of(np.array(ids))
         return dependence_notes(self.measure, chosen, names, self.labels, self._columns)
+
+
+def _not_results(columns: Mapping[str, Any]) -> tuple[str, ...]:
+    """A note, also given as a warning, on columns that are named like keys of the rows."""
+    keys = ", ".join(repr(name) for name in columns if _KEY.fullmatch(name))
+    if not keys:
+        return ()
+    note = f"Ranked as results, although named like a key: {keys}. Drop it, or pass it as groups=."
+    warn(note)
+    return (note,)
 
 
 def _as_scores(columns: Mapping[str, Any]) -> dict[str, Any]:

@@ -126,7 +126,12 @@ def _of_positive_class(
 ) -> Callable[[Any], Any]:
     positive = 1 if classes.positive is None else classes.positive
     known = _known_classes(model)
-    if known is not None and (len(known) != 2 or positive not in known):
+    if known is not None and len(known) == 2 and positive not in known:
+        raise ValueError(
+            f"{name!r} was fitted on the classes {known}, but the positive label is {positive!r}. "
+            "Keep the labels as they were fitted, and name the positive one with pos_label=."
+        )
+    if known is not None and len(known) != 2:
         raise ValueError(
             f"{name!r} was fitted on the classes {known}, but this metric needs two, of which "
             f"one is the positive label {positive!r}. For more, use 'roc_auc_ovr' or 'log_loss'."
