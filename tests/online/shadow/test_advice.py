@@ -127,3 +127,13 @@ def test_a_late_gain_is_found_and_an_old_one_lapses():
 @pytest.mark.parametrize("gap", [0.0, 0.1, 1e9])
 def test_gaps_that_never_vary_show_nothing_under_normal(gap):
     assert not advice(np.full(60, gap)).side.any()
+
+
+@pytest.mark.parametrize("reach", [None, 1.0])
+def test_the_quick_bound_never_hides_a_test_that_shows_a_gain(reach):
+    gaps = np.random.default_rng(0).uniform(-1, 1, 400)
+    one_test = gaps, np.array([0]), np.array([0.01]), np.arange(50, 401, 50)
+    plain = advise(*one_test, 0.0, reach)
+    for at, low in enumerate(plain.gain - plain.radius):
+        just_shown = advise(*one_test, low - 1e-6, reach)
+        assert just_shown.side[at] == 1 or just_shown.stale[at]
