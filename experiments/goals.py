@@ -83,7 +83,7 @@ def main():
     rows = []
     for name, cheapest in (("the best", False), (f"the cheapest within {WITHIN}", True)):
         share, right = np.mean(
-            [in_dollars(values, costs, seed, cheapest) for seed in seeds], axis=0
+            [in_dollars(values, costs, seed, cheapest) for seed in range(5 * len(seeds))], axis=0
         )
         rows.append([name, f"{share:.3f}", f"{right:.1%}"])
     print_table(["swebench_verified", "share of dollars", "right"], rows)

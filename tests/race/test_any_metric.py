@@ -111,6 +111,12 @@ def test_models_of_many_classes_are_asked_for_what_the_metric_needs(metric):
     assert result.winner == "neighbours"
 
 
+def test_a_winner_among_reversed_scores_is_doubted():
+    reversed_ = {"a": -P["skill 2.5"], "b": -P["skill 2.5"] - Y}
+    assert "perhaps reversed" in urace.run_race(Y, reversed_, metric="average_precision").notes[0]
+    assert not urace.run_race(Y, P, metric="average_precision").notes
+
+
 def test_weights_on_a_fixed_set_are_not_called_proved():
     result = urace.race_items(None, P, sample_weight=WEIGHTS, scope="this_set")
     assert (result.settings.rule, result.guaranteed) == ("normal", False)

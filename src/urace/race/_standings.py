@@ -45,6 +45,8 @@ def result_of(race: Controller, account: Account) -> RaceResult:
     available = account.available or race.settings.n or account.rows(race.rows)
     warnings, drifts = check_rows(race, account, standings, [names[index] for index in tied])
     warnings += check_tails(race, [*survivors, *dropped][:2])
+    if survivors and (rows := race.shared_rows(survivors, _TAIL_ROWS // 4)):
+        warnings += race.measure.doubts(rows, [names[index] for index in survivors])
     decisions = race.goal.decisions(race.lineup)
     if decisions is not None and (account.failed_calls or drifts):
         # Programs act on decisions without reading the verdict, so a void one must not stand.
