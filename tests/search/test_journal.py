@@ -198,7 +198,7 @@ def test_a_journal_serves_one_search_at_a_time(path):
         search(path)
 
 
-@pytest.mark.parametrize("newline", [b"\n", b"\r\n"])
+@pytest.mark.parametrize("newline", [b"\n", b"\r\n", b"\r"])
 def test_a_journal_of_format_1_is_read(path, newline):
     path.write_bytes(KEPT.read_bytes().replace(b"\n", newline))
     found = search(path)

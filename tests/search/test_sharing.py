@@ -13,6 +13,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_classification, make_regression
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics import get_scorer
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler, TargetEncoder
@@ -237,9 +238,12 @@ def test_imbalanced_learns_samplers_are_shared_and_leave_the_test_rows_alone():
 def test_routed_arguments_reach_the_steps():
     with sklearn.config_context(enable_metadata_routing=True):
         scale = StandardScaler().set_fit_request(sample_weight=True)
-        ridge = Ridge().set_fit_request(sample_weight=False).set_score_request(sample_weight=True)
+        ridge = Ridge().set_fit_request(sample_weight=False)
+        scoring = get_scorer("r2").set_score_request(sample_weight=True)
         grid = {"ridge__alpha": [1, 100]}
-        assert_exact(make_pipeline(scale, ridge), grid, REAL, {"sample_weight": WEIGHTS})
+        assert_exact(
+            make_pipeline(scale, ridge), grid, REAL, {"sample_weight": WEIGHTS}, scoring=scoring
+        )
 
 
 def test_each_worker_keeps_its_prefixes_between_fits(tmp_path):

@@ -59,7 +59,8 @@ class Journal:
         self._path, self._file = path, file
         file.seek(0)
         content = file.read()
-        self._whole = content.rfind(b"\n") + 1  # what follows was cut short by a kill
+        # What follows the last end of a line was cut short by a kill.
+        self._whole = max(content.rfind(b"\n"), content.rfind(b"\r")) + 1
         self._lines = content[: self._whole].splitlines()
         self._header = self._read_header(content)
         self._keys: list[str] = []
