@@ -11,6 +11,7 @@ import pytest
 import sklearn
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_classification
+from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
@@ -97,7 +98,30 @@ def test_a_dask_cluster_survives_a_worker_that_dies(tmp_path, replaced):
 
     pickled = []
     alone = RaceSearchCV(TREE, GRID).fit(X, y).race_
-    cluster = distributed.LocalCluster(
+    cluster = two_workers(distributed, tmp_path)
+    with cluster, distributed.Client(cluster), joblib.parallel_config(backend="dask"):
+        search = RaceSearchCV(Mortal(random_state=0), GRID).fit(counted_rows(pickled), y)
+    assert Path(grave).exists()
+    assert search.race_ == alone
+    assert len(pickled) == 1
+
+
+def test_work_is_shared_on_dask_with_the_same_scores(tmp_path):
+    distributed = pytest.importorskip("distributed")
+    model = make_pipeline(StandardScaler(), ExtraTreesClassifier(random_state=0))
+    grid = {
+        "extratreesclassifier__n_estimators": [1, 3],
+        "extratreesclassifier__max_depth": [1, 2, 3],
+    }
+    cluster = two_workers(distributed, tmp_path)
+    with cluster, distributed.Client(cluster), joblib.parallel_config(backend="dask"):
+        shared = RaceSearchCV(model, grid, cv=2, caution=np.inf).fit(X, y).race_
+    assert shared.fits_shared == 6
+    assert shared == RaceSearchCV(model, grid, cv=2, caution=np.inf, share=False).fit(X, y).race_
+
+
+def two_workers(distributed, tmp_path):
+    return distributed.LocalCluster(
         n_workers=2,
         threads_per_worker=1,
         processes=True,
@@ -106,11 +130,6 @@ def test_a_dask_cluster_survives_a_worker_that_dies(tmp_path, replaced):
         scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
         local_directory=str(tmp_path),
     )
-    with cluster, distributed.Client(cluster), joblib.parallel_config(backend="dask"):
-        search = RaceSearchCV(Mortal(random_state=0), GRID).fit(counted_rows(pickled), y)
-    assert Path(grave).exists()
-    assert search.race_ == alone
-    assert len(pickled) == 1
 
 
 def test_a_worker_lets_go_of_shared_arrays_without_the_collector():

@@ -257,7 +257,7 @@ def test_items_are_known_by_their_contents():
 def test_a_result_says_what_it_read_from_the_journal(tmp_path):
     scorers = {"a": lambda item: 1, "b": lambda item: 0}
     first, again = (race_items(range(99), scorers, journal=tmp_path / "j") for _ in range(2))
-    assert (first.journal_calls, again.journal_calls) == (0, first.calls)
+    assert (first.calls_replayed, again.calls_replayed) == (0, first.calls)
     assert ["from the journal" in " ".join(repr(r).split()) for r in (first, again)] == [
         False,
         True,

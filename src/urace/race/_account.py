@@ -41,7 +41,7 @@ class Account(NamedTuple):
     cost: float | None = None
     costs: dict[str, float] | None = None
     full_cost: float | None = None
-    journal_calls: int = 0
+    calls_replayed: int = 0
 
     def rows(self, count: int) -> int:
         """How many of the user's rows the race's first ``count`` hold."""

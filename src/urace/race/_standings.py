@@ -79,7 +79,7 @@ def result_of(race: Controller, account: Account) -> RaceResult:
         cost=account.cost,
         costs=account.costs,
         full_cost=account.full_cost,
-        journal_calls=account.journal_calls,
+        calls_replayed=account.calls_replayed,
     )
 
 

@@ -229,9 +229,9 @@ def _details(result: RaceResult) -> list[str]:
     if result.settings.weighted and result.guaranteed and not _is_over_groups(result):
         largest = result.settings.max_weight
         details.append(f"The proof assumes that no row, seen or not, weighs more than {largest:g}.")
-    if result.journal_calls:
+    if result.calls_replayed:
         details.append(
-            f"{result.journal_calls:,} of those calls were read from the journal. It knows scorers "
+            f"{result.calls_replayed:,} of those calls were read from the journal. It knows scorers "
             "by name, so rename one that you have changed."
         )
     if result.cost is not None:

@@ -186,7 +186,7 @@ class RaceResult(Result):
     cost, costs, full_cost
         Where calls have prices: what the race cost, what each scorer did, and about what calling
         every scorer on every item would have. Otherwise None.
-    journal_calls : int
+    calls_replayed : int
         How many of the ``calls`` were read from the journal, and not made again.
     """
 
@@ -215,7 +215,7 @@ class RaceResult(Result):
     cost: float | None = None
     costs: dict[str, float] | None = None
     full_cost: float | None = None
-    journal_calls: int = field(default=0, compare=False)
+    calls_replayed: int = field(default=0, compare=False)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A pickle of urace 0.1 lacks these two, which follow from what it has.

@@ -77,7 +77,7 @@ class SearchResult(Result):
     work : float
         ``fits / (fits + fits_saved)``.
     stopped : str
-        "done"; "time" where ``max_seconds`` cut the search short; or "interrupt", after Ctrl-C.
+        "done"; "time" where ``max_seconds`` cut the search short; or "interrupted", after Ctrl-C.
     caution : float
         Standard errors by which a setting had to trail before it rested.
     inflation : float

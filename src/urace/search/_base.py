@@ -89,7 +89,7 @@ class RacingMixin(BaseSearchCV):
                 try:
                     self._race(run, job, splits, journal, listeners)
                 except KeyboardInterrupt:
-                    run.stopped = "interrupt"
+                    run.stopped = "interrupted"
                     if run.state.folds.any():
                         self._learn(run, job, replayed, cv_results(run, job), {})
                     raise

@@ -50,7 +50,7 @@ class Caller:
         self.is_needed = True
         self._used: dict[int, int] = {}
         self._recalled: set[int] = set()
-        self.journal_calls = 0
+        self.calls_replayed = 0
         self._pace = _pacing.Pace(scorer)
         self._turn = threading.Lock()
         self._retrying = tenacity.Retrying(
@@ -73,7 +73,7 @@ class Caller:
         for outcome in past:
             if not outcome.late:
                 session.spending.charge(self.name, 1)
-                self.journal_calls += 1
+                self.calls_replayed += 1
             if outcome.cost is not None:
                 session.spending.correct(self.name, outcome.cost)
             if self._is_valid(outcome):

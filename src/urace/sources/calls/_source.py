@@ -135,7 +135,7 @@ class CallSource(Source):
         account = account._replace(
             notes=tuple(notes),
             failed_calls=len(self._given_worst),
-            journal_calls=sum(caller.journal_calls for caller in self._callers),
+            calls_replayed=sum(caller.calls_replayed for caller in self._callers),
             **self._session.spending.figures(len(self._session.items)),
         )
         return super().account(account)
