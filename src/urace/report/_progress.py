@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Self, TextIO
 
+from urace.report._words import duration
+
 QUIET_SECONDS = 1.0  # work that ends sooner shows nothing, unless progress is True
 REDRAW_SECONDS = 0.2
 LOG_SECONDS = 10.0  # between lines, where a line cannot be redrawn
@@ -62,7 +64,9 @@ class ProgressBar:
         (then, before), (now, _) = self._recent[0], self._recent[-1]
         if done > before:
             left = max(self._total - done, 0) * (now - then) / (done - before)
-            parts.append(f"up to {_duration(left)} left")  # a race may end before its rows do
+            parts.append(
+                f"up to {duration(max(round(left), 1))} left"
+            )  # a race may end before its rows do
         filled = min(BAR_CELLS * done // self._total, BAR_CELLS)
         return f"[{'#' * filled:-<{BAR_CELLS}}] " + ", ".join(parts)
 
@@ -120,9 +124,3 @@ def _is_watched(stream: TextIO | None) -> bool:
         return stream is not None and stream.isatty() and os.environ.get("TERM") != "dumb"
     except (AttributeError, ValueError):
         return False
-
-
-def _duration(seconds: float) -> str:
-    if seconds < 90:
-        return f"{max(seconds, 1):.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

@@ -231,8 +231,8 @@ def _details(result: RaceResult) -> list[str]:
         details.append(f"The proof assumes that no row, seen or not, weighs more than {largest:g}.")
     if result.calls_replayed:
         details.append(
-            f"{result.calls_replayed:,} of those calls were read from the journal. It knows scorers "
-            "by name, so rename one that you have changed."
+            f"{result.calls_replayed:,} of those calls were read from the journal. It knows "
+            "scorers by name, so rename one that you have changed."
         )
     if result.cost is not None:
         details.append(_money(result))

@@ -97,16 +97,10 @@ def _work(result: SearchResult) -> str:
     if result.stopped == "done" and result.seconds_saved > 0:
         whole = result.seconds + result.seconds_saved
         text += (
-            f" They took {duration(result.seconds)}, where an exhaustive search would take about "
-            f"{duration(whole)}."
+            f" They took {say.duration(result.seconds)}, where an exhaustive search would take about "
+            f"{say.duration(whole)}."
         )
     return text
-
-
-def duration(seconds: float) -> str:
-    if seconds < 90:
-        return f"{seconds:.2g} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
 def _verdict(result: SearchResult) -> str:

@@ -77,6 +77,13 @@ def share(fraction: float) -> str:
     return "over 99%" if 0.99 < fraction < 1 else f"{fraction:.0%}"
 
 
+def duration(seconds: float) -> str:
+    """A time, in the unit that suits it."""
+    if seconds < 90:
+        return f"{seconds:.2g} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
 def decimals(values: Iterable[float]) -> int:
     """The decimal places that give the largest of ``values`` four digits."""
     largest = max((abs(value) for value in values if math.isfinite(value)), default=0.0) or 1.0

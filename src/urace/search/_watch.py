@@ -7,7 +7,7 @@ import numpy as np
 
 from urace.report import _words as say
 from urace.report._progress import BAR_CELLS, ProgressBar, progress_bar
-from urace.report._search import duration
+from urace.report._words import duration
 from urace.search._run import SearchRun
 from urace.search._state import PROBES, Task
 
