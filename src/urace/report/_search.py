@@ -97,8 +97,8 @@ def _work(result: SearchResult) -> str:
     if result.stopped == "done" and result.seconds_saved > 0:
         whole = result.seconds + result.seconds_saved
         text += (
-            f" They took {say.duration(result.seconds)}, where an exhaustive search would take about "
-            f"{say.duration(whole)}."
+            f" They took {say.duration(result.seconds)}, where an exhaustive search would take "
+            f"about {say.duration(whole)}."
         )
     return text
 
