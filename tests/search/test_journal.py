@@ -235,3 +235,16 @@ def test_things_that_differ_have_digests_that_differ_and_that_do_not_change():
     assert digest(np.asfortranarray(np.arange(6).reshape(2, 3))) == digest(
         np.arange(6).reshape(2, 3)
     )
+
+
+COST = 3
+
+
+def test_a_function_is_known_by_the_global_numbers_that_it_reads(monkeypatch):
+    def loss(errors):
+        return [COST * error for error in errors]
+
+    before = digest(loss)
+    assert digest(loss) == before
+    monkeypatch.setitem(globals(), "COST", 10)
+    assert digest(loss) != before

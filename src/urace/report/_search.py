@@ -93,11 +93,12 @@ def _work(result: SearchResult) -> str:
     if result.fits_shared:
         text += f" It read {result.fits_shared:,} from a fit with more rounds."
     if result.fits_replayed:
-        text += f" The journal had {result.fits_replayed:,}."
+        new = result.fits - result.fits_replayed
+        text += f" {result.fits_replayed:,} came from the journal, and {new:,} were new."
     if result.stopped == "done" and result.seconds_saved > 0:
         whole = result.seconds + result.seconds_saved
         text += (
-            f" They took {say.duration(result.seconds)}, where an exhaustive search would take "
+            f" The fits took {say.duration(result.seconds)}, where an exhaustive search would take "
             f"about {say.duration(whole)}."
         )
     return text
@@ -233,7 +234,7 @@ def by_fold(result: SearchResult, ax: Any = None) -> Any:
         lines += ax.plot(np.arange(1, len(gap) + 1), gap, **style, **end)
     if rest := len(tried) - len(named):
         named.append(f"{rest:,} more")
-    key = canvas.literal(textwrap.fill(", ".join(labels), 36))
+    key = "\n".join(map(canvas.literal, textwrap.wrap(", ".join(labels), 36)))
     canvas.side_legend(ax, lines[: len(named)], named, f"a cross: it left early\n\n{key}")
     _scale_gaps(ax, np.concatenate(gaps))
     ax.set_xlim(0.8, result.n_splits + 0.2)

@@ -3,6 +3,7 @@
 Journals store it, so it must never change.
 """
 
+import dis
 import functools
 import hashlib
 import json
@@ -73,7 +74,7 @@ def _of_data(value: Any) -> Any:
 
 
 def _of_code(value: Any) -> Any:
-    """A function by its code and the values that it encloses; a library's, by its name."""
+    """A function by its code and the values that it encloses or reads; a library's, by its name."""
     if isinstance(value, functools.partial):
         return [value.func, value.args, value.keywords]
     if isinstance(value, MethodType):
@@ -82,10 +83,23 @@ def _of_code(value: Any) -> Any:
         return [value.co_code.hex(), value.co_consts, value.co_names]
     if isinstance(value, FunctionType) and not str(value.__module__).startswith(_LIBRARIES):
         enclosed = [cell.cell_contents for cell in value.__closure__ or ()]
+        enclosed += _global_constants(value.__code__, value.__globals__)
         return [value.__code__, value.__defaults__, value.__kwdefaults__, enclosed]
     if isinstance(value, FunctionType | type | ModuleType):
         return [value.__name__]
     return None
+
+
+def _global_constants(code: CodeType, names: dict[str, Any]) -> list[Any]:
+    """The numbers, texts and tuples that ``code`` reads from its module, and does not set."""
+    steps = list(dis.get_instructions(code))
+    read = [step.argval for step in steps if step.opname == "LOAD_GLOBAL"]
+    counters = {step.argval for step in steps if step.opname == "STORE_GLOBAL"}
+    found = [names.get(name) for name in read if name not in counters]
+    found = [value for value in found if isinstance(value, int | float | str | tuple | np.generic)]
+    for inner in code.co_consts:
+        found += _global_constants(inner, names) if isinstance(inner, CodeType) else []
+    return found
 
 
 def _of_object(value: Any) -> Any:

@@ -30,7 +30,8 @@ def race_record(
         why_exhaustive = why_exhaustive or "no setting has finite scores"
     by_rows = any(outcome.sketch is not None for outcome in outcomes)
     notes = [_how_raced(why_exhaustive, by_rows, inflation), _of_ranks(results)]
-    if state.leader is not None and (edges := run.settings.edges(best)):
+    is_whole = state.leader is not None and run.stopped == "done"
+    if is_whole and (edges := run.settings.edges(best)):
         notes.append(
             f"The pick lies on the edge of what was searched: {'; '.join(edges)}. A wider range "
             "may do better."
