@@ -2,11 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 OLDEST := .cache/oldest
 
-# Scripts of experiments/: those that make their own data, and those that need DATA=folder.
-ALONE := validity coverage errata learners scaling large_files figure_2010_1 figure_2010_2 \
-	figure_2010_race figure_2013_1 figure_race figure_search
-ON_DATA := work_saved costly_scorers dependent_rows proc_reference saved_files speed search \
-	search_timings online_selection
+# Every script of experiments/, but the one that needs inspect-ai in an environment of its own.
+SCRIPTS := $(filter-out inspect_logs,$(basename $(notdir $(wildcard experiments/*/[a-z]*.py))))
 
 .PHONY: demo test lint wheel test-oldest docs experiments
 
@@ -42,10 +39,11 @@ docs: .venv/.docs
 
 experiments: .venv/.experiments
 	@test -d "$(DATA)" || { echo "Give the data folder: make experiments DATA=folder"; exit 2; }
-	$(MAKE) --jobs 1 --keep-going $(addprefix experiment-,$(ALONE) $(ON_DATA))
+	$(MAKE) --jobs 1 --keep-going $(addprefix experiment-,$(SCRIPTS))
 
 experiment-%: .venv/.experiments
-	$(BIN)/python experiments/$*.py $(if $(filter $*,$(ON_DATA)),--data "$(DATA)")
+	$(BIN)/python -m $(subst /,.,$(basename $(wildcard experiments/*/$*.py))) \
+		$(if $(DATA),--data "$(DATA)") $(if $(QUICK),--quick) $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

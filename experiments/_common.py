@@ -1,6 +1,7 @@
 """What the experiments share: their options, their data and their tables."""
 
 import argparse
+import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -10,8 +11,10 @@ import polars as pl
 from scipy import stats
 
 ROOT = Path(__file__).resolve().parent.parent
-CACHE = ROOT / ".cache"
-FIGURES = ROOT / "docs" / "figures"
+# A quick run only shows that a script works. It uses few rows and trials, and writes elsewhere.
+QUICK = "--quick" in sys.argv
+CACHE = ROOT / ".cache" / ("quick" if QUICK else "")
+FIGURES = CACHE if QUICK else ROOT / "docs" / "figures"
 SCORE_TABLES = ("magic", "adult", "bank_marketing", "credit_default", "mammography")
 
 
@@ -23,9 +26,16 @@ def parser(description: str | None, *, data: bool = False) -> argparse.ArgumentP
         conflict_handler="resolve",
     )
     options.add_argument("--quick", action="store_true", help="a short run, to see that it works")
-    if data:
-        options.add_argument("--data", type=Path, required=True, help="the data folder")
+    options.add_argument(
+        "--data", type=Path, required=data, help="the data folder, if it reads one"
+    )
+    CACHE.mkdir(parents=True, exist_ok=True)
     return options
+
+
+def sized(full, quick):
+    """A count of rows or trials, by the kind of run."""
+    return quick if QUICK else full
 
 
 def read(data: Path, kind: str, name: str) -> pl.DataFrame:
@@ -43,7 +53,7 @@ def best_time(work: Callable[[], object], repeats: int = 5) -> float:
     """The least wall time of ``work``, in seconds, after one call to warm up."""
     work()
     times = []
-    for _ in range(repeats):
+    for _ in range(sized(repeats, 1)):
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)

@@ -62,6 +62,6 @@ def test_every_bound_is_on_the_page():
 
 def test_every_figure_and_script_exists():
     figures = [f"docs/{path}" for path in re.findall(r"\]\((figures/.*?)\)", PAGE)]
-    scripts = re.findall(r"experiments/\w+\.py", PAGE)
+    scripts = re.findall(r"experiments/\w+/\w+\.py", PAGE)
     assert len(figures) >= 3
     assert not [path for path in figures + scripts if not (ROOT / path).is_file()]

@@ -1,4 +1,4 @@
-"""Where the papers are wrong. `experiments/errata.py` prints the same figures."""
+"""Where the papers are wrong. `experiments/papers/errata.py` prints the same figures."""
 
 import itertools
 

@@ -4,11 +4,11 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from learners import exact_weights, timestamps
 from scipy import sparse
 from sklearn.metrics import log_loss
 from sklearn.metrics.pairwise import rbf_kernel
 
+from experiments.benchmarks.learners import exact_weights, timestamps
 from urace.online import KernelPairwiseLeastSquares, PairwiseLeastSquares
 
 FORMS = pytest.mark.parametrize("pairs", ["all", "arriving"])

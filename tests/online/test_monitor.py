@@ -5,8 +5,8 @@ import sys
 
 import numpy as np
 import pytest
-from learners import RISKS, ever_fails, streams
 
+from experiments.benchmarks.learners import RISKS, ever_fails, streams
 from urace import bounds
 from urace.online import RiskMonitor
 

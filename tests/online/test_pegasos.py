@@ -2,11 +2,11 @@ import pickle
 
 import numpy as np
 import pytest
-from figure_2013_1 import true_risks
 from scipy import sparse, stats
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
+from experiments.papers.figure_2013_1 import true_risks
 from urace.online import Pegasos, RiskMonitor
 
 

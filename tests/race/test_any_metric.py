@@ -36,7 +36,9 @@ def stream(metric, path, weights=None, groups=None, **options):
     return race
 
 
-@pytest.mark.parametrize("metric", [*BUILT_IN, urace.Metric.recall_at_fpr(0.1), OWN], ids=str)
+@pytest.mark.parametrize(
+    "metric", [*BUILT_IN, urace.Metric.recall_at_fpr(0.1), OWN], ids=lambda m: str(m)[:40]
+)
 def test_every_metric_finds_the_best_and_says_whether_that_is_proved(metric, tmp_path):
     result = urace.run_race(Y, P, metric=metric, shuffle=False)
     assert result.winner == "skill 2.5"
@@ -205,7 +207,7 @@ def test_a_refused_update_leaves_the_stream_as_it_was(first, second, message):
     assert race.result().to_dict() == before
 
 
-@pytest.mark.parametrize("metric", [*BUILT_IN, OWN], ids=str)
+@pytest.mark.parametrize("metric", [*BUILT_IN, OWN], ids=lambda m: str(m)[:40])
 def test_single_rows_as_floats_are_raced_as_arrays_are(metric):
     is_regression = metric in ("mse", "rmse", "mae", "r2", OWN)
     y = Y[:150] * 1.0 if is_regression else np.where(Y[:150], "yes", "no")

@@ -1,9 +1,9 @@
-"""The quick part of experiments/validity.py, and proof that it catches an unsound rule."""
+"""The quick part of experiments/validity/races.py, and proof that it catches an unsound rule."""
 
 import pytest
 from scipy.stats import binom
-from validity import DELTA, HEAVY_TAILS, OF_THE_BEST, SETTINGS, breaches
 
+from experiments.validity.races import DELTA, HEAVY_TAILS, OF_THE_BEST, SETTINGS, breaches
 from urace.rules import _betting, _games, _gaps, _intervals, _wealths
 
 SLOW = {"AUC, 200 equal": 10, "AUC, a result after every row": 10}

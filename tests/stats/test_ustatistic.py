@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from figure_2010_1 import VARIANCES
 from scipy import stats
 from slow_ustatistics import slow_moments
 
+from experiments.papers.figure_2010_1 import VARIANCES
 from urace import bounds, u_statistic
 from urace.stats._ustatistic_sums import draw_tuples
 
