@@ -69,7 +69,9 @@ def _verdict(result: ShadowResult) -> str:
     metric = say.metric_name(result.metric)
     ready = [each for each in result.standings if each.decision == "promote"]
     if ready:
-        best = max(ready, key=lambda each: each.low)
+        # Their tests began at different times, so their gains cannot be compared as they stand.
+        recent = min(each.periods for each in ready)
+        best = max(ready, key=lambda each: sum(p.gap for p in result.history[each.name][-recent:]))
         sentences = [
             f"Promote {say.quoted(best.name)}: since {best.since}, its {metric} has on average "
             f"been {above}, {level}."

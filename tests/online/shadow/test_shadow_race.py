@@ -3,6 +3,7 @@
 import json
 import pickle
 import re
+import warnings
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 
@@ -212,6 +213,20 @@ def test_a_challenger_that_is_no_longer_scored_is_not_advised(make):
             shadow.add_period(day, {"prod": 0.7, "new": new, "other": 0.7})
     assert shadow.result(now=28).decisions["new"] == "promote"
     assert (shadow.result().decisions["new"], shadow.result().standings[0].stale) == ("hold", True)
+
+
+def test_of_two_that_are_advised_the_verdict_names_the_better_on_the_same_periods(make):
+    shadow = make()
+    with shadow.transaction():
+        for day in range(90):
+            noise = (-1) ** day / 100
+            late = 0.75 + noise if day >= 70 else None
+            early = (0.55 if day < 70 else 0.8) + noise
+            shadow.add_period(day, {"prod": 0.5 - noise, "early": early, "late": late})
+    with warnings.catch_warnings(action="ignore", category=urace.DependenceWarning):
+        result = shadow.result()
+    assert result.decisions == {"early": "promote", "late": "promote"}
+    assert result.verdict.startswith("Promote 'early'")
 
 
 def test_whole_periods_give_what_their_rows_give(make):
