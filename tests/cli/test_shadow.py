@@ -72,6 +72,15 @@ def test_dates_and_headings_as_people_write_them(run, spelling):
     assert run(JOB + f" --time-format {spelling}" * doubtful) == expected
 
 
+def test_a_flag_takes_several_files(run):
+    TABLE.drop("prod").write_csv("new.csv")
+    TABLE.drop("new").write_csv("prod.csv")
+    LABELS[:500].write_csv("a.csv")
+    LABELS[500:].write_csv("b.csv")
+    split = JOB.replace("s.csv", "new.csv prod.csv").replace("l.csv", "a.csv b.csv")
+    assert run(split) == run(JOB.replace("s.db", "whole.db"))
+
+
 def test_periods_from_a_warehouse(run):
     pl.DataFrame({"day": range(30), "a": 2 + RNG.random(30), "b": RNG.random(30)}).write_csv(
         "p.csv"
@@ -88,6 +97,12 @@ def test_periods_from_a_warehouse(run):
         (JOB.replace(" --positive Fraud", ""), "l.csv: The labels are"),
         (f"{JOB} --id key", "s.csv: there is no column 'key'"),
         (JOB.replace("prod", "prd"), "'prd' has no scores"),
+        ("shadow s.db --champion prd --wait 50D --scores s.csv", "'prd' has no scores"),
+        (
+            "shadow s.db --champion prod --scores l.csv --labels s.csv",
+            "seems to hold labels",
+        ),
+        ("shadow s.db --champion prod --labels s.csv", "--scores and --labels swapped?"),
         (f"{JOB} --html s.db", "overwrite"),
         (f"{JOB} --html no/page.html", "no folder"),
     ],

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from urace.cli._flags import COLUMNS, DELTA, METRIC, READING, add_command, flag
-from urace.cli._output import Answer, OutputError, tell
+from urace.cli._output import Answer, OutputError, UsageError, tell
 
 if TYPE_CHECKING:
     from urace.online import ShadowRace
@@ -33,11 +33,15 @@ def _repeatable(metavar: str, about: str) -> dict[str, Any]:
     return {"action": "append", "default": [], "metavar": metavar, "help": about}
 
 
+def _files(about: str) -> dict[str, Any]:
+    return _repeatable("FILE", about) | {"action": "extend", "nargs": "+"}
+
+
 _JOB = {
     "file": flag("STORE", "the SQLite file that holds it all; made if there is none"),
-    "--scores": _repeatable("FILE", "an id, a time and a column for each model"),
-    "--labels": _repeatable("FILE", "an id and a label"),
-    "--periods": _repeatable("FILE", "in place of rows: a time, and each model's metric"),
+    "--scores": _files("an id, a time and a column for each model"),
+    "--labels": _files("an id and a label"),
+    "--periods": _files("in place of rows: a time, and each model's metric"),
     "--now": flag(
         "TIME", "close periods as of this time (default: the latest fed)", _number_or_text
     ),
@@ -90,6 +94,8 @@ def _run(options: Namespace) -> Answer:
         is_new, shadow = not store.exists(), ShadowRace(store, **settings)
         made = shadow if is_new else None
         result = _job(shadow, options)
+    except FileNotFoundError as error:
+        raise UsageError(_in_flags(str(error))) from None
     except ValueError as error:
         if made and not made.challengers:  # or its settings could not be mended
             store.unlink()
@@ -143,7 +149,7 @@ def _job(shadow: "ShadowRace", options: Namespace) -> Any:
         for path in options.labels:
             with _table(path, options) as table:
                 if table is not None:
-                    shadow.add_labels(*read.labels(table, layout))
+                    shadow.add_labels(*read.labels(table, layout, shadow.champion))
         for path in options.periods:
             with _table(path, options) as table:
                 for start, values in () if table is None else read.periods(table, layout):

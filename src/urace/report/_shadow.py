@@ -1,6 +1,7 @@
 """The standings, the verdict and the picture of a champion and its challengers."""
 
 from collections.abc import Sequence
+from datetime import date
 from typing import Any
 
 from urace.report import _canvas as canvas
@@ -56,10 +57,11 @@ def _verdict(result: ShadowResult) -> str:
     if not result.standings:
         return f"Keep {champion}: it has no challenger."
     if not result.periods:
-        return (
-            f"Keep {champion} for now: no period has been counted against it. A period counts "
-            f"{_span(result.wait)} after its end."
-        )
+        why = f"A period counts {_span(result.wait)} after its end."
+        if any(each.skipped for each in result.standings):
+            why = "Those that have closed gave no gap: the notes say why."
+        why = result.problem or why
+        return f"Keep {champion} for now: no period has been counted against it. {why}"
     level = say.level(result.delta, result.guaranteed)
     above = f"better than that of {champion}"
     if result.margin > 0:
@@ -93,6 +95,8 @@ def _verdict(result: ShadowResult) -> str:
         short = "worse" if result.margin == 0 else f"short of the margin, {result.margin:+g}"
         sentences.append(f"Shown to have been {short}: {say.listed(behind)}.")
     sentences.append("This is about the past, and promises nothing of the future.")
+    if result.problem:
+        sentences.append(result.problem)
     return " ".join(sentences)
 
 
@@ -157,6 +161,10 @@ def _gains(result: ShadowResult, ax: Any = None) -> Any:
         ax.fill_between(times, low, high, color=colour, alpha=0.15, linewidth=0)
         dashes = canvas.DASHES[index % len(canvas.DASHES)]
         lines += ax.plot(times, [each.gain for each in history], color=colour, linestyle=dashes)
+    if isinstance(result.through, date) and tracks:
+        from matplotlib.dates import ConciseDateFormatter
+
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))
     ax.axhline(result.margin, color=canvas.GREY, linewidth=1)
     ax.set_ylim(bottom, top)
     ax.set_xlabel("period: its gap as a dot; the gain and its interval as they stood then")

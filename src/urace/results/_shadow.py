@@ -129,6 +129,8 @@ class ShadowResult(Result):
     removed : tuple of str
         Challengers whose scores are ignored.
     notes : tuple of str
+    problem : str or None
+        If the latest periods could not count for want of labels: the likely cause, and the remedy.
     """
 
     champion: str
@@ -148,6 +150,7 @@ class ShadowResult(Result):
     promotions: tuple[Promotion, ...]
     removed: tuple[str, ...]
     notes: tuple[str, ...]
+    problem: str | None = None
 
     @property
     def decisions(self) -> dict[str, str]:

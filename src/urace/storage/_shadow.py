@@ -45,10 +45,6 @@ class CannotWrite(StoreError):
     """Another job is writing, or the file is read-only."""
 
 
-class _Unmade(StoreError):
-    """There is no store at the path yet."""
-
-
 class Tables:
     """The file's contents during one transaction. Changes to ``facts`` are saved at its end."""
 
@@ -67,6 +63,10 @@ class Tables:
         if len(rows):
             small = self._parts("kind = ? AND rows < ?", kind, _FEW_ROWS)
             self._write(kind, stack([*map(self._pop, small), rows]))
+
+    def rows(self, kind: str) -> pl.DataFrame:
+        """All the rows of a kind."""
+        return stack([*map(self._read, self._parts("kind = ?", kind))])
 
     def find(self, kind: str, ids: pl.Series, columns: list[str] | None = None) -> pl.DataFrame:
         """The rows that have these ids."""
@@ -157,7 +157,7 @@ class Store:
         """Whether there is no file, or one with nothing in it, as a kill at the start leaves."""
         try:
             self._connect(create=False).close()
-        except _Unmade:
+        except FileNotFoundError:
             return True
         except sqlite3.Error:
             pass  # the first transaction says what is wrong
@@ -200,9 +200,11 @@ class Store:
             raise kind(self.path, f"it cannot be used as a ShadowRace's store: {error}.") from error
 
     def _connect(self, create: bool) -> sqlite3.Connection:
-        absent = "there is no store here yet. To start one, name the champion."
+        absent = f"{self.path}: there is no store here yet. To start one, name the champion."
+        if not self.path.parent.is_dir():
+            raise FileNotFoundError(f"{self.path}: there is no folder {self.path.parent}.")
         if not (create or self.path.exists()):
-            raise _Unmade(self.path, absent)
+            raise FileNotFoundError(absent)
         connection = sqlite3.connect(self.path, _PATIENCE_SECONDS, isolation_level=None)
         try:
             if not _is_empty(connection):
@@ -210,7 +212,7 @@ class Store:
             elif create:  # in this mode, reading and writing do not wait for each other
                 connection.execute("PRAGMA journal_mode = WAL")
             else:
-                raise _Unmade(self.path, absent)
+                raise FileNotFoundError(absent)
         except BaseException:
             connection.close()
             raise

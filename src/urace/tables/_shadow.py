@@ -16,6 +16,7 @@ _TIME_NAME = re.compile(r"(.*[\W_])?(time(stamp)?|date(time)?|day|ts|period|star
 # 03/04/2024 is not among these: one night's file may not show which number is the month.
 _PLAIN_DATES = ("%Y/%m/%d", "%d.%m.%Y", "%d %B %Y", "%d-%B-%Y", "%B %d, %Y")
 _WEIGHT_NAME = re.compile(r"(sample.?)?weights?")
+_SWAPPED = "it seems to hold {}, but was given to {}. Are --scores and --labels swapped?"
 
 
 class Layout(NamedTuple):
@@ -34,20 +35,29 @@ class Layout(NamedTuple):
 def scores(table: Table, layout: Layout, known: Sequence[str]) -> tuple[Any, ...]:
     """The ids, times, scores and weights. ``known`` are the models that the store has met."""
     key, weight = _find(table, layout.id, "--id"), layout.weight and table.find(layout.weight)
-    time = _time_column(table, layout, [key, weight])
-    models = _models(table, layout, [key, time, weight], known)
+    try:
+        time = _time_column(table, layout, [key, weight])
+        models = _models(table, layout, [key, time, weight], known)
+    except FileError as error:
+        has_label = len(table.columns) == 2 or any(map(has_label_name, table.columns))
+        if not has_label or _has_any(table, known):
+            raise
+        raise FileError(f"{_SWAPPED.format('labels', '--scores')} If not: {error}") from None
     weights = weight and _whole(table, weight, as_numbers(table, weight, layout.decimal))
     ids = _whole(table, key, as_keys(table.columns[key]))
     return ids, _times(table, time, layout), models, weights
 
 
-def labels(table: Table, layout: Layout) -> tuple[pl.Series, pl.Series]:
+def labels(table: Table, layout: Layout, champion: str) -> tuple[pl.Series, pl.Series]:
     """The ids and their labels, with null for a label that is not known yet."""
     key = _find(table, layout.id, "--id")
     others = [name for name in table.columns if name != key and name not in table.unnamed]
     choices = list(filter(has_label_name, others)) or others
     if layout.label is None and len(choices) != 1:
-        raise FileError(f"say which of {listed(list(table.columns), 15)} is the label, by --label.")
+        problem = f"say which of {listed(list(table.columns), 15)} is the label, by --label."
+        if _has_any(table, [champion]):
+            problem = f"{_SWAPPED.format('scores', '--labels')} If not: {problem}"
+        raise FileError(problem)
     name = choices[0] if layout.label is None else table.find(layout.label)
     return _whole(table, key, as_keys(table.columns[key])), _cells(table, name, layout)
 
@@ -58,6 +68,10 @@ def periods(table: Table, layout: Layout) -> Iterator[tuple[Any, dict[str, Any]]
     models = _models(table, layout, [time], [])
     for row, start in enumerate(_times(table, time, layout)):
         yield start, {name: column[row] for name, column in models.items()}
+
+
+def _has_any(table: Table, models: Sequence[str]) -> bool:
+    return not set(map(folded, models)).isdisjoint(map(folded, table.columns))
 
 
 def _find(table: Table, name: str, flag: str) -> str:

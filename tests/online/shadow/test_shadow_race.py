@@ -6,6 +6,7 @@ import re
 import warnings
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -244,6 +245,19 @@ def test_whole_periods_give_what_their_rows_give(make):
             shadow.add_period(3, values)
 
 
+def test_a_note_says_when_the_allowance_for_streaks_withdraws_a_promotion(make):
+    shadow = make()
+    with shadow.transaction():
+        for day, gap in enumerate([53, 52, 40, 58, 63, 43, 52, 75, 61, 53, 53, 38, 54, 43, 87, 95]):
+            shadow.add_period(
+                day, {"prod": 0.5, "new": 0.5 + gap / 1000, "same": 0.5 + (-1) ** day / 99}
+            )
+    before, after = shadow.result(now=14), shadow.result()
+    assert (before.decisions["new"], before.notes) == ("promote", ())
+    (note,) = after.notes
+    assert note.startswith("'new' is held by the allowance for streaks: its 16 periods count as")
+
+
 def test_streaks_are_warned_of(make):
     shadow = make()
     with shadow.transaction():
@@ -372,6 +386,71 @@ def test_text_is_no_prediction_of_a_number(make):
         make(metric="mse").add_scores([1], [1], {"prod": ["n/a"]})
 
 
+def test_a_backfill_stays_open_until_a_label_matches(make):
+    shadow = feed(make(wait=5), labels=False)
+    result = shadow.result()
+    assert (result.through, result.counts.waiting) == (None, N)
+    assert result.verdict.endswith("are left open. Add the labels.")
+    assert shadow.result(now=3).problem is None
+    shadow.add_labels([f"r{row}" for row in IDS], Y)
+    assert "1,200 labels matched no row" in shadow.result().verdict
+    shadow.add_labels(IDS, Y)
+    assert shadow.result().to_dict() == feed(make("b", wait=5)).result().to_dict()
+    assert shadow.result().problem is None
+    assert feed(make("c", unlabelled=0), labels=False).result().through == 18
+
+
+@pytest.mark.parametrize(
+    ("later_ids", "cause"),
+    [
+        (IDS[60:600], "540 labels came too late, so the wait of 0 seems shorter"),
+        (IDS[60:600] + N, "540 labels matched no row"),
+        ([], "Add labels before you ask"),
+    ],
+)
+def test_the_verdict_says_why_periods_had_no_label(make, later_ids, cause):
+    shadow = feed(make(), labels=False)
+    shadow.add_labels(IDS[:60], Y[:60])
+    shadow.result()
+    shadow.add_labels(later_ids, Y[60 : 60 + len(later_ids)])
+    expected = f"18 of the 19 closed periods, including the last, had no label in time. {cause}"
+    assert expected in shadow.result().verdict
+
+
+def test_waiting_is_not_advised_when_every_period_is_skipped(make):
+    shadow = feed(make(), labels=False)
+    shadow.add_labels(IDS, 0 * Y)
+    assert shadow.result().verdict.endswith("the notes say why.")
+
+
+def test_a_mistyped_path_is_a_file_not_found(make, tmp_path):
+    for name, champion, message in [("a", None, "name the champion"), ("no/a", "x", "no folder")]:
+        with pytest.raises(FileNotFoundError, match=message):
+            make(name, champion=champion)
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_dates_of_a_plot_do_not_overlap(make):
+    from matplotlib.figure import Figure
+
+    shadow, figure = make(period="1D"), Figure(figsize=(9, 4.5), layout="constrained")
+    with shadow.transaction():
+        for day in range(36):
+            start = date(2026, 1, 1) + timedelta(day)
+            shadow.add_period(start, {"prod": 0.5, "new": 0.6 + (-1) ** day / 50})
+    ax = shadow.result().plot(figure.subplots())
+    figure.draw_without_rendering()
+    boxes = [label.get_window_extent() for label in ax.get_xticklabels()]
+    assert len(boxes) > 2
+    assert all(left.x1 < right.x0 for left, right in pairwise(boxes))
+
+
+def test_a_misspelt_champion_is_refused_at_once_and_can_be_corrected(make):
+    with pytest.raises(ValueError, match="'prd' has no scores"):
+        feed(make(champion="prd", wait=50)).result()
+    assert make(wait=50).result(now=70).periods == 20
+
+
 def test_a_misspelt_champion_loses_nothing(make):
     shadow = feed(make(champion="prd"))
     with pytest.raises(ValueError, match="'prd' has no scores"):
@@ -383,7 +462,6 @@ def test_a_misspelt_champion_loses_nothing(make):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"champion": None}, "name the champion"),
         ({"period": "1M"}, "For months"),
         ({"period": 0}, "above 0"),
         ({"wait": "7D"}, "both be numbers"),

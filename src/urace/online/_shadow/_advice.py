@@ -108,6 +108,15 @@ def autocorrelation(gaps: Array) -> float:
     return float(_Sums(gaps).autocorrelation(np.array(0), np.array(len(gaps))))
 
 
+def streaks_hold_back(gaps: Array, alpha: float, margin: float) -> float | None:
+    """How many independent periods these gaps count as, if that alone keeps their test open."""
+    rule, first, last = _Normal(_Sums(gaps)), np.array(0), np.array(len(gaps))
+    with np.errstate(all="ignore"):
+        worth = rule.worth(first, last)
+        plain, allowed = (rule.radius_at(w, first, last, np.array(alpha)) for w in (1.0, worth))
+    return float(worth * last) if plain < abs(gaps.mean() - margin) <= allowed else None
+
+
 class _Sums:
     """Running sums, from which any stretch ``gaps[first:last]`` gets its moments in O(1)."""
 
@@ -157,9 +166,16 @@ class _Normal:
         return np.asarray(abs(excess) / self.radius(first, last, alphas))
 
     def radius(self, first: Array, last: Array, alphas: Array) -> Array:
+        return self.radius_at(self.worth(first, last), first, last, alphas)
+
+    def worth(self, first: Array, last: Array) -> Array:
+        """What each gap counts for, where an independent one counts for 1."""
         n, r = last - first, self._sums.autocorrelation(first, last)
         rho = np.clip(r + (1 + 3 * r) / n, 0, _MOST_CORRELATION)  # r alone is biased low
-        worth = (1 - rho) / (1 + rho)
+        return np.asarray((1 - rho) / (1 + rho))
+
+    def radius_at(self, worth: Array | float, first: Array, last: Array, alphas: Array) -> Array:
+        n = last - first
         t = student_mixture_radius((n - 1) * worth, 1 + n / _SHARPEST, 2 * alphas)
         radius = t * np.sqrt(self._sums.scatter(first, last) / ((n - 1) * n * worth))
         return np.where((n >= FEWEST) & (radius > 0), radius, np.inf)

@@ -13,23 +13,19 @@ import polars as pl
 from urace._validation import Classes
 from urace.online._shadow._clock import length
 from urace.online._shadow._columns import as_cells, to_labels, to_prediction
-from urace.online._shadow._intake import clock, last_closed, merged, score_column
-from urace.online._shadow._settings import Settings, challengers, champion
+from urace.online._shadow._intake import NEVER, clock, last_closed, merged, score_column
+from urace.online._shadow._settings import Settings, challengers, champion, require_champion
 from urace.storage._shadow import Tables
 
 _PAIR = np.arange(2)
+NO_ROWS = "No row has a label and the scores of both models."  # saved in the table ``gaps``
 
 
 def due(tables: Tables, settings: Settings, now: Any) -> int | None:
     """The period up to which to close, or None if there is nothing to close."""
-    time = tables.facts["latest"]
-    if now is not None:
-        time = clock(tables).read([now], any_zone=True)[0][0]
-    if time is None:
-        return None
-    present, over = clock(tables).periods([time, time - length(settings.wait)]).tolist()
+    present, over = _present_and_over(tables, settings, now)
     first_open = tables.first_period("open")
-    if first_open is not None and first_open < over:
+    if first_open is not None and first_open < over and not _lacks_labels(tables, settings):
         return int(over - 1)
     # A period given whole needs no wait, but it must not pass an earlier one that does.
     until = present if first_open is None else min(present, first_open - 1)
@@ -38,14 +34,35 @@ def due(tables: Tables, settings: Settings, now: Any) -> int | None:
     return None if last is None else int(last)
 
 
+def is_held_open(tables: Tables, settings: Settings, now: Any) -> bool:
+    """Whether a period's wait is over, but it stays open since no label has matched a row yet."""
+    first_open, over = tables.first_period("open"), _present_and_over(tables, settings, now)[1]
+    return first_open is not None and first_open < over and _lacks_labels(tables, settings)
+
+
+def _present_and_over(tables: Tables, settings: Settings, now: Any) -> list[int]:
+    """The present period, and the first whose wait is not over."""
+    time = tables.facts["latest"]
+    if now is not None:
+        time = clock(tables).read([now], any_zone=True)[0][0]
+    if time is None:
+        return [NEVER, NEVER]
+    return list(clock(tables).periods([time, time - length(settings.wait)]).tolist())
+
+
+def _lacks_labels(tables: Tables, settings: Settings) -> bool:
+    """Whether no row has had a label yet, so that closing would only throw scores away."""
+    if not settings.measure.needs_labels or settings.unlabelled is not None:
+        return False
+    if tables.facts["counts"]["judged"]:
+        return False
+    return tables.find("open", tables.rows("labels")["id"], ["id"]).is_empty()
+
+
 def close(tables: Tables, settings: Settings, until: int) -> None:
     """Count every period up to ``until``, and forget what is older than ``remember``."""
     facts = tables.facts
-    if champion(facts) not in facts["models"]:
-        raise ValueError(
-            f"The champion {champion(facts)!r} has no scores; those that do are {facts['models']}. "
-            "Add its scores, or promote the model that you mean."
-        )
+    require_champion(facts)
     given: dict[int, dict[str, float]] = defaultdict(dict)
     query = "SELECT period, model, value FROM given WHERE period > ? AND period <= ?"
     for period, model, value in tables.sql(query, (last_closed(tables), until)).fetchall():
@@ -141,7 +158,7 @@ class _Pair:
     def judge(self, start: int, stop: int) -> tuple[float | None, float | None, str | None]:
         """The two models' metric on some of the rows; or else why it is undefined there."""
         if start == stop:
-            return None, None, "No row has a label and the scores of both models."
+            return None, None, NO_ROWS
         try:
             own, theirs = self._values(slice(start, stop))
         except ValueError as error:

@@ -11,7 +11,14 @@ from urace._validation.warn import warn
 from urace.metrics import Metric
 from urace.online._shadow import _closing, _intake
 from urace.online._shadow._columns import as_cells
-from urace.online._shadow._settings import Settings, challengers, first_facts, refuse_changes
+from urace.online._shadow._settings import (
+    Settings,
+    challengers,
+    first_facts,
+    may_rename_champion,
+    refuse_changes,
+    require_champion,
+)
 from urace.online._shadow._settings import champion as champion_of
 from urace.online._shadow._summary import streak_notes, summarise
 from urace.results._shadow import ShadowResult
@@ -40,7 +47,7 @@ class ShadowRace:
     path : str or path
         The file. It is made if there is none.
     champion : str
-        The name of the model in production.
+        The name of the model in production. It may be corrected until that model has scores.
     metric : str or Metric, default "roc_auc"
         Computed within each period. A function of your own must be given at each opening.
     margin : float, default 0
@@ -112,6 +119,10 @@ class ShadowRace:
             with self._store.transaction(write=True, create=True) as tables:
                 tables.facts = tables.facts or facts  # another job may have been first
         with self._store.transaction(write=False) as tables:
+            renames = may_rename_champion(tables.facts, champion)
+        with self._store.transaction(write=renames) as tables:
+            if renames and may_rename_champion(tables.facts, champion):
+                tables.facts["settings"]["champion"] = str(champion)
             refuse_changes(tables.facts, given)
             self._settings = Settings.of(tables.facts["settings"], metric)
 
@@ -181,6 +192,9 @@ class ShadowRace:
     def result(self, now: Any = None) -> ShadowResult:
         """Close the periods whose wait is over, for good, and decide on each challenger.
 
+        Add the labels that you have first: those of a closed period are skipped. Until some label
+        has matched a row, periods of rows stay open, unless ``unlabelled`` is set.
+
         While another job is writing, this does not wait: it reports the store as it was.
 
         Parameters
@@ -194,6 +208,7 @@ class ShadowRace:
         """
         notes = []
         with self._store.transaction(write=False) as tables:
+            require_champion(tables.facts)
             is_due = _closing.due(tables, self._settings, now) is not None
         try:
             if is_due:
@@ -203,7 +218,8 @@ class ShadowRace:
         except CannotWrite:
             notes.append(_NOT_CLOSED)
         with self._store.transaction(write=False) as tables:
-            result = summarise(tables, self._settings, notes)
+            is_held_open = _closing.is_held_open(tables, self._settings, now)
+            result = summarise(tables, self._settings, notes, is_held_open)
         if streaks := streak_notes(result.standings, result.rule):
             warn(" ".join(streaks), DependenceWarning)
         return result

@@ -129,6 +129,21 @@ def champion(facts: dict[str, Any]) -> str:
     return str([facts["settings"], *facts["promotions"]][-1]["champion"])
 
 
+def require_champion(facts: dict[str, Any]) -> None:
+    """Raise if models have been scored, but not the champion: its name is probably misspelt."""
+    if facts["models"] and champion(facts) not in facts["models"]:
+        raise ValueError(
+            f"The champion {champion(facts)!r} has no scores; those that do are {facts['models']}. "
+            "Add its scores, or name the champion again with the right spelling."
+        )
+
+
+def may_rename_champion(facts: dict[str, Any], name: Any) -> bool:
+    """Whether ``name`` corrects that of a champion with no scores, on which nothing rests yet."""
+    is_other = name is not None and str(name) != champion(facts)
+    return is_other and champion(facts) not in facts["models"]
+
+
 def challengers(facts: dict[str, Any]) -> list[str]:
     """The other models that have been scored, and not removed."""
     return [name for name in facts["models"] if name not in [champion(facts), *facts["removed"]]]

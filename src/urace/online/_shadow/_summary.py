@@ -7,6 +7,7 @@ import numpy as np
 
 from urace.online._shadow import _advice
 from urace.online._shadow._intake import NEVER, clock
+from urace.online._shadow._missing_labels import why_held_open, why_skipped
 from urace.online._shadow._settings import Settings, challengers, champion
 from urace.results._shadow import Challenger, PeriodGap, Promotion, RowCounts, ShadowResult
 from urace.storage._shadow import Tables
@@ -16,7 +17,9 @@ _DECISIONS = {1: "promote", 0: "hold", -1: "behind"}
 _STREAKY = 0.4  # the autocorrelation from which a warning is given
 
 
-def summarise(tables: Tables, settings: Settings, notes: list[str]) -> ShadowResult:
+def summarise(
+    tables: Tables, settings: Settings, notes: list[str], is_held_open: bool
+) -> ShadowResult:
     """The result, from the periods that have closed. ``notes`` go first among its own."""
     facts, start = tables.facts, clock(tables).start
     after = facts["promotions"][-1]["after"] if facts["promotions"] else None
@@ -44,6 +47,7 @@ def summarise(tables: Tables, settings: Settings, notes: list[str]) -> ShadowRes
             shares = tests.shares[facts["models"].index(name)]
             starts = periods[tests.starts[shares > 0]]
             latest, history[name] = _tested(counted, starts, shares[shares > 0], settings, start)
+            notes += _held_back(name, counted, latest, shares[shares > 0][0], settings)
             if (periods > counted[-1]["period"]).sum() >= _advice.RESTART:  # no longer scored
                 latest |= {
                     "decision": "hold",
@@ -78,6 +82,7 @@ def summarise(tables: Tables, settings: Settings, notes: list[str]) -> ShadowRes
         ),
         removed=tuple(facts["removed"]),
         notes=(*notes, *streak_notes(standings, settings.rule), *settings.measure.notes),
+        problem=why_held_open(tables) if is_held_open else why_skipped(tables, settings, records),
     )
 
 
@@ -100,6 +105,31 @@ def streak_notes(standings: Any, rule: str) -> list[str]:
     ]
 
 
+def _held_back(
+    name: str,
+    records: list[dict[str, Any]],
+    standing: dict[str, Any],
+    share: float,
+    settings: Settings,
+) -> list[str]:
+    """A note, if the allowance for streaks is why a challenger's first test decides nothing."""
+    if settings.rule != "normal" or standing["decision"] != "hold" or standing["stale"]:
+        return []
+    gaps = _gaps(records, settings)
+    worth = _advice.streaks_hold_back(gaps, settings.delta * share, settings.margin)
+    if worth is None:
+        return []
+    return [
+        f"{name!r} is held by the allowance for streaks: its {len(gaps):,} periods count as "
+        f"{worth:.1f} independent ones. Similar gaps in a row, even good ones, lower that number."
+    ]
+
+
+def _gaps(records: list[dict[str, Any]], settings: Settings) -> np.ndarray:
+    gaps = np.array([each["value"] - each["champion_value"] for each in records])
+    return gaps if settings.measure.greater_is_better else 0.0 - gaps
+
+
 def _tested(
     records: list[dict[str, Any]],
     starts: np.ndarray,
@@ -111,7 +141,7 @@ def _tested(
     measure = settings.measure
     periods = np.array([each["period"] for each in records])
     own, theirs = (np.array([each[key] for each in records]) for key in ("value", "champion_value"))
-    gaps = own - theirs if measure.greater_is_better else theirs - own
+    gaps = _gaps(records, settings)
     reach = measure.bounds[1] - measure.bounds[0]
     ends = np.arange(1, len(gaps) + 1)[-HISTORY:]
     advice = _advice.advise(
