@@ -2,11 +2,11 @@
 
 import itertools
 
-import errata
 import numpy as np
 import pytest
 from scipy import stats
 
+from experiments.papers import errata
 from urace import bounds
 
 

@@ -27,9 +27,10 @@ def record_stakes(monkeypatch):
     blocks, latest = [], [None]
 
     def note(game, bets):
-        if getattr(game, "block", game) is not latest[0]:
-            latest[0] = game.block
-            blocks.append(Stakes(most_lost=game.LIMIT))
+        if (block := getattr(game, "block", game)) is not latest[0]:
+            latest[0] = block
+            blocks.append(Stakes())
+        blocks[-1].most_lost = getattr(game, "LIMIT", blocks[-1].most_lost)
         for offset, scorers, weights in zip(*(part.tolist() for part in bets[:3]), strict=True):
             if len(scorers) == 1:
                 side = 1 if weights[0] > 0 else -1
