@@ -67,11 +67,11 @@ class MeanBlock:
         self.columns = np.ascontiguousarray(values)
 
     def log_growth(self, bets: Bets, precision: float) -> np.ndarray:
-        weights = 1.0 if self.weights is None else self.weights
-        gains = (
-            offset + stakes @ self.columns[ids] for offset, ids, stakes in zip(*bets, strict=True)
-        )
-        return np.array([np.log1p(weights * gain).sum() for gain in gains])
+        if len(bets.offset) > 1:
+            return self.log_products(bets, 1.0)[0]
+        # One bet on a long sample is quicker in numpy, and then nothing need be compiled.
+        gain = bets.offset[0] + bets.weights[0] @ self.columns[bets.scorers[0]]
+        return np.array([np.log1p(gain if self.weights is None else self.weights * gain).sum()])
 
     def log_products(
         self, bets: Bets, limit: float, owed: np.ndarray | None = None, remaining: float = math.inf

@@ -22,13 +22,10 @@ class WeightedGame(MeanGame):
     def __init__(self, values: np.ndarray, weights: np.ndarray, mean_weight: float) -> None:
         super().__init__(MeanBlock(values * weights))
         self.mean_weight = mean_weight
-        self._with_weights = MeanBlock(np.vstack([self.block.columns, weights]))
+        self._with_weights = MeanBlock(values, weights)
 
     def settle(self, bets: Bets) -> tuple[np.ndarray, np.ndarray]:
-        # A bet's offset is weighted too, so it becomes a stake on the weights themselves.
-        last = np.full(len(bets.offset), len(self.block.columns))
-        scorers, stakes = np.c_[bets.scorers, last], np.c_[bets.weights, bets.offset]
-        return self._with_weights.log_products(Bets(0 * bets.offset, scorers, stakes), self.LIMIT)
+        return self._with_weights.log_products(bets, self.LIMIT)
 
 
 class WeightedIntervals(Arrays):
