@@ -50,8 +50,8 @@ def main():
         ),
     )
     if not all(error <= TOLERANCE for error in errors):
-        raise SystemExit(f"MISSED: a figure differs by more than {TOLERANCE:g}.")
-    print(f"All {len(rows)} figures agree to {max(errors):.0e}. Target {TOLERANCE:g}: met.")
+        raise SystemExit(f"A figure differs by more than {TOLERANCE:g}.")
+    print(f"All {len(rows)} figures agree to {max(errors):.0e}.")
 
 
 if __name__ == "__main__":
