@@ -8,13 +8,13 @@ run takes about half an hour; `GridSearchCV` and halving are then cached.
 import warnings
 
 import numpy as np
-import search_work as work
 from lightgbm import LGBMClassifier
 from scipy import stats
 from sklearn.base import clone
 from sklearn.metrics import get_scorer
 
 from experiments._common import labelled, parser, print_table
+from experiments.benchmarks import _search_work as work
 from urace import RaceSearchCV, RandomizedRaceSearchCV
 
 GRIDS = {

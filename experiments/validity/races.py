@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 from joblib import Parallel, delayed
-from scipy.special import expit, ndtri
+from scipy import special
 
 import urace
 from experiments._common import parser, print_table, rate
@@ -24,7 +24,7 @@ def scorers(rng, aucs, rows, positives=0.3):
     """Labels, and correlated normal scores with exactly these AUCs."""
     y = rng.random(rows) < positives
     noise = (rng.normal(size=(rows, 1)) + rng.normal(size=(rows, len(aucs)))) / np.sqrt(2)
-    return y, noise + y[:, None] * np.sqrt(2) * ndtri(aucs)
+    return y, noise + y[:, None] * np.sqrt(2) * special.ndtri(aucs)
 
 
 def race(y, table, **options):
@@ -94,7 +94,7 @@ def accuracy(rng):
 
 def probabilities(rng, metric):
     y, table = scorers(rng, [0.8] * 8, 4000)
-    return lost_first(race(y, expit(3 * table - 3), metric=metric))
+    return lost_first(race(y, special.expit(3 * table - 3), metric=metric))
 
 
 def rare_large_loss(rng):
