@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 from log_files import archive, harness, inspect
+from peers import brier_of_many
 from scipy.special import expit, softmax
 from sklearn import metrics
 
@@ -107,7 +108,7 @@ def test_a_probability_for_each_class_in_every_layout(cli, metric, function):
 def test_a_class_that_no_row_has(cli):
     chances = np.c_[0.8 * CHANCES["a"], np.full(N, 0.2)]
     write(label=KIND, **{f"p{at}": chances[:, at] for at in range(4)})
-    expected = metrics.brier_score_loss(KIND, chances, labels=range(4))
+    expected = brier_of_many(KIND, chances, labels=range(4))
     assert estimates(cli("rank scores.csv --json --metric brier"))["p"] == pytest.approx(expected)
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
+from peers import brier_of_many
 from scipy.special import expit, softmax
 from sklearn import metrics as sk
 
@@ -95,7 +96,7 @@ CASES = {
     "log_loss": Case("log_loss", sk.log_loss, two_classes),
     "log_loss of four": Case("log_loss", sk.log_loss, four_classes),
     "brier": Case("brier", sk.brier_score_loss, two_classes),
-    "brier of four": Case("brier_multiclass", sk.brier_score_loss, four_classes),
+    "brier of four": Case("brier_multiclass", brier_of_many, four_classes),
     "mse": Case("mse", sk.mean_squared_error, numbers),
     "rmse": Case("rmse", sk.root_mean_squared_error, numbers),
     "mae": Case("mae", sk.mean_absolute_error, numbers),

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from peers import has_scikit_learn
 from sklearn.datasets import make_classification
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import get_scorer, log_loss
@@ -36,6 +37,8 @@ def raced(y, model, metric, features=X, **options):
 @pytest.mark.parametrize("metric", OF_ANY)
 def test_a_classifier_of_any_labels(metric, labels):
     y = LABELS[labels]
+    if metric == "neg_brier_score" and len(set(y)) > 2 and not has_scikit_learn("1.7"):
+        pytest.skip("This scikit-learn has no Brier score of several classes to compare with.")
     model = LogisticRegression().fit(X, y)
     expected = (
         abs(get_scorer(metric)(model, X, np.asarray(y)))

@@ -6,6 +6,7 @@ import pickle
 from pathlib import Path
 
 import pytest
+from peers import has_scikit_learn
 from release.objects import CASES, as_json
 
 KEPT = Path(__file__).parent / "kept"
@@ -36,6 +37,8 @@ def assert_holds(now, then, where):
 
 @pytest.mark.parametrize("name", CASES)
 def test_a_pickle_loads_prints_and_goes_on(name):
+    if name == "search-grid" and not has_scikit_learn("1.9"):
+        pytest.skip("It holds a scorer of scikit-learn 1.9, which an older one cannot run.")
     loaded = load(name)
     assert repr(loaded)
     if hasattr(loaded, "_repr_html_"):
