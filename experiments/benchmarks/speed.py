@@ -184,8 +184,6 @@ def races(data):
         if table == SCORE_TABLES[0]:
             ours = best_time(partial(urace.run_race, y, scores, rule="bernstein", progress=False))
             yield race_against("the same by rule `bernstein`", ours, peer, theirs)
-            ours = best_time(partial(urace.rank, y, scores), 2)
-            yield race_against("`rank` on the same, with every interval", ours, peer, theirs)
 
 
 def one_row_at_a_time():
