@@ -15,6 +15,7 @@ from urace._validation.settings import (
     check_choice,
     check_count,
     check_delta,
+    check_margin,
     check_number,
 )
 from urace._validation.tables import check_aligned, check_names, named_candidates
@@ -35,6 +36,7 @@ __all__ = [
     "check_choice",
     "check_count",
     "check_delta",
+    "check_margin",
     "check_names",
     "check_number",
     "group_codes",

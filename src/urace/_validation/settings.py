@@ -28,6 +28,13 @@ def check_number(name: str, value: Any, *, positive: bool = False) -> float:
     return float(value)
 
 
+def check_margin(margin: Any) -> float:
+    """A gain to be shown: a finite float of either sign."""
+    if not (_is_number(margin) and math.isfinite(margin)):
+        raise ValueError(f"margin must be a finite number, such as 0.005; got {margin!r}.")
+    return float(margin)
+
+
 def check_count(name: str, value: Any, *, least: int = 1) -> int:
     """A whole number of at least ``least``; 1e6 counts as one."""
     whole = _is_number(value) and (isinstance(value, Integral) or float(value).is_integer())

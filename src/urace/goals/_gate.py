@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from urace._validation import check_choice
-from urace.goals._protocol import Decision, Goal, Lineup, Prefer, check_finite, check_gap
+from urace._validation import check_choice, check_margin
+from urace.goals._protocol import Decision, Goal, Lineup, Prefer, check_gap
 from urace.rules._protocol import Claim, Shown
 
 
@@ -40,7 +40,7 @@ class Gate(Goal):
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "baseline", str(self.baseline))
-        object.__setattr__(self, "margin", check_finite("margin", self.margin))
+        object.__setattr__(self, "margin", check_margin(self.margin))
 
     def check(self, names: list[str], width: float) -> None:
         check_choice("The gate's baseline", self.baseline, names)

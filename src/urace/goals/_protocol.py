@@ -1,10 +1,8 @@
 """What the race asks of a goal. A goal holds no state: it reads what has been shown so far."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from numbers import Real
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -88,13 +86,6 @@ def check_gap(name: str, gap: float, width: float) -> None:
             f"{name}={gap:g} is as large as the metric's whole range, {width:g}. Give it in the "
             "metric's own units: two points of accuracy are 0.02."
         )
-
-
-def check_finite(name: str, value: Any) -> float:
-    """A number of either sign."""
-    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
-        raise ValueError(f"{name} must be a finite number; got {value!r}.")
-    return float(value)
 
 
 def cohort_delta(delta: float, late_entrants: int | None, cohort: int) -> float:

@@ -1,11 +1,9 @@
 """A store's settings, checked once; and the facts with which it starts."""
 
-import math
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
-from urace._validation import Classes, check_choice, check_count, check_delta
+from urace._validation import Classes, check_choice, check_count, check_delta, check_margin
 from urace._validation.labels import declared
 from urace.metrics import Measure, resolve_metric
 from urace.metrics._choice import measure_from_facts, metric_facts
@@ -67,7 +65,7 @@ def checked(given: dict[str, Any]) -> dict[str, Any]:
     checks: dict[str, Any] = {
         "champion": str,
         "metric": _metric,
-        "margin": _margin,
+        "margin": check_margin,
         "period": lambda span: as_span("period", span),
         "wait": lambda span: as_span("wait", span),
         "rule": lambda rule: check_choice("rule", rule, ("normal", "betting")),
@@ -154,12 +152,6 @@ def _metric(metric: Any) -> dict[str, Any]:
     bounds = [str(float(end)) for end in measure.bounds]  # JSON has no infinity
     own = {"name": measure.name, "bounds": bounds, "greater": measure.greater_is_better}
     return metric_facts(measure) | own
-
-
-def _margin(margin: Any) -> float:
-    if isinstance(margin, bool) or not (isinstance(margin, Real) and math.isfinite(margin)):
-        raise ValueError(f"margin must be a finite number, such as 0.005; got {margin!r}.")
-    return float(margin)
 
 
 def _label(label: Any) -> Any:
