@@ -1,6 +1,7 @@
 """The gaps between candidates on the same rows, and how far a t-test trusts each."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 
@@ -71,6 +72,13 @@ class Gaps:
             return self._spread(terms, np.abs(terms).max(axis=1))
         return self._spread(terms, np.maximum(self._largest[f], self._largest[g]))
 
+    @cached_property
+    def _plain_variances(self) -> np.ndarray:
+        """The variance of every pair's gap, with no guard. All claims share it."""
+        products = self._influence @ self._influence.T
+        own = products.diagonal()
+        return np.asarray(np.maximum(np.add.outer(own, own) - 2 * products, 0.0) * self._unread)
+
     def log_e_values(self, claim: Claim, needed: np.ndarray) -> np.ndarray:
         """ln E at [f, g] for the claim that f exceeds g less its slack; -inf on the wrong side.
 
@@ -83,11 +91,8 @@ class Gaps:
             rounding = 1e-12 * np.abs(self.values).max()
             is_so = lead > rounding if claim.strict else lead >= -rounding
             return np.where(is_so, np.inf, -np.inf)
-        products = self._influence @ self._influence.T
-        own = products.diagonal()
-        variance = np.maximum(np.add.outer(own, own) - 2 * products, 0.0) * self._unread
         with np.errstate(all="ignore"):
-            t_squared = lead**2 / (variance + self._least_spare**2)
+            t_squared = lead**2 / (self._plain_variances + self._least_spare**2)
             quick = np.minimum(t_squared, 1e300) * (1 - 1 / self._c) / 2 - math.log(self._c) / 2
         logs = np.where((lead > 0) & np.outer(self._is_known, self._is_known), quick, -np.inf)
         is_promising = logs >= needed
