@@ -23,7 +23,6 @@ def parser(description: str | None, *, data: bool = False) -> argparse.ArgumentP
     options = argparse.ArgumentParser(
         description=description,
         formatter_class=argparse.RawDescriptionHelpFormatter,
-        conflict_handler="resolve",
     )
     options.add_argument("--quick", action="store_true", help="a short run, to see that it works")
     options.add_argument(

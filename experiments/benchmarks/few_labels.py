@@ -89,7 +89,6 @@ def measure(args, metric, kind, name, tolerance, ratios):
 def main():
     options = parser(__doc__, data=True)
     options.add_argument("--seeds", type=int, default=20)
-    options.add_argument("--quick", action="store_true", help="one seed, and 500 rows a table")
     args = options.parse_args()
     args.seeds, args.rows = (1, 500) if args.quick else (args.seeds, None)
     warnings.simplefilter("ignore", urace.DependenceWarning)

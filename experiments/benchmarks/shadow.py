@@ -168,7 +168,6 @@ def nights(path, rows, days):
 
 if __name__ == "__main__":
     options = parser(__doc__, data=True)
-    options.add_argument("--quick", action="store_true", help="a few runs, to see that it works")
     options.add_argument("--only", choices=["rates", "baseball", "speed"])
     options.add_argument("--runs", type=int, default=1000)
     given = options.parse_args()

@@ -102,7 +102,6 @@ def errors(setting, races):
 def main():
     options = parser(__doc__)
     options.add_argument("--races", type=int, default=1000)
-    options.add_argument("--quick", action="store_true", help="three races a setting")
     args = options.parse_args()
     races = 3 if args.quick else args.races
 
