@@ -1,39 +1,54 @@
-"""Write the files of ``kept/``, which record version 0.1.0 and are never written from another.
+"""Write a release's folder of ``kept/``, once, from that release's own source.
 
-PYTHONPATH=CHECKOUT_OF_2a022b2/src:tests python -m release.keep
+PYTHONPATH=CHECKOUT/src:tests python -m release.keep
+
+The folder 0.1 is from commit 2a022b2, and 0.2 from 80ff9a5.
 """
 
+import contextlib
 import json
 import pickle
+import shutil
+import tempfile
 from pathlib import Path
 
-from release import objects, surface
-
 import urace
+from release import (
+    KEPT,
+    cases_of,
+    objects,
+    objects_0_2,
+    surface,
+    test_label_sheet,
+    test_ranker_on_trial,
+)
 
-KEPT = Path(__file__).parent / "kept"
 
-
-def write(name, entries):
+def write(path, entries):
     """A JSON object with a line for each entry."""
     lines = ",\n".join(f"{json.dumps(key)}: {json.dumps(value)}" for key, value in entries.items())
-    (KEPT / name).write_text(f"{{\n{lines}\n}}\n", encoding="utf-8")
+    path.write_text(f"{{\n{lines}\n}}\n", encoding="utf-8")
 
 
 def main():
-    if not (Path(urace.__file__).parent / "evaluation" / "_field.py").exists():
-        raise SystemExit("This is not the source of version 0.1.0.")
-    write("signatures.json", surface.signatures())
-    write("fields.json", surface.fields())
+    release = urace.__version__.removesuffix(".0")
+    folder = KEPT / release
+    if (folder / "answers.json").exists():
+        raise SystemExit(f"The files of {release} are kept already, and must not be made again.")
+    write(folder / "signatures.json", surface.signatures())
+    write(folder / "fields.json", surface.fields())
     flags = surface.flags()
-    write("flags.json", {f"{c} {flag}": flags[c][flag] for c in flags for flag in flags[c]})
+    write(folder / "flags.json", {f"{c} {f}": flags[c][f] for c in flags for f in flags[c]})
+    test_ranker_on_trial.keep(folder)
+    shutil.copyfile(objects_0_2.shadow_race().path, folder / "shadow.db")
+    test_label_sheet.keep(folder)
     answers = {}
-    for name, case in objects.CASES.items():
-        pickled = pickle.dumps(case.make(), protocol=4)
-        (KEPT / f"{name}.pickle").write_bytes(pickled)
+    for name, case in cases_of(release).items():
+        (folder / f"{name}.pickle").write_bytes(pickle.dumps(case.make(), protocol=4))
         answers[name] = objects.as_json(case.go_on(case.make()))
-    write("answers.json", answers)
+    write(folder / "answers.json", answers)
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as empty, contextlib.chdir(Path(empty)):
+        main()

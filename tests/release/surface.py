@@ -15,11 +15,14 @@ MODULES = [
 ]
 # Functions return these, and users only read them: their fields count, and not their constructors.
 RECORDS = {
+    "urace.results._labels": ["GapStanding", "LabelResult"],
     "urace.results._online": ["LearnerStanding", "Selection"],
     "urace.results._race": ["Checkpoint", "RaceResult", "Settings", "Standing"],
     "urace.results._sample": ["AUCResult", "Comparison", "Place", "Ranking"],
     "urace.results._search": ["SearchResult", "SearchStanding"],
+    "urace.results._shadow": ["Challenger", "PeriodGap", "Promotion", "RowCounts", "ShadowResult"],
     "urace.results._ustatistic": ["UStatistic"],
+    "urace.tables._scores": ["Scores"],
 }
 
 

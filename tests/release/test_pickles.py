@@ -1,22 +1,22 @@
-"""What users pickled with version 0.1.0 loads, prints, and goes on as it did then."""
+"""What users pickled with a release loads, prints, and goes on as it did then."""
 
 import copy
-import json
 import pickle
-from pathlib import Path
 
 import pytest
 from peers import has_scikit_learn
-from release.objects import CASES, as_json
 
-KEPT = Path(__file__).parent / "kept"
-ANSWERS = json.loads((KEPT / "answers.json").read_text(encoding="utf-8"))
+from release import KEPT, RELEASES, cases_of, kept_json
+from release.objects import as_json
+
+ANSWERS = {release: kept_json(release, "answers") for release in RELEASES}
+PICKLES = [(release, name) for release in RELEASES for name in cases_of(release)]
 
 pytestmark = pytest.mark.filterwarnings("ignore:Trying to unpickle estimator")
 
 
-def load(name):
-    return pickle.loads((KEPT / f"{name}.pickle").read_bytes())
+def load(release, name):
+    return pickle.loads((KEPT / release / f"{name}.pickle").read_bytes())
 
 
 def assert_holds(now, then, where):
@@ -35,29 +35,29 @@ def assert_holds(now, then, where):
         assert now == then, where
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_a_pickle_loads_prints_and_goes_on(name):
+@pytest.mark.parametrize(("release", "name"), PICKLES)
+def test_a_pickle_loads_prints_and_goes_on(release, name):
     if name == "search-grid" and not has_scikit_learn("1.9"):
         pytest.skip("It holds a scorer of scikit-learn 1.9, which an older one cannot run.")
-    loaded = load(name)
+    loaded = load(release, name)
     assert repr(loaded)
     if hasattr(loaded, "_repr_html_"):
         assert loaded._repr_html_()
     saved_again = pickle.loads(pickle.dumps(copy.deepcopy(loaded)))
     for kept in (loaded, saved_again):
-        assert_holds(as_json(CASES[name].go_on(kept)), ANSWERS[name], name)
+        assert_holds(as_json(cases_of(release)[name].go_on(kept)), ANSWERS[release][name], name)
 
 
-@pytest.mark.parametrize("name", [name for name in CASES if name.startswith("result-")])
-def test_a_pickled_result_plots(name):
+@pytest.mark.parametrize(("release", "name"), [p for p in PICKLES if p[1].startswith("result-")])
+def test_a_pickled_result_plots(release, name):
     from matplotlib.figure import Figure
 
-    axes = load(name).plot(Figure().subplots())
+    axes = load(release, name).plot(Figure().subplots())
     assert axes.has_data()
 
 
-def test_every_public_class_of_the_release_has_a_pickle():
-    signatures = json.loads((KEPT / "signatures.json").read_text(encoding="utf-8"))
-    names = {path.partition(":")[2] for path in signatures}
+@pytest.mark.parametrize("release", RELEASES)
+def test_every_public_class_of_the_release_has_a_pickle(release):
+    names = {path.partition(":")[2] for path in kept_json(release, "signatures")}
     classes = {name for name in names if name[0].isupper() and "." not in name}
-    assert classes <= {type(load(name)).__name__ for name in CASES}
+    assert classes <= {type(load(release, name)).__name__ for name in cases_of(release)}

@@ -1,17 +1,15 @@
-"""A ``RaceRanker`` pickled by version 0.1.0 while a suspect was on trial holds the rule's objects.
-
-With the source of 0.1.0 on the path, running this file writes the pickle and its answer.
-"""
+"""A ``RaceRanker`` pickled while a suspect was on trial holds the rule's objects."""
 
 import json
 import pickle
-from pathlib import Path
 
 import numpy as np
+import pytest
 
+from release import KEPT, RELEASES, kept_json
 from urace import online
 
-KEPT = Path(__file__).parent / "kept" / "online-ranker-on-trial.pickle"
+NAME = "online-ranker-on-trial"
 
 
 def teach(ranker, seed):
@@ -29,17 +27,18 @@ def go_on(ranker):
     return left
 
 
-def test_the_trial_goes_on_to_the_same_drop():
-    then = json.loads(KEPT.with_suffix(".json").read_text())
+@pytest.mark.parametrize("release", RELEASES)
+def test_the_trial_goes_on_to_the_same_drop(release):
+    then = kept_json(release, NAME)
     assert then[0] > then[-1]
-    ranker = pickle.loads(KEPT.read_bytes())
+    ranker = pickle.loads((KEPT / release / f"{NAME}.pickle").read_bytes())
     assert go_on(pickle.loads(pickle.dumps(ranker))) == go_on(ranker) == then
 
 
-if __name__ == "__main__":
+def keep(folder):
     learners = {str(alpha): online.PairwiseLeastSquares(alpha=alpha) for alpha in (1e-3, 1e6)}
     ranker, seed = online.RaceRanker(learners, drop_after=100), 0
     while not (ranker._culling and ranker._culling._trials):
         teach(ranker, seed := seed + 1)
-    KEPT.write_bytes(pickle.dumps(ranker, protocol=4))
-    KEPT.with_suffix(".json").write_text(f"{json.dumps(go_on(ranker))}\n")
+    (folder / f"{NAME}.pickle").write_bytes(pickle.dumps(ranker, protocol=4))
+    (folder / f"{NAME}.json").write_text(f"{json.dumps(go_on(ranker))}\n")

@@ -1,16 +1,11 @@
-"""A program written against version 0.1.0 still finds its names, arguments and flags."""
+"""A program written against a release still finds its names, arguments and flags."""
 
 import json
-from pathlib import Path
 
 import pytest
-from release import objects, surface
 
 import urace
-
-
-def kept(name):
-    return json.loads((Path(__file__).parent / "kept" / name).read_text(encoding="utf-8"))
+from release import RELEASES, kept_json, objects, surface
 
 
 def breaks(old, new):
@@ -40,10 +35,11 @@ def same_default(name, old, new):
     return old == new or is_automatic
 
 
-def test_every_signature_holds():
+@pytest.mark.parametrize("release", RELEASES)
+def test_every_signature_holds(release):
     now = surface.signatures()
     problems = {}
-    for path, old in kept("signatures.json").items():
+    for path, old in kept_json(release, "signatures").items():
         if path not in now:
             problems[path] = ["is gone"]
         elif old is not None and (found := breaks(old, now[path] or [])):
@@ -68,14 +64,16 @@ def test_each_kind_of_break_is_noticed(changed, problem):
     assert breaks(old, surface.parameters(changed)) == ([problem] if problem else [])
 
 
-def test_every_record_keeps_its_fields():
+@pytest.mark.parametrize("release", RELEASES)
+def test_every_record_keeps_its_fields(release):
     now = surface.fields()
-    for path, names in kept("fields.json").items():
+    for path, names in kept_json(release, "fields").items():
         assert set(names) <= set(now[path]), path
 
 
-def test_every_flag_holds():
-    now, old = surface.flags(), kept("flags.json")
+@pytest.mark.parametrize("release", RELEASES)
+def test_every_flag_holds(release):
+    now, old = surface.flags(), kept_json(release, "flags")
     for key, was in old.items():
         command, flag = key.split(" ")
         assert flag in now[command], key
@@ -86,7 +84,8 @@ def test_every_flag_holds():
             assert was["choices"] is not None, key
             assert set(was["choices"]) <= set(new["choices"]), key
     for command in {key.split(" ")[0] for key in old}:
-        assert not any(flag["required"] for flag in now[command].values()), command
+        for flag in (flag for flag, facts in now[command].items() if facts["required"]):
+            assert old[f"{command} {flag}"]["required"], flag
 
 
 @pytest.mark.parametrize(
