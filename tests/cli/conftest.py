@@ -21,9 +21,8 @@ class Run(NamedTuple):
 
 
 @pytest.fixture
-def cli(capsys, tmp_path, monkeypatch):
+def cli(capsys):
     """Run a command line, in an empty folder."""
-    monkeypatch.chdir(tmp_path)
 
     def run(line):
         try:

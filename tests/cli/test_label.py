@@ -27,9 +27,8 @@ POOL = pd.DataFrame(
 
 
 @pytest.fixture
-def label(tmp_path, monkeypatch, capsys):
+def label(capsys):
     """Run the command in a folder with ``pool.csv``: its exit code, its result and its messages."""
-    monkeypatch.chdir(tmp_path)
     POOL.to_csv("pool.csv", index=False)
 
     def run(*flags, file="pool.csv", state="race.state"):

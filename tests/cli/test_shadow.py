@@ -30,8 +30,7 @@ JOB = "shadow s.db --champion prod --wait 1D --positive Fraud --scores s.csv --l
 
 
 @pytest.fixture
-def run(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def run(capsys):
     TABLE.write_csv("s.csv")
     LABELS.write_csv("l.csv")
 
