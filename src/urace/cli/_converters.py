@@ -1,6 +1,5 @@
 """From the text after a flag to its value."""
 
-import codecs
 import math
 from argparse import ArgumentTypeError
 from collections.abc import Callable
@@ -53,36 +52,18 @@ def long_form(text: str) -> list[str]:
     return names
 
 
-def separator(text: str) -> str:
-    """One character, or its name."""
-    names = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "bar": "|"}
-    mark = names.get(text.lower(), text)
-    if len(mark) != 1 or mark in '"\r\n':
-        raise ArgumentTypeError(f"must be one character, or tab or space; got {text!r}")
-    return mark
+def as_in_python(name: str) -> Callable[[str], Any]:
+    """The converter that ``read_scores`` applies to its argument of this name."""
+
+    def convert(text: str) -> Any:
+        from urace.tables import _arguments
+
+        try:
+            return getattr(_arguments, name)(text)
+        except ValueError as error:
+            raise ArgumentTypeError(str(error)) from None
+
+    return convert
 
 
-def encoding(name: str) -> str:
-    """Python's name for a text encoding."""
-    try:
-        "0".encode(name)
-    except LookupError:
-        raise ArgumentTypeError(f"{name!r} is no text encoding") from None
-    return codecs.lookup(name).name
-
-
-def metric(text: str) -> Any:
-    """The name of a metric that urace knows; or a ``Metric``, for such as recall_at_fpr=0.01."""
-    from urace.metrics import Metric, resolve_metric
-    from urace.metrics._choice import BUILT_IN
-
-    name, _, rate = text.lower().partition("=")
-    with_rate = {"recall_at_fpr": Metric.recall_at_fpr, "partial_auc": Metric.partial_auc}
-    try:
-        if name in with_rate:
-            return with_rate[name](finite(rate or f"{name}=RATE"))
-        measure = resolve_metric(text.lower())
-    except ValueError as error:
-        also = "" if name in with_rate else f" There are also {'=RATE and '.join(with_rate)}=RATE."
-        raise ArgumentTypeError(str(error).partition(" For any other")[0] + also) from None
-    return next(name for name, each in BUILT_IN.items() if each is measure)
+separator, encoding, metric = map(as_in_python, ["separator", "encoding", "metric"])

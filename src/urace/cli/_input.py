@@ -13,12 +13,13 @@ if TYPE_CHECKING:
 
 def read_scores(options: Namespace, **overrides: Any) -> "Scores":
     """The files' scores, after telling the user what was taken and what looks wrong."""
+    from urace.tables._arguments import decimal
     from urace.tables._request import Request
     from urace.tables._scores import load_scores
     from urace.tables._suspicions import suspicions
 
     flags = vars(options).copy()
-    flags["decimal"] = {"point": ".", "comma": ","}.get(options.decimal)
+    flags["decimal"] = decimal(options.decimal)
     given = {field.name: flags[field.name] for field in fields(Request) if field.name in flags}
     if flags.get("pooled") and not options.group:
         raise UsageError("--pooled needs --group COL.")

@@ -12,6 +12,7 @@ from urace._version import __version__
 from urace.cli import _demo, _label, _race, _sample, _shadow
 
 _MODULES = [_race, _sample, _shadow, _label, _demo]
+_LISTS_OF_FILES = {"files", "scores", "labels", "periods", "tell"}
 _ELSEWHERE = {
     "--baseline": ". It is a flag of `urace rank`; in a race, give --gate BASELINE.",
     "--gate": ". It is a flag of `urace race` and `items`; for `rank`, give --baseline COL.",
@@ -54,4 +55,8 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         parser.error(f"unrecognized arguments: {' '.join(rest)}{max(hints)}")
     if rest:  # names that follow a flag
         options.files += rest
+    for name in _LISTS_OF_FILES & vars(options).keys():
+        from urace.tables._files import matching
+
+        setattr(options, name, matching(getattr(options, name)))
     return options

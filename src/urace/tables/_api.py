@@ -5,8 +5,9 @@ import warnings
 from collections.abc import Iterable
 from typing import Any
 
-from urace._validation import check_choice
 from urace.metrics import Metric
+from urace.tables import _arguments as arguments
+from urace.tables._files import matching
 from urace.tables._request import Request
 from urace.tables._scores import Scores, load_scores
 from urace.tables._suspicions import suspicions
@@ -46,10 +47,11 @@ def read_scores(
     ----------
     paths : path or list of paths
         Tables, folders, or logs of lm-evaluation-harness, promptfoo or Inspect. Several files are
-        joined on an identifier.
+        joined on an identifier. ``*`` and ``?`` stand for any characters and for one.
     metric : str, Metric or None
         What the candidates will be judged by, which says what their columns must hold. None
-        reads values for each item, with no label. A log implies None.
+        reads values for each item, with no label. A log implies None. A rate is written as in
+        "recall_at_fpr=0.01".
     label, group, weight, cost : str, optional
         The columns of outcomes, of groups, of row weights and of each row's cost.
     positive : optional
@@ -65,7 +67,7 @@ def read_scores(
     drop_missing : bool
         Drop rows with a gap, and items that some file lacks.
     sheet, encoding, separator : str, optional
-        These overrule what is found from the file.
+        These overrule what is found from the file. A separator is one character, "tab" or "space".
     decimal : "point" or "comma", optional
         How to read 1,234.
 
@@ -87,15 +89,12 @@ def read_scores(
     files = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     if not files:
         raise ValueError("paths is empty: give at least one file.")
-    if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
-        raise ValueError(f"separator must be one character, such as ';'; got {separator!r}.")
     long = long.split(",") if isinstance(long, str) else list(long)
     if 0 < len(long) < 3:
         raise ValueError(f"long must name the identifier, the model and the score; got {long!r}.")
-    marks = {"point": ".", "comma": ","}
     request = Request(
-        [os.fspath(file) for file in files],
-        metric,
+        matching(map(os.fspath, files)),
+        arguments.metric(metric) if isinstance(metric, str) else metric,
         label,
         None if positive is None else str(positive),
         _listed(columns),
@@ -110,9 +109,9 @@ def read_scores(
         bounds=None,
         drop_missing=drop_missing,
         sheet=sheet,
-        encoding=encoding,
-        separator=separator,
-        decimal=decimal and marks[check_choice("decimal", decimal, marks)],
+        encoding=encoding and arguments.encoding(encoding),
+        separator=None if separator is None else arguments.separator(separator),
+        decimal=arguments.decimal(decimal),
     )
     with about_file(*request.files):
         scores = load_scores(request)

@@ -1,8 +1,9 @@
 """From the paths that the user gave to files, each with a short name."""
 
+import glob
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from urace.tables._table import FileError, about_file
@@ -11,6 +12,16 @@ _SUFFIX = re.compile(
     r"\.(csv|tsv|parquet|xlsx?|ods|jsonl?|ndjson|eval)(\.(gz|bz2|xz|zip))?$", re.IGNORECASE
 )
 _INDEXES = {"logs.json", "listing.json", "eval-set.json"}  # which Inspect keeps beside its logs
+
+
+def matching(paths: Iterable[str]) -> list[str]:
+    """The paths, with ``*`` and ``?`` expanded, which the shells of Windows leave to a program."""
+    found = []
+    for path in paths:
+        is_pattern = re.search(r"[*?]", path) and not os.path.lexists(path)
+        files = sorted(glob.glob(path.replace("[", "[[]"))) if is_pattern else []
+        found += files or [path]
+    return found
 
 
 def expand(paths: Sequence[str]) -> list[str]:

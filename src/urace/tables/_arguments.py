@@ -1,0 +1,49 @@
+"""What the words after a flag mean. ``read_scores`` takes the same words."""
+
+import codecs
+
+from urace._validation import check_choice
+from urace.metrics import Metric, resolve_metric
+from urace.metrics._choice import BUILT_IN
+
+
+def separator(text: str) -> str:
+    """One character, or its name."""
+    names = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "bar": "|"}
+    mark = names.get(text.lower(), text)
+    if len(mark) != 1 or mark in '"\r\n':
+        raise ValueError(f"a separator must be one character, or tab or space; got {text!r}")
+    return mark
+
+
+def encoding(name: str) -> str:
+    """Python's name for a text encoding."""
+    try:
+        "0".encode(name)
+    except LookupError:
+        raise ValueError(f"{name!r} is no text encoding") from None
+    return codecs.lookup(name).name
+
+
+def decimal(name: str | None) -> str | None:
+    """The mark that "point" or "comma" names."""
+    marks = {"point": ".", "comma": ","}
+    return name and marks[check_choice("decimal", name, marks)]
+
+
+def metric(text: str) -> str | Metric:
+    """The name of a metric that urace knows; or a ``Metric``, for such as recall_at_fpr=0.01."""
+    name, _, rate = text.lower().partition("=")
+    with_rate = {"recall_at_fpr": Metric.recall_at_fpr, "partial_auc": Metric.partial_auc}
+    if name in with_rate:
+        try:
+            number = float(rate)
+        except ValueError:
+            raise ValueError(f"write {name}=RATE, such as {name}=0.01; got {text!r}") from None
+        return with_rate[name](number)
+    try:
+        measure = resolve_metric(text.lower())
+    except ValueError as error:
+        also = f" There are also {'=RATE and '.join(with_rate)}=RATE."
+        raise ValueError(str(error).partition(" For any other")[0] + also) from None
+    return next(name for name, each in BUILT_IN.items() if each is measure)
