@@ -2,17 +2,18 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 import polars as pl
 
 from urace.report._words import listed, quoted
 from urace.tables import _numbers as numbers
 from urace.tables._labels import ClassColumn, as_classes, class_key
+from urace.tables._layout import DECORATED
 from urace.tables._long import has_model_name
 from urace.tables._per_class import PER_CLASS
 from urace.tables._request import Request, find_all
-from urace.tables._table import FileError, Table, sample
+from urace.tables._table import FileError, Table, first, sample
 
 _BOOKKEEPING = re.compile(
     r"(?i:(.*[\W_])?(id|idx|no|nr|number|key|fold|date|timestamp)|index|ids|row|n°|#|patient|case"
@@ -50,6 +51,7 @@ def choose_candidates(
         advice = "Name the candidates with --columns"
         if request.needs in ("score", "probability") and texts:
             advice += ", or if they hold predicted classes, give --metric accuracy"
+        refuse_decorated_numbers(table, texts)
         raise FileError(" ".join(["it has no column of scores.", *summary, f"{advice}."]))
     table.notes += summary
     if len(names) == 1 and (model := next(filter(has_model_name, texts), None)):
@@ -58,6 +60,15 @@ def choose_candidates(
             "--long ID,MODEL,SCORE, with a column that says which rows are the same case."
         )
     return names
+
+
+def refuse_decorated_numbers(table: Table, names: Iterable[str]) -> None:
+    """Name the first cell such as 68.4(7.1), 68.4 ± 7.1 or 68.4* in these columns of text."""
+    for name in names:
+        cells = table.columns[name].head(100)
+        if (found := cells.str.contains(DECORATED).fill_null(False)).any():
+            problem = f"{quoted(cells[first(found)].strip()[:60])} is not a number."
+            raise table.error(first(found), name, f"{problem} Keep one number alone in each cell.")
 
 
 def left_out(reasons: Mapping[str, str]) -> list[str]:

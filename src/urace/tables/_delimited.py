@@ -15,7 +15,7 @@ import polars as pl
 
 from urace.tables import _limits as limits
 from urace.tables._file import InputFile, line_blocks
-from urace.tables._layout import SAMPLE_ROWS, Header, find_header, looks_like_number
+from urace.tables._layout import DECORATED, SAMPLE_ROWS, Header, find_header, looks_like_number
 from urace.tables._numbers import plain_type
 from urace.tables._table import FileError, Table, folded
 
@@ -275,6 +275,11 @@ def _stripped(cells: Sequence[str]) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
+def _is_figure(cell: str) -> bool:
+    # In "Case 0, 0, 0.393", spaces leave a comma on each number.
+    return (looks_like_number(cell) and cell[-1] != ",") or bool(re.match(DECORATED, cell))
+
+
 def _likeliest(samples: dict[str, list[list[str]]]) -> str:
     """The separator that gives the headings and the rows one width, or else the most numbers."""
 
@@ -284,8 +289,7 @@ def _likeliest(samples: dict[str, list[list[str]]]) -> str:
         if not widths or (2 * widths.total() < len(rows) and max(widths.values()) < 3):
             return ()
         width, count = widths.most_common(1)[0]
-        # In "Case 0, 0, 0.393", spaces leave a comma on each number.
-        numbers = [[looks_like_number(c) and c[-1] != "," for c in row[:50]] for row in rows]
+        numbers = [list(map(_is_figure, row[:50])) for row in rows]
         found = sum(chain.from_iterable(numbers))
         data = next(
             (at for at, row in enumerate(rows) if len(row) == width and any(numbers[at])), 0

@@ -9,20 +9,17 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from urace.report._words import quoted
+from urace.tables._footer import drop_footer
 from urace.tables._table import FileError, Table, folded
 
 SAMPLE_ROWS = 300
-FOOTER_ROWS = 8
 _NUMBER = re.compile(
     r"[-+−(]?[$€£¥]?\s?(\d{1,3}([\s'’.,]\d{3})+([.,]\d*)?|\d+[.,]?\d*|[.,]\d+|inf(inity)?)"
     r"(e[-+]?\d+)?\s?[%€]?[-)]?|true|false",
     re.IGNORECASE,
 )
-_SUMMARY = re.compile(
-    r"(grand |sub)?(totals?|sum|mean|average|avg|median|count|overall|accuracy|auc|summe"
-    r"|gesamt\w*|mittelwert|moyenne|somme|totale|totaal|suma|promedio|итого|合计|合計):?"
-)
+# 68.4(7.1), 68.4 ± 7.1 or 68.4*: no number, but the data of a table all the same.
+DECORATED = r"^[\s*$]*[-+]?\d+([.,]\d+)?[\s%*]*(\*$|†$|(\(|\[|±|\+/?-|\$?\\pm\$?)\s*\d)"
 _GAP_WORDS = {"na", "n/a", "nan", "null", "none", "#n/a"}
 
 
@@ -80,6 +77,12 @@ class _Sheet:
         counting = ([str(n + start) for n in range(len(cells))] for start in (0, 1))
         return len(cells) < 3 or cells not in counting
 
+    def heads_an_index(self, index: int) -> bool:
+        """Whether a row lacks only its first heading, and has data right below it."""
+        has_figures = any(cell[:1].isdigit() for cell in self.rows[index + 1][1:])
+        is_one_short = not self.rows[index][0] and self.filled[index] == self.usual - 1
+        return is_one_short and (has_figures or self.recurs(index + 1))
+
     def is_units(self, index: int) -> bool:
         cells = [cell for cell in self.rows[index] if cell]
         if any(looks_like_number(cell) or folded(cell) in _GAP_WORDS for cell in cells):
@@ -107,8 +110,10 @@ def find_header(rows: Sequence[Sequence[str | None]]) -> Header:
         names = [f"column {position + 1}" for position in range(sheet.width)]
         note = "No row of headings: the columns are called 'column 1', 'column 2' and so on."
         return Header(names, data, [*_skipped_above(sheet, data), note])
+    elif data is None:
+        at = full - 1 if full and sheet.heads_an_index(full - 1) else full
     else:
-        at = full if data is None else data
+        at = data
     names, start, notes = list(sheet.rows[at]), at + 1, _skipped_above(sheet, at)
     names[0] = names[0].removeprefix("# ")  # as numpy's savetxt writes it
     if at and sheet.filled[at - 1] > 1 and len(set(filter(None, names))) < sheet.filled[at]:
@@ -156,62 +161,5 @@ def trim(table: Table) -> Table:
             f"Skipped the headings where they come again, from row {table.rows[heading.argmax()]}."
         )
     table.keep(~(empty | heading))
-    footer = _footer_rows(table)
-    if footer:
-        table.notes.append(
-            f"The table ends at row {table.rows[-footer - 1]}; the totals or remarks below it are "
-            f"skipped, from {quoted(next(filter(None, _row(table, -footer)))[:40])} on."
-        )
-        table.keep(np.arange(len(table.rows)) < len(table.rows) - footer)
+    drop_footer(table, looks_like_number)
     return table
-
-
-def _row(table: Table, index: int) -> list[str]:
-    cells = (column[index] for column in table.columns.values())
-    return ["" if cell is None else str(cell).strip() for cell in cells]
-
-
-def _footer_rows(table: Table) -> int:
-    count = 0
-    while count < min(FOOTER_ROWS, len(table.rows) - 1) and _is_footer(table, -count - 1):
-        count += 1
-    return count
-
-
-def _sums_up(table: Table, index: int, cells: Sequence[str]) -> bool:
-    """Whether each number of a row is the sum or mean of those above, too nearly for chance."""
-    digits = 0
-    for cell, column in zip(cells, table.columns.values(), strict=True):
-        if not (figure := re.fullmatch(r"-?\d+(?:[.,](\d+))?", cell)):
-            continue
-        above = column[:index]
-        if above.dtype == pl.String:
-            above = above.str.replace(",", ".", literal=True)
-        above = above.cast(pl.Float64, strict=False).drop_nulls()
-        if len(above) < 10:
-            return False
-        value, places = float(cell.replace(",", ".")), min(len(figure[1] or ""), 9)
-        total = float(above.sum())
-        if not any(
-            abs(value - sought) <= 0.51 / 10**places for sought in (total, total / len(above))
-        ):
-            return False
-        if not (above == value).any():
-            digits += len(re.sub(r"\D", "", cell).strip("0"))
-    return digits >= 4
-
-
-def _is_footer(table: Table, index: int) -> bool:
-    cells = _row(table, index)
-    if _sums_up(table, index, cells):
-        return True
-    position, opening = next((at, cell) for at, cell in enumerate(cells) if cell)
-    column = list(table.columns.values())[position]
-    if column.dtype != pl.String or (column.str.strip_chars() == opening).sum() > 1:
-        return False
-    if _SUMMARY.fullmatch(folded(opening)):
-        return True
-    if opening.startswith(("```", "#")) and not any(map(looks_like_number, cells)):
-        return True
-    alone = len(cells) > 1 and sum(map(bool, cells)) == 1
-    return alone and position == 0 and " " in opening and not looks_like_number(opening)

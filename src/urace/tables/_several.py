@@ -7,7 +7,7 @@ import polars as pl
 
 from urace.report._words import listed, quoted
 from urace.tables import _numbers as numbers
-from urace.tables._candidates import left_out, predicts, why_no_candidate
+from urace.tables._candidates import left_out, predicts, refuse_decorated_numbers, why_no_candidate
 from urace.tables._join import Part, find_identifier, join, set_keys
 from urace.tables._labels import as_classes, has_label_name
 from urace.tables._per_class import per_class_columns, sum_to_one
@@ -46,6 +46,8 @@ def joined(
     for part in parts:
         if not (part.candidates or part.roles):
             with about_file(part.file):
+                texts = [name for name, reason in part.reasons.items() if reason == "text"]
+                refuse_decorated_numbers(part.table, texts)
                 raise FileError(" ".join(["it has no column of scores.", *part.table.notes]))
         if request.cost and not (request.long or part.table.is_log) and part.candidates:
             with about_file(part.file):

@@ -1,5 +1,6 @@
 """From the user's files to one table, with a row for each case and a column for each model."""
 
+import re
 import shlex
 from collections.abc import Sequence
 from contextlib import suppress
@@ -55,6 +56,8 @@ def _read(file: str, name: str, request: Request, is_alone: bool) -> Table:
     # Whoever names a log's own fields is reading it as a plain table.
     found = read_file(file, keys, logs=not (request.long or request.label), **settings)
     if not isinstance(found, Log):
+        if not (request.columns or request.long):
+            _refuse_settings(found)
         return found
     found.attempts = [each._replace(model=each.model or name) for each in found.attempts]
     if is_alone and file != "-" and (request.columns or request.ignore or request.group):
@@ -66,6 +69,19 @@ def _read(file: str, name: str, request: Request, is_alone: bool) -> Table:
                 if isinstance(plain, Table) and find_all(plain.columns, named):
                     return plain
     return found.table(request.score)
+
+
+def _refuse_settings(table: Table) -> None:
+    """Refuse scikit-learn's ``cv_results_`` and Optuna's ``trials_dataframe()``."""
+    settings = [name for name in table.columns if re.fullmatch(r"params?(_.+)?", name)]
+    outcome = re.compile(r"(mean|rank|split\d+)_test_.+|values?(_.+)?")
+    if settings and (results := list(filter(outcome.fullmatch, table.columns))):
+        raise FileError(
+            f"its rows are a search's settings, as {quoted(settings[0])} and {quoted(results[0])} "
+            "show, and its columns are no candidates. To compare settings, save a column for each, "
+            "with a row for each case. To take the rows as they stand, name the candidates with "
+            "--columns."
+        )
 
 
 def _refuse_long_form(table: Table, label: str | None, ignored: Sequence[str]) -> None:

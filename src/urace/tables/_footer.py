@@ -1,0 +1,158 @@
+"""The rows below a table that are no data: totals, means, ranks and remarks."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cache
+
+import numpy as np
+import polars as pl
+from scipy.stats import rankdata
+
+from urace.report._words import quoted
+from urace.tables._table import Table, folded, sample
+
+MOST_ROWS = 8
+_STATISTIC = re.compile(
+    r"((grand|sub|mean|average|avg|total|overall|weighted|macro|micro|no|of|#) ?)*"
+    r"(totals?|sum|mean|average|avg|median|count|overall|accuracy|auc|summe|gesamt\w*|mittelwert"
+    r"|moyenne|somme|totale|totaal|suma|promedio|итого|合计|合計|rank(s|ing)?|wins?|losses|best"
+    r"|min(imum)?|max(imum)?|sd|st ?d( ?dev)?|st ?dev|standard deviation|geo(metric)? ?mean)"
+)
+
+
+def drop_footer(table: Table, is_number: Callable[[str], bool]) -> None:
+    """Drop such rows, with a note. One that only begins with a word such as "Total" stays."""
+    rows, count = _LastRows(table, is_number), 0
+    while count < min(MOST_ROWS, len(table.rows) - 1) and rows.may_be_footer(-count - 1):
+        count += 1
+    while count and rows.is_data(-count):
+        if any(map(is_number, rows.cells(-count))):
+            table.notes.append(
+                f"Row {table.rows[-count]}, {quoted(rows.opening(-count)[1])}, is read as data, "
+                "since its numbers do not sum up the rows above. If it is no data, delete it."
+            )
+        count -= 1
+    if count:
+        table.notes.append(
+            f"The table ends at row {table.rows[-count - 1]}; the totals or remarks below it are "
+            f"skipped, from {quoted(rows.opening(-count)[1][:40])} on."
+        )
+        table.keep(np.arange(len(table.rows)) < len(table.rows) - count)
+
+
+class _LastRows:
+    """Questions about a table's last rows, which are counted from its end: -1, -2 and so on."""
+
+    def __init__(self, table: Table, is_number: Callable[[str], bool]) -> None:
+        self.columns, self.is_number = list(table.columns.values()), is_number
+        self.numbers = cache(self._numbers)
+
+    def _numbers(self, position: int) -> pl.Series:
+        column = self.columns[position]
+        if column.dtype == pl.String:
+            column = column.str.strip_chars(" %").str.replace(",", ".", literal=True)
+        return column.cast(pl.Float64, strict=False).fill_nan(None)
+
+    def cells(self, index: int) -> list[str]:
+        cells = (column[index] for column in self.columns)
+        return ["" if cell is None else str(cell).strip() for cell in cells]
+
+    def opening(self, index: int) -> tuple[int, str]:
+        """The position and text of the first cell that is filled."""
+        return next((at, cell) for at, cell in enumerate(self.cells(index)) if cell)
+
+    def figures(self, index: int) -> Iterator[tuple[int, float, int]]:
+        """The position, value and number of decimal places of each number in a row."""
+        for at, cell in enumerate(self.cells(index)):
+            if figure := re.fullmatch(r"(-?\d+(?:[.,](\d+))?) ?%?", cell):
+                yield at, float(figure[1].replace(",", ".")), min(len(figure[2] or ""), 9)
+
+    def names_statistic(self, index: int) -> bool:
+        words = re.sub(r"[\s_.:*-]+", " ", folded(self.opening(index)[1]))
+        return _STATISTIC.fullmatch(words.strip()) is not None
+
+    def may_be_footer(self, index: int) -> bool:
+        if self.has_totals_beyond_chance(index):
+            return True
+        cells, (position, opening) = self.cells(index), self.opening(index)
+        column = self.columns[position]
+        if column.dtype != pl.String or (column.str.strip_chars() == opening).sum() > 1:
+            return False
+        if self.names_statistic(index):
+            return True
+        if opening.startswith(("```", "#")) and not any(map(self.is_number, cells)):
+            return True
+        alone = len(cells) > 1 and sum(map(bool, cells)) == 1
+        return alone and position == 0 and " " in opening and not self.is_number(opening)
+
+    def has_totals_beyond_chance(self, index: int) -> bool:
+        """Whether each number is the sum or mean of those above, to too many digits for chance."""
+        digits = 0
+        for at, value, places in self.figures(index):
+            above = self.numbers(at)[:index].drop_nulls().to_numpy()
+            if len(above) < 10 or not _is_near(
+                [above.sum(), above.mean()], value, 0.51 / 10**places
+            ):
+                return False
+            if value not in above:
+                digits += len(re.sub(r"\D", "", f"{value:.{places}f}").strip("0"))
+        return digits >= 4
+
+    def is_data(self, index: int) -> bool:
+        """Whether a row that may be the first of the footer is rather the last of the table."""
+        if not (self.names_statistic(index) and self.is_like_those_above(index)):
+            return False
+        return not any(self.sums_up(row, index) for row in range(index, 0))
+
+    def is_like_those_above(self, index: int) -> bool:
+        """Whether a row has text, numbers and gaps where they have, and numbers of their size."""
+        cells, (position, _) = self.cells(index), self.opening(index)
+        for cell, column in zip(cells, self.columns, strict=True):
+            above = sample(column[:index], 200).cast(pl.String).fill_null("").str.strip_chars()
+            kinds = {(bool(each), self.is_number(each)) for each in above}
+            if (bool(cell), self.is_number(cell)) not in kinds:
+                return False
+        for at, value, _ in self.figures(index):
+            known = self.numbers(at)[:index].drop_nulls().to_numpy()
+            if len(known) and abs(value - np.median(known)) > 2 * max(np.ptp(known), 0.5):
+                return False
+        is_in_label = self.columns[position][:index].n_unique() == 2 < len(self.columns[0][:index])
+        return not (is_in_label and any(self.figures(index)))
+
+    def sums_up(self, index: int, end: int) -> bool:
+        """Whether a row's numbers are the statistic that it names, of the rows before ``end``."""
+        if not (figures := list(self.figures(index))):
+            return False
+        above = np.column_stack([self.numbers(at)[:end].to_numpy() for at, _, _ in figures])
+        above = above[~np.isnan(above).any(axis=1)]
+        if not len(above) or (above == above[0]).all():
+            return False
+        statistics = _statistics(above, folded(self.opening(index)[1]))
+        for (_, value, places), column, exact in zip(figures, above.T, statistics.T, strict=True):
+            is_grade = value in column and len(np.unique(column)) <= min(10, len(column) / 2)
+            # Under 0s and 1s, a 1 is no rounded mean. Elsewhere the rows above are rounded too.
+            if not _is_near(exact, value, 0 if is_grade else 1.01 / 10**places):
+                return False
+        return True
+
+
+def _statistics(rows: np.ndarray, name: str) -> np.ndarray:
+    """What a row of this name could hold for each column: a line for each way to work it out."""
+    if re.search("rank|win|losses|best", name):
+        methods = ("average", "min", "max", "dense")
+        ranks = np.array([rankdata(way, how, axis=1) for way in (rows, -rows) for how in methods])
+        return np.concatenate([ranks.mean(axis=1), (ranks == 1).sum(axis=1)])
+    ways: dict[str, Callable[[], list[np.ndarray]]] = {
+        "median": lambda: [np.median(rows, axis=0)],
+        "count": lambda: [np.full(rows.shape[1], len(rows)), np.count_nonzero(rows, axis=0)],
+        "min": lambda: [rows.min(axis=0)],
+        "max": lambda: [rows.max(axis=0)],
+        "^s[td]": lambda: [rows.std(axis=0), rows.std(axis=0, ddof=1)],
+        "^geo": lambda: [np.exp(np.log(rows.clip(1e-300)).mean(axis=0))],
+        "": lambda: [rows.sum(axis=0), rows.mean(axis=0), 100 * rows.mean(axis=0)],
+    }
+    return np.array(next(way for word, way in ways.items() if re.search(word, name))())
+
+
+def _is_near(exact: list[float] | np.ndarray, value: float, slack: float) -> bool:
+    return bool((abs(np.array(exact) - value) <= slack).any())
