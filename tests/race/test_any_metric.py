@@ -95,7 +95,7 @@ def test_weights_that_undo_down_sampling_change_the_winner():
         np.where(~Y, 1, 10),
     )
     assert urace.run_race(~Y, guesses, metric="accuracy").winner == "always"
-    result = urace.run_race(~Y, guesses, metric="accuracy", sample_weight=weights)
+    result = urace.run_race(~Y, guesses, metric="accuracy", sample_weight=weights, max_weight=10)
     assert (result.winner, result.guaranteed) == ("never", True)
     assert "weighs more than 10." in " ".join(repr(result).split())
     by_class = urace.run_race(Y, P, sample_weight=weights)

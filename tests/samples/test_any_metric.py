@@ -38,7 +38,7 @@ def study(methods=4, data_sets=12, seeds=5, step=0.02, seed=0):
         ({"metric": "average_precision"}, "normal"),
         ({"metric": "neg_mean_squared_error"}, "normal"),
         ({"metric": urace.Metric(lambda y, p: abs(y - p))}, "normal"),
-        ({"metric": "brier", "sample_weight": WEIGHTS}, "betting"),
+        ({"metric": "brier", "sample_weight": WEIGHTS, "max_weight": WEIGHTS.max()}, "betting"),
         ({"sample_weight": WEIGHTS}, "normal"),
         ({"sample_weight": np.where(Y, 1, 50)}, "betting"),
         ({"metric": "f1", "groups": DAYS, "sample_weight": WEIGHTS}, "betting"),

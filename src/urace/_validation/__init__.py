@@ -6,6 +6,8 @@ from urace._validation.labels import (
     Classes,
     as_labels,
     as_targets,
+    check_classes,
+    declared,
     require_both_classes,
 )
 from urace._validation.rows import as_weights, group_codes
@@ -34,11 +36,13 @@ __all__ = [
     "check_aligned",
     "check_bounds",
     "check_choice",
+    "check_classes",
     "check_count",
     "check_delta",
     "check_margin",
     "check_names",
     "check_number",
+    "declared",
     "group_codes",
     "named_candidates",
     "require",

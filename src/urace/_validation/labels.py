@@ -1,6 +1,6 @@
 """Labels, and which of them is the positive one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,11 +12,13 @@ class Classes(NamedTuple):
     """The two labels as the user types them; None for one not yet known.
 
     For a metric of any number of classes, ``labels`` holds those of the first rows, sorted.
+    ``order`` is the user's ``classes=``: the class of each column, where there is one for each.
     """
 
     positive: Any = None
     negative: Any = None
     labels: Sequence[Any] | None = None
+    order: Sequence[Any] | None = None
 
 
 NO_CLASSES = Classes()
@@ -26,9 +28,26 @@ NOT_CLASSES = (
 )
 
 
-def declared(pos_label: Any) -> Classes:
-    """The classes before any row, with a numpy scalar as the plain value that can be saved."""
-    return Classes(_plain(pos_label))
+def declared(pos_label: Any, classes: Any = None) -> Classes:
+    """What ``pos_label=`` and ``classes=`` say before any row, in values that can be saved."""
+    if classes is None:
+        return Classes(_plain(pos_label))
+    order = check_classes(classes)
+    labels = sorted(order, key=lambda label: (isinstance(label, str), label))
+    return Classes(_plain(pos_label), None, tuple(labels), tuple(order))
+
+
+def check_classes(classes: Any) -> list[Any]:
+    """The argument ``classes=``, as a list."""
+    if isinstance(classes, str) or not isinstance(classes, Iterable):
+        raise TypeError(f"classes must list the labels, such as ['cat', 'dog']; got {classes!r}.")
+    listed = [_plain(label) for label in classes]
+    for label in listed:
+        if not isinstance(label, str | int | float) or label != label:
+            raise TypeError(f"A class must be text, a number or a boolean; got {label!r}.")
+    if not listed or len(set(listed)) < len(listed):
+        raise ValueError(f"classes must list each label once; got {listed!r}.")
+    return listed
 
 
 def as_targets(y: Any, what: str = "labels", rows: np.ndarray | None = None) -> np.ndarray:
@@ -55,7 +74,7 @@ def as_labels(y: Any, known: Classes = NO_CLASSES) -> tuple[np.ndarray, Classes]
         two_classes = (is_positive | _equal(array, negative)).all()
         if not two_classes or (known.positive is None and negative not in (0, -1)):
             raise ValueError(_why_not_binary(array, known))
-    return is_positive, Classes(_plain(known.positive), negative, known.labels)
+    return is_positive, Classes(_plain(known.positive), negative, *known[2:])
 
 
 def require_both_classes(y: np.ndarray, classes: Classes, metric: str = "roc_auc") -> None:

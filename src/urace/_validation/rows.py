@@ -6,11 +6,16 @@ import numpy as np
 
 from urace._validation.labels import as_targets
 from urace._validation.scores import as_reals
+from urace._validation.settings import check_number
 
 
-def as_weights(sample_weight: Any, *, whole: bool = True) -> np.ndarray | None:
+def as_weights(
+    sample_weight: Any, max_weight: float | None = None, *, whole: bool = True
+) -> np.ndarray | None:
     """Finite weights of at least 0, or None. Only part of a stream may have them all 0."""
     if sample_weight is None:
+        if whole and max_weight is not None:
+            raise ValueError("max_weight is the largest sample_weight, but no weights were given.")
         return None
     if isinstance(sample_weight, str):
         raise TypeError(f"sample_weight must be the column itself, not its name {sample_weight!r}.")
@@ -20,6 +25,13 @@ def as_weights(sample_weight: Any, *, whole: bool = True) -> np.ndarray | None:
             f"The weights (sample_weight) must be finite and not negative, but row "
             f"{wrong.argmax()} has {weights[wrong][0]:g}. Give 0 to a row that should not count."
         )
+    if max_weight is not None:
+        limit = check_number("max_weight", max_weight, positive=True)
+        if (wrong := weights > limit).any():
+            raise ValueError(
+                f"max_weight={limit:g} must be the largest weight that any row can have, but row "
+                f"{wrong.argmax()} has a weight of {weights[wrong][0]:g}."
+            )
     if whole and len(weights) and not weights.any():
         raise ValueError(
             "The weights (sample_weight) are all 0, so no row counts. Leave them out to count "

@@ -6,7 +6,7 @@ from urace.metrics._choice import resolve_metric
 from urace.metrics._groups import MeanOverGroups
 from urace.metrics._means import Mean
 from urace.metrics._metric import Metric
-from urace.metrics._protocol import Measure, is_proved
+from urace.metrics._protocol import Measure, is_proved, weighing
 
 __all__ = [
     "AUCBlock",
@@ -20,4 +20,5 @@ __all__ = [
     "Metric",
     "is_proved",
     "resolve_metric",
+    "weighing",
 ]

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from urace._validation import Classes, as_labels, as_targets
-from urace.metrics._classes import class_columns, class_targets, require_classes
+from urace.metrics._class_columns import class_columns
+from urace.metrics._classes import class_targets, require_classes
 from urace.metrics._means import Mean, as_probabilities
 from urace.metrics._metric import Metric
 

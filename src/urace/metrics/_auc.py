@@ -7,7 +7,8 @@ import numpy as np
 from urace._validation import Classes, as_scores
 from urace.metrics._batch import Batch
 from urace.metrics._blocks import AUCBlock
-from urace.metrics._classes import OfClasses, class_columns, positives
+from urace.metrics._class_columns import class_columns
+from urace.metrics._classes import OfClasses, positives
 from urace.metrics._curve import Curve, OfCurve
 from urace.stats._auc import exact_auc
 

@@ -1,15 +1,13 @@
-"""Labels of any number of classes, and predictions with a column for each class."""
+"""Labels of any number of classes."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from hashlib import blake2b
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from urace._validation import Classes, as_labels, as_reals, as_targets, named_candidates
-from urace._validation.arrays import as_array
+from urace._validation import Classes, as_labels, as_targets
 from urace._validation.labels import NOT_CLASSES
 from urace.metrics._batch import Batch
 from urace.metrics._protocol import Assessed
@@ -29,6 +27,14 @@ def class_targets(y: Any, known: Classes) -> tuple[np.ndarray, Classes]:
             type(label) in (str, int, float, bool) for label in labels
         )
         known = known._replace(labels=tuple(labels) if is_plain else ())
+    elif known.order:
+        if strangers := set(targets.tolist()).difference(known.order):
+            raise ValueError(
+                f"The label {min(strangers, key=str)!r} is not among classes={list(known.order)!r}."
+            )
+    elif known.labels and 0 not in known.labels and targets.dtype.kind in "iuf" and 0 in targets:
+        # The label 0 shows that labels can be column numbers, so it is remembered.
+        known = known._replace(labels=tuple(sorted([0, *known.labels])))
     return targets, known
 
 
@@ -56,63 +62,6 @@ def given_labels(is_positive: np.ndarray, classes: Classes) -> np.ndarray:
         negative = positive if is_positive.all() else 0
     both = np.array([negative, positive], None if type(negative) is type(positive) else object)
     return np.asarray(both[is_positive.astype(np.intp)])
-
-
-class ClassColumns(NamedTuple):
-    """A number for each row and class, each row's own column, and each column's label."""
-
-    matrix: np.ndarray
-    truth: np.ndarray
-    labels: list[Any]
-
-
-def class_columns(
-    targets: np.ndarray,
-    prediction: Any,
-    classes: Classes,
-    what: str,
-    rows: np.ndarray | None,
-    *,
-    numbered: bool = False,
-) -> ClassColumns | None:
-    """A prediction with a column for each class, checked; None if it is one value a row.
-
-    Columns go by their names, where a mapping, a DataFrame or a structured array has the labels
-    as names. Otherwise they follow the sorted labels, as in scikit-learn, or the labels are their
-    numbers from 0. ``numbered`` trusts the latter even if the label 0 has not come.
-    """
-    if isinstance(prediction, Mapping):
-        names, columns = list(prediction), list(prediction.values())
-    elif hasattr(prediction, "columns"):
-        names, columns = list(prediction.columns), list(named_candidates(prediction).values())
-    elif (array := as_array(prediction, what)).dtype.names:
-        names, columns = list(array.dtype.names), [array[name] for name in array.dtype.names]
-    elif array.ndim == 2:
-        names, columns = [], list(array.T)
-    else:
-        return None
-    if len(columns) < 2:
-        return None
-    matrix = np.column_stack([as_reals(column, what, rows) for column in columns])
-    if len(matrix) != len(targets):
-        raise ValueError(f"The lengths differ: {len(targets):,} labels, {len(matrix):,} {what}.")
-    first, here = list(classes.labels or ()), targets.tolist()
-    seen, count = {*first, *here}, len(columns)
-    as_text = {str(label): label for label in seen}
-    choices = [[as_text.get(name, name) if isinstance(name, str) else name for name in names]]
-    if not names or hasattr(prediction, "columns"):
-        choices.append(first)
-        if numbered or 0 in first or len(first) < 2:
-            choices.append(list(range(count)))
-    for labels in choices:
-        if len(labels) == count and seen <= set(labels):
-            column = {label: index for index, label in enumerate(labels)}
-            return ClassColumns(matrix, np.fromiter(map(column.get, here), np.intp), labels)
-    raise ValueError(
-        f"The {what} have {count} columns, which do not match the {len(seen)} classes of the "
-        "labels. Give a column for each class in sorted order, or name the columns by their "
-        "classes, or make the labels column numbers from 0."
-    )
 
 
 def class_codes(labels: np.ndarray) -> np.ndarray:

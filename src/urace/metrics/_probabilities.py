@@ -7,8 +7,8 @@ import numpy as np
 
 from urace._validation import Classes, as_labels
 from urace._validation.arrays import row_number
+from urace.metrics._class_columns import class_columns
 from urace.metrics._classes import (
-    class_columns,
     class_targets,
     given_labels,
     positives,

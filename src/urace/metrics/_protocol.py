@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -202,6 +202,38 @@ def is_proved(measure: Measure, weighted: bool, pooled: bool) -> bool:
         and measure.block_kind is not None
         and (not weighted or measure.block_kind is MeanBlock)
     )
+
+
+class Weighing(NamedTuple):
+    """How a sample's weights enter a bet.
+
+    Attributes
+    ----------
+    weights : the rows' weights, or None where they change nothing
+    max_weight : the limit on weights that a bet is scaled by; None if ``weights`` is
+    assumed_max_weight : the largest weight, if a proof needs ``max_weight=`` and none was given
+    """
+
+    weights: np.ndarray | None
+    max_weight: float | None = None
+    assumed_max_weight: float | None = None
+
+
+def weighing(
+    measure: Measure, targets: Any, given: Any, max_weight: float | None, *, grouped: bool
+) -> Weighing:
+    """A bet on a weighted mean needs a limit on the weights of rows seen and unseen.
+
+    No sample shows that limit, not even one whose weights are all equal.
+    """
+    if given is None:
+        return Weighing(None)
+    weights, largest = measure.effective_weights(targets, given), float(given.max())
+    needs_limit = measure.block_kind is MeanBlock and not grouped
+    if needs_limit and max_weight is not None and max_weight > largest:
+        return Weighing(given, float(max_weight))
+    assumed = largest if needs_limit and max_weight is None else None
+    return Weighing(weights, None if weights is None else largest, assumed)
 
 
 def row_weights(batch: Batch) -> np.ndarray:

@@ -42,6 +42,7 @@ class Account(NamedTuple):
     costs: dict[str, float] | None = None
     full_cost: float | None = None
     calls_replayed: int = 0
+    assumed_max_weight: float | None = None
 
     def rows(self, count: int) -> int:
         """How many of the user's rows the race's first ``count`` hold."""

@@ -44,7 +44,7 @@ def plain_row(race: Controller, classes: Classes, y: Any, scores: Any) -> Batch 
 
     Anything else, and anything wrong, gives None and is left to the usual way.
     """
-    positive, negative, _ = classes
+    positive, negative = classes[:2]
     measure, alive = race.measure, race.alive
     if not (type(scores) is dict and len(scores) == len(alive)):
         return None

@@ -3,7 +3,7 @@
 import math
 import threading
 from bisect import bisect_left
-from collections.abc import Iterable, Sized
+from collections.abc import Iterable, Mapping, Sized
 from dataclasses import replace
 from typing import Any
 
@@ -63,6 +63,9 @@ class Race:
         for them, and the race goes on taking rows until all have come.
     pos_label : optional
         The positive label. It is inferred only for booleans, 0/1 and -1/1.
+    classes : list, optional
+        Where a candidate gives a column for each class, and no headings say which is which: the
+        class of each column, in order. The default is the sorted labels, as in scikit-learn.
     bounded_memory : bool
         Keep no closed rows. Decisions are the same; estimates become means over closed blocks,
         survivors are ordered by those, and the history is thinned.
@@ -97,11 +100,13 @@ class Race:
         n: int | None = None,
         late_entrants: int | None = 0,
         pos_label: Any = None,
+        classes: Any = None,
         bounded_memory: bool = False,
         pooled: bool = False,
         max_weight: float | None = None,
     ) -> None:
-        measure = resolve_metric(metric)
+        self._classes = declared(pos_label, classes)
+        measure = resolve_metric(metric).suited_to(self._classes)
         if max_weight is not None:
             max_weight = check_number("max_weight", max_weight, positive=True)
         settings = make_settings(
@@ -120,7 +125,6 @@ class Race:
         self._controller = Controller(check_names(names), settings, measure, goal or Best())
         self._rule_asked = rule
         self._groups: GroupLog | None = None
-        self._classes = declared(pos_label)
         self._lock = threading.RLock()
 
     @property
@@ -167,7 +171,7 @@ class Race:
         columns = live_columns(race, scores)
         targets, classes = metric.targets(y, self._classes)
         weights = as_weights(sample_weight, whole=False)
-        parts = {f"scores of {name!r}": column for name, column in columns.items()}
+        parts = {f"scores of {n!r}": c for n, c in columns.items() if not isinstance(c, Mapping)}
         parts |= {"weights (sample_weight)": sample_weight, "groups": groups}
         check_aligned({"labels": y if isinstance(y, Sized) else targets, **parts})
         values = np.stack([metric.values(targets, columns[n], classes, n) for n in columns])

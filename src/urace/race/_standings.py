@@ -52,6 +52,7 @@ def result_of(race: Controller, account: Account) -> RaceResult:
         # Programs act on decisions without reading the verdict, so a void one must not stand.
         decisions, chosen = dict.fromkeys(decisions, "open"), None
         standings = tuple(replace(entry, status="alive", dropped_by=None) for entry in standings)
+    assumed = account.assumed_max_weight if race.traits.proved else None
     bounded = ("With bounded memory, an estimate is a mean over closed blocks.",)
     return RaceResult(
         winner=None if winner is None else names[winner],
@@ -73,7 +74,8 @@ def result_of(race: Controller, account: Account) -> RaceResult:
         failed_calls=account.failed_calls,
         drifts=drifts,
         unit=account.unit,
-        guaranteed=race.traits.proved and not (account.failed_calls or drifts),
+        guaranteed=race.traits.proved and not (account.failed_calls or drifts or assumed),
+        assumed_max_weight=assumed,
         selected=None if chosen is None else tuple(names[index] for index in chosen),
         decisions=decisions,
         cost=account.cost,

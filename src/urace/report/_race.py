@@ -47,7 +47,7 @@ def _is_over_groups(result: RaceResult) -> bool:
 def is_approximate(result: RaceResult) -> bool:
     """Whether its δ is claimed without a proof."""
     traits = RULES[result.settings.rule]
-    return traits.certifies and not traits.proved
+    return traits.certifies and (not traits.proved or result.assumed_max_weight is not None)
 
 
 def goal_answer(result: RaceResult) -> Answer:
@@ -180,7 +180,7 @@ def _assumed(result: RaceResult) -> str:
     over = " over groups" if _is_over_groups(result) else ""
     if result.settings.scope == "this_set":
         return f", on this set of {units} only"
-    return f"{over}, assuming independent {units}"
+    return f"{over}, {say.assuming(units, result.assumed_max_weight)}"
 
 
 def _advice(result: RaceResult, only_copies: bool) -> str:
@@ -229,6 +229,8 @@ def _details(result: RaceResult) -> list[str]:
     if result.settings.weighted and result.guaranteed and not _is_over_groups(result):
         largest = result.settings.max_weight
         details.append(f"The proof assumes that no row, seen or not, weighs more than {largest:g}.")
+    if result.assumed_max_weight is not None:
+        details.append(say.NO_MAX_WEIGHT)
     if result.calls_replayed:
         details.append(
             f"{result.calls_replayed:,} of those calls were read from the journal. It knows "

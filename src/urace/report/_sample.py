@@ -38,7 +38,7 @@ def _unit(result: Answer) -> str:
 
 
 def _assuming(result: Answer) -> str:
-    return f"assuming independent {_unit(result)}s"
+    return say.assuming(f"{_unit(result)}s", getattr(result, "assumed_max_weight", None))
 
 
 def measured(result: Answer) -> str:
@@ -83,7 +83,9 @@ def _small_print(result: Answer, beside: Answer | None) -> list[str]:
     guarantee = f"The {say.confidence(result.delta)} intervals (method {say.quoted(result.method)})"
     lines = [f"{guarantee} hold at any sample size, each by itself."] if result.guaranteed else []
     if result.guaranteed and result.weighted and result.groups is None and not _is_auc(result):
-        lines[0] += " The proof assumes that no row, seen or not, outweighs the heaviest here."
+        lines[0] += " The proof assumes that no row, seen or not, weighs more than max_weight."
+    if result.method == "betting" and not result.guaranteed:
+        lines.append(say.NO_MAX_WEIGHT)
     methods = [answer.method for answer in (result, beside) if answer is not None]
     return lines + [text for method, text in _SMALL_PRINT.items() if method in methods]
 
@@ -186,14 +188,14 @@ def comparison_view(
             f"{_assuming(result)}). {_why_not_shown(result, first, second)}"
         )
     details = _small_print(result, beside)
-    if result.guaranteed and result.p_value == 1:
+    if result.method == "betting" and result.p_value == 1:
         details.append("A p-value that holds at any size stays at 1 until the evidence is strong.")
     details += [f"Note: {note}" for note in result.notes]
     return View(title, columns, ["method"], verdict, details)
 
 
 def _why_not_shown(result: Comparison, first: str, second: str) -> str:
-    if not result.guaranteed and result.variance == 0 and result.difference != 0:
+    if result.method != "betting" and result.variance == 0 and result.difference != 0:
         return _no_variance(result)
     if result.p_value < min(2 * result.delta, 1):
         ahead = first if (result.difference > 0) == result.greater_is_better else second
@@ -278,7 +280,7 @@ def _ranking_verdict(result: Ranking) -> str:
     rivals = say.quoted(others[0]) if len(others) == 1 else f"{len(others):,} others"
     copies = set(others) <= set(result.tied)
     too_few = any(note.startswith("Too few") for note in result.notes)
-    silent = not (result.guaranteed or too_few or result.rows < 4) and any(
+    silent = not (result.method == "betting" or too_few or result.rows < 4) and any(
         place.gap != 0 and place.p_value == 1 and place.name in others for place in result.standings
     )
     advice = _no_variance(result) if silent else _how_to_settle(result)

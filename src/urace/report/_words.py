@@ -19,6 +19,10 @@ METRICS = {
     "mae": "MAE",
     "r2": "R²",
 }
+NO_MAX_WEIGHT = (
+    "This is not guaranteed: heavy rows too rare to have been drawn could reverse it. For a proof, "
+    "give the largest weight that any row can have as max_weight= (or --max-weight)."
+)
 NO_VALUE = "n/a"
 SAYS_NOTHING = "too few to tell"
 _DIRECTION_MARKS = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
@@ -68,6 +72,16 @@ def confidence(delta: float) -> str:
 def level(delta: float, guaranteed: bool = True) -> str:
     """``with 95% confidence``, and "approximately" where that is not proved."""
     return f"with {'' if guaranteed else 'approximately '}{confidence(delta)} confidence"
+
+
+def assuming(units: str, assumed_max_weight: float | None) -> str:
+    """What a verdict takes for granted of its rows, items or groups."""
+    if assumed_max_weight is None:
+        return f"assuming independent {units}"
+    return (
+        f"assuming independent {units} of which none, seen or not, weighs more than "
+        f"{assumed_max_weight:g}"
+    )
 
 
 def share(fraction: float) -> str:

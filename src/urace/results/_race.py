@@ -176,8 +176,10 @@ class RaceResult(Result):
     unit : str or None
         What ``rows`` counts: "row" or "item". None in a result pickled by urace 0.1.0.
     guaranteed : bool
-        Whether δ is proved. False under rules "normal" and "rejects", after failed calls, and where
-        the rows drift.
+        Whether δ is proved. False under rules "normal" and "rejects", after failed calls, where
+        the rows drift, and for a weighted mean without ``max_weight``.
+    assumed_max_weight : float or None
+        In that last case, the largest weight given. δ holds if no unseen row weighs more.
     selected : tuple of str or None
         The goal's answer once it is settled: the winner, the top k, or those who passed a gate.
     decisions : dict or None
@@ -215,6 +217,7 @@ class RaceResult(Result):
     cost: float | None = None
     costs: dict[str, float] | None = None
     full_cost: float | None = None
+    assumed_max_weight: float | None = None
     calls_replayed: int = field(default=0, compare=False)
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -1,7 +1,8 @@
 """Answers on a fixed sample. ``guaranteed`` is False where the method is an approximation.
 
 ``groups`` is their number, or None. With groups, figures are about the mean over groups, unless
-``pooled``. A field that came after the first release has a default, which its pickles fall back on.
+``pooled``. ``assumed_max_weight`` is the largest weight given, where it stands in for a missing
+``max_weight=``. A field that an older pickle may lack has a default, which that falls back on.
 """
 
 from dataclasses import dataclass, field
@@ -49,6 +50,7 @@ class Comparison(Result):
     groups: int | None = None
     pooled: bool = False
     weighted: bool = False
+    assumed_max_weight: float | None = None
     _bounds: tuple[float, float] | None = field(default=None, compare=False)
 
 
@@ -93,5 +95,6 @@ class Ranking(Result):
     groups: int | None = None
     pooled: bool = False
     weighted: bool = False
+    assumed_max_weight: float | None = None
     _bounds: tuple[float, float] | None = field(default=None, compare=False)
     _gaps: tuple[tuple[float, ...], ...] = field(default=(), compare=False)  # by place and group

@@ -35,6 +35,7 @@ def auc(
     delta: float = 0.05,
     pos_label: Any = None,
     sample_weight: Any = None,
+    max_weight: float | None = None,
     groups: Any = None,
     pooled: bool = False,
 ) -> AUCResult:
@@ -62,6 +63,8 @@ def auc(
         The positive label. It is inferred only for booleans, 0/1 and -1/1.
     sample_weight : array-like, optional
         Each row's weight, such as the inverse of the rate at which it was sampled.
+    max_weight : float, optional
+        The weights are checked against it. The AUC's proof does not need it.
     groups : array-like, optional
         Each row's day, user or data set. Only the groups need then be independent. The answer is
         about the mean over groups of each one's own metric.
@@ -86,11 +89,14 @@ def auc(
     """
     check_choice("method", method, ("auto", *METHODS, *_OF_THE_PAPER))
     delta, measure = check_delta(delta), resolve_metric("roc_auc")
-    if sample_weight is None and groups is None and not pooled and method != "normal":
+    is_plain = sample_weight is None and max_weight is None and groups is None and not pooled
+    if is_plain and method != "normal":
         return _of_plain_rows(y, s, "betting" if method == "auto" else method, delta, pos_label)
     if method in _OF_THE_PAPER:
         raise ValueError(f"Method {method!r} takes no weights or groups. Use method='auto'.")
-    inputs = Inputs(y, {"s": s}, measure, pos_label, sample_weight, groups, pooled)
+    inputs = Inputs(
+        y, {"s": s}, measure, Classes(pos_label), sample_weight, max_weight, groups, pooled
+    )
     chosen, positives = inputs.method(method), int(np.count_nonzero(inputs.labels))
     return AUCResult(
         float(chosen.estimates[0]),

@@ -124,7 +124,7 @@ class _Wager:
 class Betting(Method):
     """Keeps the values that no average of fixed bets rules out.
 
-    A row of weight w, where the largest is 1, is bet on with w times the stake.
+    A row's stake is scaled by its weight over ``max_weight``.
 
     Attributes
     ----------
@@ -135,9 +135,9 @@ class Betting(Method):
     name = "betting"
     guaranteed = True
 
-    def __init__(self, measure: Measure, batch: Batch) -> None:
+    def __init__(self, measure: Measure, batch: Batch, max_weight: float | None = None) -> None:
         if batch.weights is not None:
-            batch = batch._replace(weights=batch.weights / batch.weights.max())
+            batch = batch._replace(weights=batch.weights / (max_weight or batch.weights.max()))
         block = measure.block(batch)
         assert block is not None
         if isinstance(block, AUCBlock):

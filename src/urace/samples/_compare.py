@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from urace._validation import check_delta
+from urace._validation import check_delta, declared
 from urace.metrics import Metric
 from urace.results._sample import Comparison
 from urace.samples._input import UNIT, Inputs, chosen_measure
@@ -17,7 +17,9 @@ def compare(
     method: str = "auto",
     delta: float = 0.05,
     pos_label: Any = None,
+    classes: Any = None,
     sample_weight: Any = None,
+    max_weight: float | None = None,
     groups: Any = None,
     pooled: bool = False,
     greater_is_better: bool | None = None,
@@ -46,8 +48,14 @@ def compare(
         The chance that the interval misses.
     pos_label : optional
         The positive label. It is inferred only for booleans, 0/1 and -1/1.
+    classes : list, optional
+        Where a candidate gives a column for each class, and no headings say which is which: the
+        class of each column, in order. The default is the sorted labels, as in scikit-learn.
     sample_weight : array-like, optional
         Each row's weight, such as the inverse of the rate at which it was sampled.
+    max_weight : float, optional
+        The largest weight that a row of the population can have, known beforehand. A weighted
+        mean is proved only with it.
     groups : array-like, optional
         Each row's day, user or data set. Only the groups need then be independent. The answer is
         about the mean over groups of each one's own metric.
@@ -79,7 +87,10 @@ def compare(
         chosen_measure(y, metric, method, greater_is_better, bounds),
         check_delta(delta),
     )
-    inputs = Inputs(y, {"s1": s1, "s2": s2}, measure, pos_label, sample_weight, groups, pooled)
+    known = declared(pos_label, classes)
+    inputs = Inputs(
+        y, {"s1": s1, "s2": s2}, measure, known, sample_weight, max_weight, groups, pooled
+    )
     chosen = inputs.method(method)
     first, second = chosen.estimates.tolist()
     difference, low, high, p_value = chosen.gap(0, 1, delta)

@@ -24,6 +24,7 @@ from urace.metrics import (
     Metric,
     is_proved,
     resolve_metric,
+    weighing,
 )
 from urace.metrics._dependence import (
     IS_DEPENDENT,
@@ -51,7 +52,7 @@ def chosen_measure(
         bounds = None if bounds is UNIT and method == "normal" else bounds
         higher = greater_is_better is None or bool(greater_is_better)
         return resolve_metric(Metric(None, bounds, greater_is_better=higher))
-    if greater_is_better is not None or bounds is not UNIT:
+    if greater_is_better is not None or not np.array_equal(bounds, UNIT):
         raise ValueError(
             "greater_is_better= and bounds= describe values that are already computed, and go "
             "with y=None and no metric. A metric has its own: leave them out."
@@ -75,8 +76,9 @@ class Inputs:
         y: Any,
         columns: Mapping[str, Any],
         measure: Measure,
-        pos_label: Any,
+        classes: Classes,
         sample_weight: Any,
+        max_weight: float | None,
         groups: Any,
         pooled: bool,
     ) -> None:
@@ -88,8 +90,8 @@ class Inputs:
                     f"{name!r} is a model, but this takes predictions. Pass those, or give the "
                     "models to run_race with X=."
                 )
-        targets, classes = measure.targets(y, Classes(pos_label))
-        measure, weights = measure.suited_to(classes), as_weights(sample_weight)
+        targets, classes = measure.targets(y, classes)
+        measure, weights = measure.suited_to(classes), as_weights(sample_weight, max_weight)
         codes = None if groups is None else group_codes(groups)
         sized = {
             n: c for n, c in columns.items() if isinstance(c, Sized) and not isinstance(c, Mapping)
@@ -120,7 +122,9 @@ class Inputs:
         self.notes = measure.notes + (() if measure.needs_labels else _not_results(columns))
         self._names = list(columns)
         self._columns = [targets, *(sized.values() if measure.needs_labels else [])]
-        weights = measure.effective_weights(targets, weights)
+        weights, self._max_weight, self._assumed_max_weight = weighing(
+            measure, targets, weights, max_weight, grouped=codes is not None
+        )
         self.groups: int | None = None
         rows = Batch(ids, targets, stacked, weights)
         self.notes += measure.doubts(rows, self._names)
@@ -182,6 +186,8 @@ class Inputs:
                 f"Method 'betting' has no proof for {case}. Use method='normal', which is "
                 "approximate."
             )
+        if name == "betting":
+            return Betting(measure, self.batch, self._max_weight)
         return METHODS[name](measure, self.batch)
 
     def facts(self, method: Method, ids: list[int]) -> dict[str, Any]:
@@ -189,9 +195,11 @@ class Inputs:
         cautions = (
             method.cautions(dict(zip(ids, (1.0, -1.0), strict=False))) if ids else method.notes
         )
+        assumed = self._assumed_max_weight if method.guaranteed else None
         return {
             "method": method.name,
-            "guaranteed": method.guaranteed,
+            "guaranteed": method.guaranteed and assumed is None,
+            **({} if assumed is None else {"assumed_max_weight": assumed}),
             "groups": self.groups,
             "pooled": self.pooled,
             "weighted": self.weighted,

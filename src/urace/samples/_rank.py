@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from urace._validation import check_choice, check_delta, named_candidates
+from urace._validation import check_choice, check_delta, declared, named_candidates
 from urace.metrics import Metric
 from urace.results._sample import Place, Ranking
 from urace.samples._input import UNIT, Inputs, chosen_measure
@@ -21,7 +21,9 @@ def rank(
     method: str = "auto",
     delta: float = 0.05,
     pos_label: Any = None,
+    classes: Any = None,
     sample_weight: Any = None,
+    max_weight: float | None = None,
     groups: Any = None,
     pooled: bool = False,
     greater_is_better: bool | None = None,
@@ -56,8 +58,14 @@ def rank(
         The chance of a wrong winner.
     pos_label : optional
         The positive label. It is inferred only for booleans, 0/1 and -1/1.
+    classes : list, optional
+        Where a candidate gives a column for each class, and no headings say which is which: the
+        class of each column, in order. The default is the sorted labels, as in scikit-learn.
     sample_weight : array-like, optional
         Each row's weight, such as the inverse of the rate at which it was sampled.
+    max_weight : float, optional
+        The largest weight that a row of the population can have, known beforehand. A weighted
+        mean is proved only with it.
     groups : array-like, optional
         Each row's day, user or data set. Only the groups need then be independent. The answer is
         about the mean over groups of each one's own metric.
@@ -94,7 +102,8 @@ def rank(
     names = list(columns)
     if baseline is not None:
         baseline = check_choice("baseline", str(baseline), names)
-    inputs = Inputs(y, columns, measure, pos_label, sample_weight, groups, pooled)
+    known = declared(pos_label, classes)
+    inputs = Inputs(y, columns, measure, known, sample_weight, max_weight, groups, pooled)
     chosen, batch = inputs.method(method), inputs.batch
     beaten = [len(names) > 1 and chosen.is_beaten(index, delta) for index in range(len(names))]
     size = 1.0 if inputs.measure.bounds == UNIT else abs(chosen.strengths).max() or 1.0

@@ -28,7 +28,7 @@ def start(source: Source, goal: Goal | None = None, **given: Any) -> Controller:
         shuffle=reading.seed is not None,
         random_state=reading.seed,
         weighted=weights is not None,
-        max_weight=None if weights is None else float(weights.max()),
+        max_weight=source.max_weight,
         pooled=bool(reading.pooled),
         class_ratio=reading.class_ratio,
         **given,

@@ -50,6 +50,7 @@ def race_items(
     costs: Mapping[str, float] | None = None,
     max_cost: float | None = None,
     sample_weight: Any = None,
+    max_weight: float | None = None,
     groups: Any = None,
     pooled: bool = False,
     journal: str | os.PathLike[str] | None = None,
@@ -104,6 +105,9 @@ def race_items(
         Those that scorers return pass it only by the calls in flight.
     sample_weight : array-like, optional
         Each item's weight in the mean.
+    max_weight : float, optional
+        The largest weight that an item of the population can have, known beforehand. A weighted
+        mean is proved only with it.
     groups : array-like, optional
         Each item's conversation, user or document. The race is then about the mean over groups.
     pooled : bool
@@ -167,7 +171,14 @@ def race_items(
     _check_kinds(items, named, journal)
     if journal is not None and random_state is None:
         seed = kept_seed(journal, seed)
-    reading = Reading(seed, groups, budget=budget, sample_weight=sample_weight, pooled=pooled)
+    reading = Reading(
+        seed,
+        groups,
+        budget=budget,
+        sample_weight=sample_weight,
+        pooled=pooled,
+        max_weight=max_weight,
+    )
     spending = Spending(list(named), budget, costs, max_cost)
     source: Source
     if items is None:

@@ -138,6 +138,8 @@ def _of_positive_class(
         )
     if known is not None:
         column = known.index(positive)
+    elif classes.order and positive in classes.order:
+        column = list(classes.order).index(positive)
     else:  # as in scikit-learn, columns follow the sorted labels
         column = int(classes.negative is None or classes.negative < positive)
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from urace._validation import as_weights, check_aligned
-from urace.metrics import AUCBlock, Batch, MeanOverGroups, Measure
+from urace.metrics import AUCBlock, Batch, MeanOverGroups, Measure, weighing
 from urace.metrics._dependence import MOST_ROWS, error_terms, middle_rows
 from urace.race._account import Account
 from urace.race._controller import Controller
@@ -29,6 +29,7 @@ class Reading(NamedTuple):
     sample_weight: Any = None
     pooled: bool = False
     class_ratio: float | None = None
+    max_weight: float | None = None
 
 
 class Source(ABC):
@@ -57,7 +58,10 @@ class Source(ABC):
         self.spent = self._read = 0
         seed, groups, max_rows = reading[:3]
         check_aligned({**parts, "groups": groups, "weights (sample_weight)": reading.sample_weight})
-        self.weights = measure.effective_weights(targets, as_weights(reading.sample_weight))
+        given = as_weights(reading.sample_weight, reading.max_weight)
+        self.weights, self.max_weight, self._assumed_max_weight = weighing(
+            measure, targets, given, reading.max_weight, grouped=groups is not None
+        )
         self.measure = measure
         if groups is None and reading.pooled:
             raise ValueError("pooled=True says how to treat groups, so it needs groups=.")
@@ -130,6 +134,7 @@ class Source(ABC):
             groups=None if order.groups is None else len(set(order.groups[: self._read].tolist())),
             available=order.available,
             calls=self.spent,
+            assumed_max_weight=self._assumed_max_weight,
             notes=order.notes + account.notes,
         )
 

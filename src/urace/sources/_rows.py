@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from urace._validation import (
+    NO_CLASSES,
     Classes,
     ScorerError,
     as_numbers,
@@ -34,7 +35,7 @@ class RowSource(Source):
         measure: Measure,
         reading: Reading,
         features: Any = None,
-        pos_label: Any = None,
+        classes: Classes = NO_CLASSES,
         n_jobs: int | None = None,
     ) -> None:
         self._n_jobs = n_jobs
@@ -42,21 +43,26 @@ class RowSource(Source):
         if models and features is None:
             raise ValueError(f"{next(iter(models))!r} is a model, so run_race needs its input: X=.")
         self._features = indexable(features) if models else None
-        parts = {f"scores of {n!r}": c for n, c in candidates.items() if n not in models}
+        parts = {
+            f"scores of {name!r}": column
+            for name, column in candidates.items()
+            if name not in models and not isinstance(column, Mapping)  # its keys are classes
+        }
         inputs = features if isinstance(features, Mapping) else {"": features}
         parts |= {f"X{key and f'[{key!r}]'}": part for key, part in inputs.items()}
         parts = {"labels": y, **parts}
         check_aligned(parts)
-        targets, self._classes = measure.targets(y, Classes(pos_label))
+        targets, self._classes = measure.targets(y, classes)
         self._metric = measure = measure.suited_to(self._classes)
         count = np.shape(next(part for part in (targets, *parts.values()) if part is not None))[0]
         if not count:
             raise ValueError("There are no rows.")
         self._is_sorted = is_sorted(targets)
-        classes = self._classes
+        classes, pos_label = self._classes, classes.positive
         if isinstance(measure, Accuracy) and pos_label is not None:
             others = set(targets.tolist()) - {pos_label}
-            classes = Classes(pos_label, *others) if len(others) == 1 else classes
+            if len(others) == 1:
+                classes = Classes(pos_label, others.pop(), order=classes.order)
         columns, self._predictors = {}, {}
         for index, (name, candidate) in enumerate(candidates.items()):
             if name in models:

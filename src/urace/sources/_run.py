@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from urace._validation import check_count, check_number, named_candidates
+from urace._validation import check_count, check_number, declared, named_candidates
 from urace.goals._protocol import Goal
 from urace.metrics import Metric, resolve_metric
 from urace.race._account import Account
@@ -24,10 +24,12 @@ def run_race(
     delta: float = 0.05,
     tolerance: float = 0.0,
     sample_weight: Any = None,
+    max_weight: float | None = None,
     groups: Any = None,
     pooled: bool = False,
     class_ratio: float | None = None,
     pos_label: Any = None,
+    classes: Any = None,
     shuffle: bool = True,
     random_state: Any = 0,
     max_rows: int | None = None,
@@ -68,8 +70,10 @@ def run_race(
     tolerance : float
         A gap, in the metric's units, that does not matter. Above 0 it lets near-ties end.
     sample_weight : array-like, optional
-        Each row's weight. A bounded mean keeps its proof, and so does the AUC where the weights
-        depend on the class alone.
+        Each row's weight. The AUC keeps its proof where the weights depend on the class alone.
+    max_weight : float, optional
+        The largest weight that a row of the population can have, known beforehand. A weighted
+        mean is proved only with it.
     groups : array-like, optional
         Each row's day, user or patient. Each group becomes one item, worth the metric on its rows,
         and the race is about the mean over groups.
@@ -82,6 +86,9 @@ def run_race(
     pos_label : optional
         The positive label, which also picks the column of ``predict_proba``. It is inferred only
         for booleans, 0/1 and -1/1.
+    classes : list, optional
+        Where a candidate gives a column for each class, and no headings say which is which: the
+        class of each column, in order. The default is the sorted labels, as in scikit-learn.
     shuffle : bool
         Read the rows (or groups) in random order. Turn it off only if they already are.
     random_state : int, generator or None
@@ -114,8 +121,9 @@ def run_race(
     max_rows = None if max_rows is None else check_count("max_rows", max_rows)
     if class_ratio is not None:
         class_ratio = check_number("class_ratio", class_ratio, positive=True)
-    reading = Reading(seed, groups, max_rows, None, sample_weight, pooled, class_ratio)
-    source = RowSource(y, named_candidates(candidates), measure, reading, X, pos_label, n_jobs)
+    reading = Reading(seed, groups, max_rows, None, sample_weight, pooled, class_ratio, max_weight)
+    known = declared(pos_label, classes)
+    source = RowSource(y, named_candidates(candidates), measure, reading, X, known, n_jobs)
     race = start(source, goal, rule=rule, delta=delta, tolerance=tolerance, pos_label=pos_label)
     advice = "Pass groups= (or --group) to make each such group one item."
     return run(race, source, Account(advice), progress, max_seconds)

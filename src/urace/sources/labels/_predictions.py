@@ -20,7 +20,7 @@ from urace._validation.tables import _is_pandas
 from urace.metrics import Measure, resolve_metric
 from urace.metrics._accuracy import Accuracy
 from urace.metrics._auc import AUC
-from urace.metrics._classes import class_columns
+from urace.metrics._class_columns import class_columns
 from urace.metrics._means import as_probabilities
 from urace.metrics._probabilities import OfProbabilities
 
