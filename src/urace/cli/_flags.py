@@ -31,6 +31,7 @@ def _names(about: str) -> dict[str, Any]:
 
 Flags = dict[str, dict[str, Any]]
 _CHANCE = to.number(lambda value: 0 < value < 1, "between 0 and 1, such as 0.05")
+ABOVE_ZERO = to.number(lambda value: 0 < value < math.inf, "a number above 0")
 _GAP = to.number(lambda value: 0 <= value < math.inf, "a number of at least 0")
 
 FILE = {"file": flag("FILE", "CSV, TSV, Parquet, xlsx or JSON Lines; - for standard input")}
@@ -53,6 +54,8 @@ LABEL = {
     "--label": flag("COL", "the column of outcomes"),
     "--positive": flag("VALUE", "the label that high scores point to"),
     "--lower-is-positive": _names("columns in which low scores point to it"),
+    "--classes": _names("every class, in the order of a candidate's columns"),
+    "--exact-labels": switch("keep spellings such as a and A apart, as different classes"),
 }
 COLUMNS = {
     "--columns": _names("the candidates (default: every column of scores)"),
@@ -68,6 +71,7 @@ GROUP = {"--group": flag("COL", "count each day, user or patient in this column 
 ROWS = GROUP | {
     "--pooled": switch("take the metric over all rows, with an error that respects the groups"),
     "--weight": flag("COL", "the column of row weights"),
+    "--max-weight": flag("W", "the largest weight that any row could have", ABOVE_ZERO),
 }
 VALUES = {
     "--bounds": flag(

@@ -13,16 +13,19 @@ if TYPE_CHECKING:
 
 def read_scores(options: Namespace, **overrides: Any) -> "Scores":
     """The files' scores, after telling the user what was taken and what looks wrong."""
-    from urace.tables._arguments import decimal
+    from urace.tables._arguments import classes, decimal
     from urace.tables._request import Request
     from urace.tables._scores import load_scores
     from urace.tables._suspicions import suspicions
 
     flags = vars(options).copy()
     flags["decimal"] = decimal(options.decimal)
+    flags["classes"] = classes(flags.get("classes", []))
     given = {field.name: flags[field.name] for field in fields(Request) if field.name in flags}
     if flags.get("pooled") and not options.group:
         raise UsageError("--pooled needs --group COL.")
+    if flags.get("max_weight") and not options.weight:
+        raise UsageError("--max-weight needs --weight COL.")
     request = Request(**given | overrides)
     scores = load_scores(request)
     found = suspicions(scores, request.needs, flags.get("keep_order", False))

@@ -1,62 +1,83 @@
 """A file of predictions with no labels: which columns are candidates, and what the classes are."""
 
 from argparse import Namespace
+from collections.abc import Collection
+from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from urace.cli._output import tell
-from urace.cli._sheet import class_of
 from urace.report._words import listed, quoted
 from urace.sources._label_race import LabelRace
-from urace.sources.labels._predictions import check_predictions
-from urace.tables._labels import class_key, has_label_name
+from urace.sources.labels._predictions import check_predictions, served
+from urace.tables import _arguments as arguments
+from urace.tables._classes import ClassNames, has_twins, spellings
+from urace.tables._columns import (
+    is_per_class,
+    label_choices,
+    left_out,
+    only_label,
+    other_use,
+    why_no_models_unlabelled,
+)
+from urace.tables._labels import GAP, class_key, plain_pair
 from urace.tables._numbers import as_numbers, kind
-from urace.tables._table import FileError, Table, folded
+from urace.tables._per_class import gather_classes
+from urace.tables._request import find_all, matches
+from urace.tables._table import FileError, Table, first, folded
 
 
 def read_pool(
     table: Table, options: Namespace, metric: str
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """The arguments of a ``LabelRace`` that the file gives, and the columns of its sheets."""
-    shown = _shown(table, options, {})
-    named = [name for name in table.columns if has_label_name(name)]
-    label = table.find(options.label) if options.label else next(iter(named), None)
-    classes = _classes(options)
-    names = _find(table, options.columns)
-    if not names:
-        taken = {label, *shown["columns"], *_find(table, options.ignore)}
-        names = _candidates(table, [n for n in table.columns if n not in taken], metric, options)
+    shown, given = _shown(table, options, {}), _given(options)
+    label = table.find(options.label) if options.label else _label(table, options)
+    taken = {label, *shown["columns"]}
+    table = table if given is None else _gathered(table, taken, given, options)
+    seen = given or ClassNames.met(spellings(table.columns[label]) if label else (), exact=False)
+    if not (names := find_all(table.columns, options.columns)):
+        taken |= {*find_all(table.columns, options.ignore)}
+        free = [name for name in table.columns if name not in taken]
+        names = _candidates(table, free, metric, seen, options)
     _refuse_to_show(shown, names)
-    numbers = {name: _scores(table, name, metric, options) for name in names}
-    if not classes:
-        columns = [name for name in [*names, label] if name and numbers.get(name) is None]
-        classes = _spellings(cell for name in columns for cell in _distinct(table.columns[name]))
-    positive = None
-    if any(scores is not None for scores in numbers.values()):
-        if not options.classes and {class_key(each) for each in classes} <= {"0", "1"}:
-            classes = ["0", "1"]
-        positive = _positive(classes, options.positive)
+    numbers = {name: _scores(table, name, metric, seen, options) for name in names}
+    guesses = [name for name in names if numbers[name] is None]
+    dimensions = {each.ndim for each in numbers.values() if each is not None}
+    is_scored = metric == "roc_auc" or 1 in dimensions
+    classes = given or _met(table, guesses, label, is_scored, options)
+    if 2 not in dimensions:  # or else the order is that of the columns
+        classes = ClassNames(sorted(classes.names), classes.exact, classes.is_given)
     predictions = {
         name: _labels(table, name, classes) if scores is None else scores
         for name, scores in numbers.items()
     }
-    known = _labels(table, label, classes, may_be_blank=True) if label else None
-    tell(f"note: The candidates are {listed(names, 8)}; the classes are {listed(classes, 8)}.")
-    arguments = {"predictions": predictions, "classes": classes, "known": known}
-    return arguments | {"pos_label": positive}, shown
+    race: dict[str, Any] = {"predictions": predictions, "classes": classes.names}
+    race["pos_label"] = _positive(classes, options.positive) if is_scored else None
+    race["known"] = _labels(table, label, classes, may_be_blank=True) if label else None
+    tell(
+        f"note: The candidates are {listed(names, 8)}; the classes are {listed(classes.names, 8)}."
+    )
+    for note in classes.notes():
+        tell(f"note: {note}")
+    return race, shown
 
 
 def check_unchanged(table: Table, options: Namespace, race: LabelRace) -> dict[str, Any]:
     """Refuse a file or flags that are not the race's own. Return the columns of its sheets."""
-    measure, (kept, classes, positive) = race._source.race.measure, race._source.pool.predictions
+    measure, (kept, labels, positive) = race._source.race.measure, race._source.pool.predictions
+    classes = ClassNames(map(str, labels), options.exact_labels, is_given=True)
+    given = _given(options)
+    if any(column.ndim == 2 for column in kept.values()):
+        table = _gathered(table, race._sheet.get("columns", ()), classes, options)
     differences = {
-        "--columns": set(_find(table, options.columns)) not in (set(), set(kept)),
-        "--ignore": not kept.keys().isdisjoint(_find(table, options.ignore)),
-        "--classes": options.classes
-        and {class_of(each, classes) for each in _classes(options)} != set(classes),
-        "--positive": options.positive and class_of(options.positive, classes) != classes[positive],
+        "--columns": set(find_all(table.columns, options.columns)) not in (set(), set(kept)),
+        "--ignore": not kept.keys().isdisjoint(find_all(table.columns, options.ignore)),
+        "--classes": given and set(map(classes.find, given.names)) != set(range(len(labels))),
+        "--positive": options.positive and classes.find(options.positive) != positive,
     }
     for flag in filter(differences.get, differences):
         raise FileError(f"{flag} differs from the first run, and cannot change. Leave it out.")
@@ -67,9 +88,10 @@ def check_unchanged(table: Table, options: Namespace, race: LabelRace) -> dict[s
         )
     for name, before in kept.items():
         found = table.find(name)
-        scores = _scores(table, found, measure.name, options)
-        given = _labels(table, found, classes) if scores is None else scores
-        now = check_predictions({name: given}, measure, classes, classes[positive % len(classes)])
+        cells = _scores(table, found, measure.name, classes, options)
+        if cells is None:
+            cells = np.array(labels, object)[_codes(table, found, classes)]
+        now = check_predictions({name: cells}, measure, labels, labels[positive % len(labels)])
         if not np.array_equal(now.columns[name], before):
             raise FileError(
                 f"the predictions of {quoted(name)}, or the rows' order, have changed since the "
@@ -80,17 +102,12 @@ def check_unchanged(table: Table, options: Namespace, race: LabelRace) -> dict[s
     return shown
 
 
-def _find(table: Table, typed: list[str]) -> list[str]:
-    names = ([word] if word in table.columns else word.split(",") for word in typed)
-    return list(dict.fromkeys(table.find(name) for some in names for name in some))
-
-
 def _shown(table: Table, options: Namespace, before: dict[str, Any]) -> dict[str, Any]:
     usual = [name for name in table.columns if folded(name) == "id"]
     key = options.id or before.get("id") or next(iter(usual), None)
     others = options.show or [n for n in before.get("columns", ()) if n != before["id"]]
     key = key and table.find(key)
-    return {"id": key, "columns": _find(table, [key, *others] if key else others)}
+    return {"id": key, "columns": find_all(table.columns, [key, *others] if key else others)}
 
 
 def _refuse_to_show(shown: dict[str, Any], candidates: list[str]) -> None:
@@ -101,95 +118,114 @@ def _refuse_to_show(shown: dict[str, Any], candidates: list[str]) -> None:
         )
 
 
-def _classes(options: Namespace) -> list[str]:
-    return _spellings(",".join(options.classes).split(","))
+def _label(table: Table, options: Namespace) -> str | None:
+    """The column of the labels that are known already, if there is one."""
+    taken = matches(table.columns, [*options.columns, *options.ignore])
+    choices = label_choices(table, taken, None, binary=False)
+    choices = matches(choices, ["label"]) or choices
+    return only_label(choices, [], binary=False) if choices else None
 
 
-def _distinct(column: pl.Series) -> list[Any]:
-    return column.drop_nulls().unique(maintain_order=True).to_list()
+def _given(options: Namespace) -> ClassNames | None:
+    names = list(dict.fromkeys(filter(str.strip, arguments.classes(options.classes))))
+    return ClassNames.given(names, options.exact_labels) if names else None
 
 
-def _key(cell: Any) -> str:
-    """Words such as "none" may be classes here, where a score file takes them for gaps."""
-    return class_key(cell) or folded(str(cell))
+def _met(
+    table: Table, guesses: list[str], label: str | None, is_scored: bool, options: Namespace
+) -> ClassNames:
+    """The classes that the file shows. Beside scores, one such as "yes" implies the other."""
+    used = [spellings(table.columns[name], gaps=True) for name in guesses]
+    texts = [*chain(*used), *(spellings(table.columns[label]) if label else ())]
+    if is_scored and (pair := plain_pair(texts)) and not options.exact_labels:
+        implied = [each for each in pair if each not in map(class_key, texts)]
+        texts = list(pair) if pair == ("1", "0") else texts + implied
+    apart = any(map(has_twins, used)) and not is_scored
+    return ClassNames.met(texts, options.exact_labels, apart)
 
 
-def _spellings(cells: Any) -> list[str]:
-    """One spelling of each class, sorted."""
-    found: dict[str, str] = {}
-    for cell in cells:
-        found.setdefault(_key(cell), str(cell).strip())
-    return sorted(filter(None, found.values()))
+def _gathered(
+    table: Table, taken: Collection[Any], classes: ClassNames, options: Namespace
+) -> Table:
+    """A copy of the table, with each candidate's columns for the classes as one."""
+    table = replace(table, columns=dict(table.columns), notes=[])
+    passed = {*taken, *matches(table.columns, [*options.columns, *options.ignore])}
+    lists = [name for name in table.columns if kind(table.columns[name]) in ("lists", "text")]
+    free = [name for name in table.columns if name in lists or name not in passed]
+    gather_classes(table, free, classes, arguments.decimal(options.decimal), options.columns)
+    for note in table.notes:
+        tell(f"note: {note}")
+    return table
 
 
-def _positive(classes: list[str], typed: str | None) -> str:
-    plain = [each for each in classes if class_key(each) in ("1", "yes", "positive")]
-    positive = class_of(typed, classes) if typed else next(iter(plain), None)
-    if len(classes) != 2 or positive is None:
+def _positive(classes: ClassNames, typed: str | None) -> str:
+    if len(classes.names) != 2 or (positive := classes.positive(typed)) is None:
         raise FileError(
             f"scores need two classes, one of them positive, but the classes are "
-            f"{listed(classes, 8)}. Give them as in --classes ham,spam --positive spam."
+            f"{listed(classes.names, 8)}. Give them as in --classes ham,spam --positive spam. If "
+            "a candidate has a column for each class, list the classes by --classes."
         )
-    return str(positive)
+    return classes.names[positive]
 
 
 def _numbers(table: Table, name: str, options: Namespace) -> pl.Series:
-    return as_numbers(table, name, {"point": ".", "comma": ","}.get(options.decimal))
+    return as_numbers(table, name, arguments.decimal(options.decimal))
 
 
-def _scores(table: Table, name: str, metric: str, options: Namespace) -> np.ndarray | None:
+def _scores(
+    table: Table, name: str, metric: str, classes: ClassNames, options: Namespace
+) -> np.ndarray | None:
     """A candidate's probabilities or scores; None if it predicts classes."""
-    if metric == "accuracy" and not _has_fractions(table, name, options):
-        return None
-    column = _numbers(table, name, options)
+    column = table.columns[name]
+    if not is_per_class(column):
+        if metric == "accuracy" and not _has_fractions(table, name, classes, options):
+            return None
+        column = _numbers(table, name, options)
     if column.has_nulls():
-        raise table.error(int(column.is_null().arg_true()[0]), name, "the prediction is missing.")
+        raise table.error(first(column.is_null()), name, "the prediction is missing.")
     return column.to_numpy()
 
 
-def _has_fractions(table: Table, name: str, options: Namespace) -> bool:
-    if kind(table.columns[name]) != "numbers":
+def _has_fractions(table: Table, name: str, classes: ClassNames, options: Namespace) -> bool:
+    column = table.columns[name]
+    if kind(column) != "numbers":
         return False
-    if table.columns[name].n_unique() < 50:  # few enough to be classes, which may be words too
-        keys = [class_key(cell) or "" for cell in _distinct(table.columns[name])]
-        if not any("." in key for key in keys) or set(keys) <= set(map(_key, _classes(options))):
+    if column.n_unique() < 50:  # few enough to be classes, which may be words too
+        texts = spellings(column)
+        if not any("." in (class_key(text) or "") for text in texts):
+            return False
+        if None not in map(classes.find, texts):
             return False
     return bool((_numbers(table, name, options) % 1 > 0).any())
 
 
-def _labels(table: Table, name: str, classes: list[Any], may_be_blank: bool = False) -> np.ndarray:
-    cells = table.columns[name].to_list()
-    meant = {cell: class_of(cell, classes) for cell in set(cells) - {None}} | {None: None}
-    for cell in [cell for cell in dict.fromkeys(cells) if meant[cell] is None]:
-        if class_key(cell) is not None:
-            problem = f"{quoted(cell)} is none of the classes {listed(classes, 12)}."
-            raise table.error(cells.index(cell), name, problem)
-        if not may_be_blank:
-            raise table.error(cells.index(cell), name, "the prediction is missing.")
-    return np.array([meant[cell] for cell in cells], object)
+def _codes(table: Table, name: str, classes: ClassNames, may_be_blank: bool = False) -> np.ndarray:
+    codes = classes.codes(table.columns[name])
+    if (strange := codes >= len(classes.names)).any():
+        row = int(strange.argmax())
+        problem = f"is none of the classes {listed(classes.names, 12)}."
+        raise table.error(row, name, f"{quoted(table.columns[name][row])} {problem}")
+    if not may_be_blank and (codes == GAP).any():
+        raise table.error(int(codes.argmin()), name, "the prediction is missing.")
+    return codes
 
 
-def _candidates(table: Table, names: list[str], metric: str, options: Namespace) -> list[str]:
-    """Those of ``names`` that hold scores, or classes on which another column often agrees."""
-    plain = [name for name in names if kind(table.columns[name]) in ("numbers", "text")]
-    chosen, keys = set(), {}
-    for name in plain:
-        column = table.columns[name]
-        if _has_fractions(table, name, options):
-            is_chance = _numbers(table, name, options).is_between(0, 1)
-            if metric == "roc_auc" or is_chance.sum() >= 0.9 * is_chance.count():
-                chosen.add(name)
-        elif metric == "roc_auc":
-            is_index = column.n_unique() == len(column) or name in table.unnamed
-            chosen |= {name} if kind(column) == "numbers" and not is_index else set()
-        elif column.n_unique() < max(len(column), 3):
-            keys[name] = np.array(list(map(_key, column.gather_every(len(column) // 500 + 1))))
-    for name, own in keys.items():
-        shared = [np.isin(own, other).mean() for key, other in keys.items() if key != name]
-        if set(own) <= {"0", "1"} or (metric == "accuracy" and max(shared, default=0) >= 0.5):
-            chosen.add(name)
-    if left_out := [name for name in names if name not in chosen]:
-        tell(f"note: Left out, as no predictions: {listed(left_out, 8)}. See --columns and --show.")
-    if not chosen:
-        raise FileError("no column plainly holds predictions. Name them with --columns.")
-    return [name for name in names if name in chosen]
+def _labels(table: Table, name: str, classes: ClassNames, may_be_blank: bool = False) -> np.ndarray:
+    return np.array([*classes.names, None], object)[_codes(table, name, classes, may_be_blank)]
+
+
+def _candidates(
+    table: Table, names: list[str], metric: str, classes: ClassNames, options: Namespace
+) -> list[str]:
+    scores = {
+        name: _numbers(table, name, options)
+        for name in names
+        if not other_use(table, name) and _has_fractions(table, name, classes, options)
+    }
+    reasons = why_no_models_unlabelled(table, names, scores, served(metric).response)
+    for note in left_out(reasons):
+        tell(f"note: {note} See --columns and --show.")
+    if all(reasons.values()):
+        advice = " If such numbers as 1.1 are classes, list them by --classes." * bool(scores)
+        raise FileError(f"no column plainly holds predictions. Name them with --columns.{advice}")
+    return [name for name in names if not reasons[name]]

@@ -1,6 +1,5 @@
 """``urace race`` and ``urace items``: candidates leave as they are beaten."""
 
-import math
 from argparse import Namespace
 from collections.abc import Callable
 from typing import Any
@@ -23,14 +22,13 @@ def add_to(commands: Any) -> None:
     sections = {"goal": goals.GOALS, "columns": COLUMNS, "reading": flags.JOINING | READING}
 
     purpose = "race columns of scores, dropping each once it is beaten"
-    ratio = to.number(lambda value: 0 < value < math.inf, "a number above 0")
     own = (
         flags.METRIC
         | flags.ROWS
         | {
             "--rule": choice(about, "auto", "betting", "normal", "bernstein", "hoeffding"),
             "--class-ratio": flag(
-                "R", "at most R rows of the commoner class for each rarer", ratio
+                "R", "at most R rows of the commoner class for each rarer", flags.ABOVE_ZERO
             ),
             "--keep-order": switch("do not shuffle the rows"),
         }
@@ -64,7 +62,8 @@ def _race(options: Namespace) -> Answer:
     goals.check(options)
     scores = read_labelled(options, cost=goals.cost_column(options))
     own = {"metric": options.metric, "shuffle": not options.keep_order, "pooled": options.pooled}
-    own |= {"sample_weight": scores.weights, "class_ratio": options.class_ratio}
+    own |= {"sample_weight": scores.weights, "max_weight": options.max_weight}
+    own["class_ratio"] = options.class_ratio
     return _raced(urace.run_race, scores, options, **own)
 
 

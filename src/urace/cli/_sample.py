@@ -54,7 +54,8 @@ def _read(options: Namespace, **overrides: Any) -> Any:
 
 def _settings(options: Namespace, scores: Any) -> dict[str, Any]:
     settings = {"method": options.method, "delta": options.delta, "pooled": options.pooled}
-    return settings | {"sample_weight": scores.weights, "groups": scores.groups}
+    settings |= {"sample_weight": scores.weights, "max_weight": options.max_weight}
+    return settings | {"groups": scores.groups}
 
 
 def _judge(

@@ -37,6 +37,8 @@ def read_scores(
     encoding: str | None = None,
     separator: str | None = None,
     decimal: str | None = None,
+    classes: str | Iterable[Any] | None = None,
+    exact_labels: bool = False,
 ) -> Scores:
     """Read labels and candidates from files, as the ``urace`` command does.
 
@@ -70,6 +72,10 @@ def read_scores(
         These overrule what is found from the file. A separator is one character, "tab" or "space".
     decimal : "point" or "comma", optional
         How to read 1,234.
+    classes : names, optional
+        Every class, in the order of a candidate's columns where their headings do not name them.
+    exact_labels : bool
+        Keep spellings such as "a" and "A", or "1.1" and "1.10", apart as different classes.
 
     Returns
     -------
@@ -89,11 +95,12 @@ def read_scores(
     files = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     if not files:
         raise ValueError("paths is empty: give at least one file.")
+    classes = arguments.classes([classes]) if isinstance(classes, str) else classes
     long = long.split(",") if isinstance(long, str) else list(long)
     if 0 < len(long) < 3:
         raise ValueError(f"long must name the identifier, the model and the score; got {long!r}.")
     request = Request(
-        matching(map(os.fspath, files)),
+        matching(os.fspath(file) for file in files),
         arguments.metric(metric) if isinstance(metric, str) else metric,
         label,
         None if positive is None else str(positive),
@@ -112,6 +119,8 @@ def read_scores(
         encoding=encoding and arguments.encoding(encoding),
         separator=None if separator is None else arguments.separator(separator),
         decimal=arguments.decimal(decimal),
+        classes=[] if classes is None else list(map(str, classes)),
+        exact_labels=exact_labels,
     )
     with about_file(*request.files):
         scores = load_scores(request)

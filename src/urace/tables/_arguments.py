@@ -1,6 +1,7 @@
 """What the words after a flag mean. ``read_scores`` takes the same words."""
 
 import codecs
+from collections.abc import Sequence
 
 from urace._validation import check_choice
 from urace.metrics import Metric, resolve_metric
@@ -29,6 +30,11 @@ def decimal(name: str | None) -> str | None:
     """The mark that "point" or "comma" names."""
     marks = {"point": ".", "comma": ","}
     return name and marks[check_choice("decimal", name, marks)]
+
+
+def classes(typed: Sequence[str]) -> list[str]:
+    """The classes of --classes A,B,C. The flag may be repeated."""
+    return [name for text in typed for name in text.split(",")]
 
 
 def metric(text: str) -> str | Metric:

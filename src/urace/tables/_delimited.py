@@ -23,9 +23,12 @@ SEPARATORS = "\t;|,"  # a tie goes to the earlier, since commas also stand in nu
 
 
 def read_delimited(
-    file: InputFile, encoding: str, separator: str | None, as_text: Collection[str]
+    file: InputFile, encoding: str, separator: str | None, as_text: Collection[str], spelt: bool
 ) -> Table:
-    """The table in delimited text, untrimmed. The columns ``as_text`` stay text."""
+    """The table in delimited text, untrimmed. The columns ``as_text`` stay text.
+
+    With ``spelt``, so does any column whose numbers would lose their spelling, as 1.10 would.
+    """
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
     text_columns: set[int] = set()
     while True:  # at most twice: again only if some column's numbers did not stay plain
@@ -33,7 +36,7 @@ def read_delimited(
             splitter = _Splitter(line_blocks(text))
             header = splitter.header(separator)
             text_columns |= {at for at, name in enumerate(header.names) if folded(name) in as_text}
-            columns = [_Column(at not in text_columns) for at in range(len(header.names))]
+            columns = [_Column(at not in text_columns, spelt) for at in range(len(header.names))]
             for frame in splitter.frames(len(columns)):
                 for column, cells in zip(columns, frame, strict=True):
                     column.extend(cells)
@@ -48,8 +51,8 @@ def read_delimited(
 class _Column:
     """Gathers a column's blocks: as bare numbers if they are plainly so, and as text otherwise."""
 
-    def __init__(self, may_pack: bool) -> None:
-        self._may_pack = may_pack
+    def __init__(self, may_pack: bool, spelt: bool) -> None:
+        self._may_pack, self._spelt = may_pack, spelt
         self._blocks: list[pl.Series] = []
         self._type: type[pl.DataType] | None = None
         self._packed = bytearray()  # grows in place, where a list of arrays would be copied whole
@@ -60,12 +63,21 @@ class _Column:
         if self._may_pack and len(self._blocks) == 1:  # a file of one block is left as text
             self._may_pack = False
             self._type = plain_type(self._blocks[0])
+            if self._type is not None and self._loses_spelling(self._blocks[0]):
+                self._type = None
             if self._type is not None:
                 self._pack(self._blocks.pop())
         if self._type is None:
             self._blocks.append(cells)
         elif not self.has_text:
             self._pack(cells)
+
+    def _loses_spelling(self, cells: pl.Series) -> bool:
+        assert self._type is not None
+        if not self._spelt or 2 * cells.head(2000).n_unique() > min(len(cells), 2000) > 100:
+            return False  # nearly all differ, so they are no classes
+        distinct = cells.unique()
+        return bool((distinct.cast(self._type, strict=False).cast(pl.String) != distinct).any())
 
     def _pack(self, cells: pl.Series) -> None:
         assert self._type is not None
@@ -74,6 +86,7 @@ class _Column:
             self.has_text = numbers.null_count() > cells.null_count()
             self._gaps.append(numbers.is_null().arg_true().to_numpy() + len(self._packed) // 8)
             numbers = numbers.fill_null(0)
+        self.has_text |= self._loses_spelling(cells)
         self._packed += numbers.to_numpy().data
 
     def cells(self) -> pl.Series:

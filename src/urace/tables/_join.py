@@ -1,6 +1,5 @@
 """Several files as one table: their rows paired, and their candidates side by side."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,16 +8,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from urace._validation.ids import joinable_ids
 from urace.report._words import counted, listed, quoted
-from urace.tables._labels import GAP, as_classes, as_keys, joined_keys
+from urace.tables._classes import ClassNames
+from urace.tables._labels import GAP, as_keys, differ, joined_keys
 from urace.tables._table import FileError, Table, about_file, first, folded
-
-# Names of identifiers, the likeliest first. The last only count the rows of their own file.
-_IDENTIFIERS = [
-    re.compile(r"(?i:(.*[\W_])?(id|uu?id))|.*[a-z](Id|ID)"),
-    re.compile(r"(?i:(.*[\W_])?(idx|key)|patient|case|subject|item|question|file[\W_]?name|image)"),
-    re.compile(r"(?i:index|row|row[\W_]?names?|unnamed: 0|__index_level_0__|column 1)"),
-]
 
 
 @dataclass
@@ -27,7 +21,7 @@ class Part:
 
     ``candidates`` are headings of ``table``. ``roles`` gives the heading, if the file has one, for
     each column that all candidates share, such as the label. ``reasons`` says why each other column
-    is no candidate.
+    is no candidate. ``models`` are the headings that are known to be a model's own name.
     """
 
     file: str
@@ -36,23 +30,12 @@ class Part:
     candidates: list[str]
     roles: dict[str, str]
     reasons: dict[str, str] = field(default_factory=dict)
+    models: list[str] = field(default_factory=list)
 
-
-def find_identifier(tables: Sequence[Table], taken: Sequence[str]) -> str | None:
-    """The heading, folded, of a column that plainly identifies the rows in each of the tables."""
-    columns = [{folded(name): cells for name, cells in t.columns.items()} for t in tables]
-    shared = [
-        name
-        for name in tables[0].columns
-        if all(folded(name) in of for of in columns) and folded(name) not in map(folded, taken)
-    ]
-    named = [folded(name) for pattern in _IDENTIFIERS for name in shared if pattern.fullmatch(name)]
-    named = [name for name in named if not any(of[name].dtype.is_nested() for of in columns)]
-    unique = [name for name in named if all(of[name].is_unique().all() for of in columns)]
-    if "column 1" in unique and not all("column 1" in table.unnamed for table in tables):
-        unique.remove("column 1")
-    # An "id" that repeats is a fault to be shown, where a "user_id" may well repeat.
-    return "id" if "id" in named and not set(unique) & set(named[:2]) else next(iter(unique), None)
+    @property
+    def is_named(self) -> bool:
+        """Whether the file itself names its candidates."""
+        return self.table.is_log or set(self.candidates) <= set(self.models)
 
 
 def set_keys(table: Table, names: Sequence[str]) -> None:
@@ -73,7 +56,7 @@ def set_keys(table: Table, names: Sequence[str]) -> None:
         table.questions = as_keys(table.columns[question])
 
 
-def join(parts: Sequence[Part], drop_missing: bool) -> Table:
+def join(parts: Sequence[Part], drop_missing: bool, classes: ClassNames | None) -> Table:
     """The candidates of all parts, and each shared column under its role's first heading."""
     common = [note for note in parts[0].table.notes if all(note in p.table.notes for p in parts)]
     notes = [f"Each file: {note}" for note in common]
@@ -88,7 +71,7 @@ def join(parts: Sequence[Part], drop_missing: bool) -> Table:
         having = [
             (p, at, p.roles[role]) for p, at in zip(parts, indices, strict=True) if role in p.roles
         ]
-        _refuse_disagreement(having)
+        _refuse_disagreement(having, classes if role == "label" else None)
         origins[having[0][2]] = having[0]
     for part, at, names in zip(parts, indices, _names(parts, list(origins)), strict=True):
         joined.of_file[str(Path(part.file))] = names
@@ -114,14 +97,14 @@ def join(parts: Sequence[Part], drop_missing: bool) -> Table:
 
 
 def _names(parts: Sequence[Part], taken: list[str]) -> list[list[str]]:
-    """A file's only candidate goes by the file's name, unless a log names its model."""
+    """A file's only candidate goes by the file's name, unless the file names its model."""
     wanted = [
-        [p.name] if len(p.candidates) == 1 and not p.table.is_log else p.candidates for p in parts
+        [p.name] if len(p.candidates) == 1 and not p.is_named else p.candidates for p in parts
     ]
     counts = Counter([*taken, *(name for names in wanted for name in names)])
     for at, part in enumerate(parts):
         if any(counts[name] > 1 for name in wanted[at]):
-            is_one_model = len(part.candidates) == 1 and part.table.is_log
+            is_one_model = len(part.candidates) == 1 and part.is_named
             longer = [f"{part.name}: {heading}" for heading in part.candidates]
             wanted[at] = [part.name] if is_one_model else longer
     return wanted
@@ -143,10 +126,7 @@ def _pair_rows(parts: Sequence[Part], drop_missing: bool, notes: list[str]) -> l
             )
         notes.insert(0, f"Joined {files} by position, as their labels agree row for row.")
         return [np.arange(heights[0])] * len(parts)
-    if all(each.str.contains(r"^\d+(\.0)?$").all() for each in keys):
-        # A spreadsheet or pandas may have saved 007 as 7 or 7.0.
-        bare = [each.str.replace(r"^0*(\d+?)(\.0)?$", "${1}") for each in keys]
-        keys = bare if all(each.is_unique().all() for each in bare) else keys
+    keys = joinable_ids(keys)
     every = pl.concat(keys).unique(maintain_order=True)
     found = [every.replace_strict(each, np.arange(len(each)), default=GAP) for each in keys]
     indices = np.array([each.to_numpy() for each in found])
@@ -181,18 +161,21 @@ def _refuse_other_questions(asked: Sequence[tuple[Part, np.ndarray, pl.Series]])
                 raise FileError(f"item {quoted(item)} is another question than in {leader.file}.")
 
 
-def _refuse_disagreement(having: Sequence[tuple[Part, np.ndarray, str]]) -> None:
+def _refuse_disagreement(
+    having: Sequence[tuple[Part, np.ndarray, str]], classes: ClassNames | None
+) -> None:
     """A column that several files hold, such as the label, must be the same in all of them."""
-    cells = [part.table.columns[name].gather(at).cast(pl.String) for part, at, name in having]
-    if all(each.equals(cells[0]) for each in cells):
-        return
-    codes = as_classes(pl.concat(cells)).codes.reshape(len(cells), -1)
-    for (part, at, name), own, its in zip(having, codes, cells, strict=True):
-        if (differs := own != codes[0]).any():
+    cells = [part.table.columns[name].gather(at) for part, at, name in having]
+    for (part, at, name), its in zip(having[1:], cells[1:], strict=True):
+        differs = (
+            classes.codes(its) != classes.codes(cells[0]) if classes else differ(its, cells[0])
+        )
+        if differs.any():
             index, keys = int(differs.argmax()), part.table.keys
             item = "the row" if keys is None else f"item {quoted(keys[int(at[index])])}"
+            here, there = (quoted(each.cast(pl.String)[index] or "") for each in (its, cells[0]))
             problem = (
-                f"{item} has {quoted(its[index] or '')} here, but {quoted(cells[0][index] or '')} "
+                f"{item} has {here} here, but {there} "
                 f"in {having[0][0].file}; {counted(int(differs.sum()), 'row')} in all disagree."
             )
             if keys is None:

@@ -9,7 +9,15 @@ import polars as pl
 
 from urace.report._words import counted, listed, quoted
 from urace.tables import _limits as limits
-from urace.tables._labels import GAP, as_classes, as_keys, joined_keys, key_codes, refuse_gap
+from urace.tables._labels import (
+    GAP,
+    as_classes,
+    as_keys,
+    differ,
+    joined_keys,
+    key_codes,
+    refuse_gap,
+)
 from urace.tables._numbers import kind
 from urace.tables._table import FileError, Table, folded, sample, tidy
 
@@ -123,7 +131,7 @@ def _one_each(table: Table, name: str, cases: np.ndarray, about: Callable[[int],
     origin = np.unique(cases, return_index=True)[1]
     told, earliest = np.unique(cases[given], return_index=True)
     origin[told] = given[earliest]
-    if (differs := codes[given] != codes[origin[cases[given]]]).any():
+    if (differs := differ(column.gather(given), column.gather(origin[cases[given]]))).any():
         index = int(given[differs.argmax()])
         earlier = int(origin[cases[index]])
         problem = f"{about(index)} has {quoted(column[index])} here, but {quoted(column[earlier])}"

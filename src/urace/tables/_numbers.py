@@ -2,13 +2,12 @@
 
 import polars as pl
 
+from urace._validation.headings import FALSE_WORDS, TRUE_WORDS
 from urace.report._words import quoted
 from urace.tables._table import Table, first, sample
 
 GAPS = ("", "na", "n/a", "n.a.", "nan", "null", "#n/a", "<na>", "\\n", ".", "?")
 _NUMBER_GAPS = (*GAPS, "none", "missing", "-", "--", "–", "—")  # as labels, these are classes
-TRUE_WORDS = ("true", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar", "истина")
-FALSE_WORDS = ("false", "falsch", "faux", "falso", "onwaar", "ложь")
 YES_WORDS = (*TRUE_WORDS, "yes", "y", "t", "pass", "passed", "correct")
 NO_WORDS = (*FALSE_WORDS, "no", "n", "f", "fail", "failed", "incorrect", "wrong")
 

@@ -1,88 +1,193 @@
-"""Candidates that give a number for each of three or more classes."""
+"""Candidates that give a number for each class."""
 
 import re
+import shlex
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
 
 import polars as pl
 
+from urace._validation.headings import are_counted, class_headings
+from urace.report._words import listed, quoted
 from urace.tables import _numbers as numbers
-from urace.tables._labels import ClassColumn, class_key
-from urace.tables._table import Table, sample
+from urace.tables._classes import ClassNames
+from urace.tables._columns import PER_CLASS, other_use, predicts
+from urace.tables._request import matches
+from urace.tables._table import FileError, Table, sample
 
-PER_CLASS = "per class"  # the name of such a series; all others have none
 _LIST = r"^\[[-+\d.e,\s]+\]$"  # as JSON, Python and numpy write one
-_JOINT = re.compile(r"[\s_.:=/\[(-]+|(?<=\D)(?=\d+$)")
+_JOINT = r"(?:[\s_.:=/\[(-]+|(?<=\D)(?=\d+$))"
+# Ways to cut a model's name from a heading: before its last word, after its first, its first, none.
+_STEMS = [rf"(.+?){_JOINT}[^\s_.:=/\[(-]+", rf".+?{_JOINT}(.+)", rf"(.+?){_JOINT}.+", r"().*"]
+
+
+class _Found(NamedTuple):
+    sums_to_one: bool
+    stem: str
+    headings: list[str]
+
+
+class _Columns:
+    """Sets of a table's columns, as numbers. Each column is converted once."""
+
+    def __init__(self, table: Table, classes: ClassNames, decimal: str | None) -> None:
+        self.table, self.classes = table, classes
+        self._read = cache(lambda name: numbers.as_numbers(table, name, decimal).cast(pl.Float64))
+
+    def read(self, names: Sequence[str]) -> list[pl.Series]:
+        return list(map(self._read, names))
+
+    def sum_to_one(self, names: Sequence[str]) -> bool:
+        try:
+            return sum_to_one(self.read(names))
+        except FileError:  # a faulty cell is named later, if its column is used at all
+            return False
+
+    def may_be_scores(self, names: Sequence[str]) -> bool:
+        """Whether columns that are no probabilities could be one model's, and not three models."""
+        return len(names) > 2 and not any(
+            predicts(self.table.columns[name], self.classes) for name in names
+        )
 
 
 def gather_classes(
-    table: Table, classes: ClassColumn, taken: Collection[str], decimal: str | None
-) -> None:
-    """Make each such candidate one column of arrays, in the order of the classes' codes.
+    table: Table,
+    free: Sequence[str],
+    classes: ClassNames,
+    decimal: str | None,
+    wanted: Sequence[str] = (),
+) -> dict[str, str]:
+    """Make each such candidate among ``free`` one column of arrays, in the order of the classes.
 
     It may come as columns named for the classes (``forest_cat``, ``forest_dog``, ``forest_owl``),
-    or as one column of lists in the order of the sorted labels, as scikit-learn has them.
+    as other columns in the order that the user gave, or as one column of lists. Return the new
+    columns, each with the model's name in its headings, or "". Probabilities that do not fit the
+    classes are refused, unless only other columns are ``wanted``.
     """
-    for name, column in table.columns.items():
-        if name not in taken and (parts := _from_lists(column, classes)):
-            table.columns[name] = _arrays(parts)
-    full = _named_for_classes(table, classes, taken)
-    # Columns of one name in each file, such as "a: p_cat" and "b: p_cat", go by the file alone.
-    endings = {model.partition(": ")[2] for model in full}
-    for model, of in full.items():
-        names = [of.pop(key) for key in classes.keys]
-        if not set(names) <= table.columns.keys():
-            continue
-        parts = [numbers.as_numbers(table, name, decimal).cast(pl.Float64) for name in names]
-        others = [name for name in of.values() if name in table.columns]
-        unseen = [numbers.as_numbers(table, name, decimal).cast(pl.Float64) for name in others]
-        if unseen and sum_to_one(parts + unseen):  # classes that no row has
-            names, parts = names + others, parts + unseen
+
+    def refuse(names: Sequence[str], problem: str) -> None:
+        if not wanted or matches(names, wanted):
+            raise FileError(f"{problem} {advice(classes)}")
+
+    columns, count, made = _Columns(table, classes, decimal), len(classes.names), {}
+    is_many = count > 2 or classes.is_given  # or else one number a row is the rule
+    for name in free if is_many else ():
+        parts = _from_lists(table.columns[name])
+        if len(parts) == count:
+            table.columns[name], made[name] = _arrays(parts), ""
+        elif len(parts) > 1 and sum_to_one(parts):
+            refuse([name], f"{quoted(name)} has {len(parts)} numbers a row.")
+    left = [name for name in free if numbers.kind(table.columns[name]) == "numbers"]
+    found = _disjoint(_by_heading(left, columns))
+    used = {name for _, names in found for name in names}
+    left = [name for name in left if name not in used and not other_use(table, name)]
+    for stem, names in _disjoint(_by_stem(left, columns)) if is_many else ():
+        if classes.is_given and len(names) == count:
+            _refuse_other_order(names, classes)
+            table.notes.append(f"{listed(names, 6)} are for {listed(classes.names, 6)}, in turn.")
+            found.append((stem, names))
+        elif columns.sum_to_one(names):
+            refuse([stem, *names], f"the headings {listed(names, 6)} do not match the classes.")
+    for stem, names in found:
+        arrays, title = _arrays(columns.read(names)), stem or "probabilities"
         for name in names:
             del table.columns[name]
-        title = (model.partition(": ")[0] if len(endings) == 1 else model) or "probabilities"
-        table.columns[f"{title} (by class)" if title in table.columns else title] = _arrays(parts)
+        while title in table.columns:
+            title += " (by class)"
+        table.columns[title], made[title] = arrays, stem
+    return made
 
 
-def per_class_columns(table: Table, classes: ClassColumn, taken: Collection[str]) -> list[str]:
-    """The columns that ``gather_classes`` would look at."""
-    named = _named_for_classes(table, classes, taken).values()
-    lists = [name for name, column in table.columns.items() if _from_lists(column, classes)]
-    return [*lists, *(name for of in named for name in of.values())]
+def advice(classes: ClassNames) -> str:
+    """How to say which column is which class."""
+    have = f"{len(classes.names):,} classes, {listed(classes.names, 6)}"
+    if classes.is_given:
+        return f"--classes lists {have}: it must give the class of each column, in order."
+    example = shlex.quote(",".join(classes.names)) if len(classes.names) <= 12 else "A,B,C"
+    return (
+        f"The label has {have}. Give the class of each column, in the columns' order and as the "
+        f"label spells them, as in --classes {example}."
+    )
 
 
-def _named_for_classes(
-    table: Table, classes: ClassColumn, taken: Collection[str]
-) -> dict[str, dict[str | None, str]]:
-    """For each beginning that has a column for every class, the column of each of its endings."""
-    sets: dict[str, dict[str | None, str]] = defaultdict(dict)
-    for name, column in table.columns.items():
-        if name not in taken and numbers.kind(column) == "numbers":
-            if class_key(name) in classes.keys:
-                sets[""][class_key(name)] = name
-            for joint in _JOINT.finditer(name):
-                sets[name[: joint.start()]][class_key(name[joint.end() :].rstrip(")]"))] = name
-    return {model: of for model, of in sets.items() if set(classes.keys) <= of.keys()}
+def _by_heading(names: Sequence[str], columns: _Columns) -> Iterator[_Found]:
+    """Each set of columns whose headings name every class."""
+    classes = columns.classes
+    for found in class_headings(names, classes.names):
+        if len(found.known) < len(classes.names):
+            break
+        own = [found.known[label] for label in classes.names]
+        if classes.is_given and are_counted([name for name in names if name in own]):
+            own = [name for name in names if name in own]  # p_0, p_1 and p_2 only count columns
+        unseen = [name for name in found.others.values() if not other_use(columns.table, name)]
+        if unseen and columns.sum_to_one(own + unseen):  # classes that no row has
+            own += unseen
+        is_whole = columns.sum_to_one(own)
+        if (is_whole and (classes.is_given or len(own) > 2)) or columns.may_be_scores(own):
+            yield _Found(is_whole, found.stem, own)
 
 
-def _from_lists(column: pl.Series, classes: ClassColumn) -> list[pl.Series]:
+def _by_stem(names: Sequence[str], columns: _Columns) -> Iterator[_Found]:
+    """Each set of columns that could be one model's, though their headings name no classes."""
+    groups = defaultdict(list)
+    for pattern in _STEMS:
+        for name in names:
+            if match := re.fullmatch(pattern, name):
+                groups[pattern, match[1]].append(name)
+    for (_, stem), own in groups.items():
+        is_whole = len(own) > 1 and columns.sum_to_one(own)
+        if is_whole or (len(own) == len(columns.classes.names) and columns.may_be_scores(own)):
+            yield _Found(is_whole, stem, own)
+
+
+def _disjoint(sets: Iterable[_Found]) -> list[tuple[str, list[str]]]:
+    """Sets that share no column. A sum of 1 says which part of ``p0_m1`` is the class."""
+    chosen, used = [], set[str]()
+    for found in sorted(sets, key=lambda found: not found.sums_to_one):
+        if used.isdisjoint(found.headings):
+            used.update(found.headings)
+            chosen.append((found.stem, found.headings))
+    return chosen
+
+
+def _refuse_other_order(names: Sequence[str], classes: ClassNames) -> None:
+    """Refuse to take columns in turn, if a heading names another class than its place gives it."""
+    for found in [] if are_counted(names) else class_headings(names, classes.names):
+        if len(found.known) + len(found.others) < len(names):
+            continue
+        for label, heading in found.known.items():
+            if (due := classes.names[names.index(heading)]) != label:
+                raise FileError(
+                    f"by --classes, {quoted(heading)} would be the column of {quoted(due)}. List "
+                    "the classes in the columns' order, or head each column by its class."
+                )
+
+
+def _from_lists(column: pl.Series) -> list[pl.Series]:
+    """The numbers at each place of a column's lists, if they all have one length."""
     if column.dtype == pl.String and sample(column).str.contains(_LIST).all():
         cells = column.str.extract_all(r"[^\[\],\s]+")
         column = cells.list.eval(pl.element().cast(pl.Float64, strict=False))
     if not (isinstance(column.dtype, pl.List | pl.Array) and column.dtype.inner.is_numeric()):
         return []
     lists = column.cast(pl.List(pl.Float64))
-    if set(lists.list.len().drop_nulls().unique()) != {len(classes.keys)}:
-        return []
-    is_numbered = all(re.fullmatch(r"-?[\d.]+", key) for key in classes.keys)
-    labels = classes.keys if is_numbered else classes.spellings
-    ordered = sorted(labels, key=float if is_numbered else str)
-    return [lists.list.get(ordered.index(label)) for label in labels]
+    lengths = lists.list.len().drop_nulls().unique()
+    return [lists.list.get(at) for at in range(lengths[0])] if len(lengths) == 1 else []
+
+
+def names_twins(table: Table, free: Sequence[str], labels: Sequence[str]) -> bool:
+    """Whether some model has a number for each of these spellings, as if each were a class."""
+    if any(len(_from_lists(table.columns[name])) == len(labels) for name in free):
+        return True
+    return any(len(each.known) == len(labels) for each in class_headings(free, labels)[:1])
 
 
 def sum_to_one(parts: list[pl.Series]) -> bool:
     """Whether columns could be the probabilities of all classes."""
-    return bool(((sum(parts[1:], parts[0]) - 1).abs() < 0.02).all())
+    is_one = (sum(parts[1:], parts[0]) - 1).abs() < 0.02
+    return bool(is_one.all() and is_one.any())
 
 
 def _arrays(parts: list[pl.Series]) -> pl.Series:

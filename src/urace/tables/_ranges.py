@@ -1,27 +1,12 @@
-"""The range that a column's numbers must keep to, and columns that look like weights."""
+"""The range that a column's numbers must keep to."""
 
 import math
-import re
 import shlex
 
 import polars as pl
 
-from urace.tables import _numbers as numbers
 from urace.tables._request import Request
-from urace.tables._table import Table, first, sample
-
-_WEIGHTS = re.compile(
-    r"((sample|sampling|row|case|survey|class|instance|example|importance)[\W_]?)weights?"
-    r"|weights|ipw|w|wt|wgt|weight",
-    re.IGNORECASE,
-)
-
-
-def looks_like_weights(name: str, column: pl.Series) -> bool:
-    """Whether a column has a name that weights have, and numbers that weights could be."""
-    if not _WEIGHTS.fullmatch(name) or numbers.kind(column) != "numbers":
-        return False
-    return not sample(column).cast(pl.String).str.starts_with("-").any()
+from urace.tables._table import Table, first
 
 
 def check_range(table: Table, name: str, request: Request) -> None:

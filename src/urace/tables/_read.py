@@ -43,8 +43,12 @@ def read_file(
     sheet: str | None = None,
     encoding: str | None = None,
     separator: str | None = None,
+    spelt: bool = True,
 ) -> Table | Log:
-    """As ``read_table``; but if ``logs``, a tool's log is known as one."""
+    """As ``read_table``; but if ``logs``, a tool's log is known as one.
+
+    Without ``spelt``, no column holds classes, so a large file's 1.10 may be kept as 1.1.
+    """
     table: Table | Log
     with (
         local_file(name) as path,
@@ -64,20 +68,25 @@ def read_file(
         elif file.head.startswith(b"PAR1") and not file.head[4:8].decode("latin-1").isprintable():
             table = _read_parquet(file)
         else:
-            table = _read_text(file, encoding, separator, set(map(folded, as_text)), logs)
+            table = _read_text(file, encoding, separator, set(map(folded, as_text)), spelt, logs)
     if isinstance(table, Table) and not len(table.rows):
         raise FileError("it has headings but no rows of data.")
     return table
 
 
 def _read_text(
-    file: InputFile, encoding: str | None, separator: str | None, as_text: set[str], logs: bool
+    file: InputFile,
+    encoding: str | None,
+    separator: str | None,
+    as_text: set[str],
+    spelt: bool,
+    logs: bool,
 ) -> Table | Log:
     def read(encoding: str) -> Table | Log:
         if _MARKUP.match(file.head.decode(encoding, "ignore")):
             raise FileError("it is a web page or XML. Open it in a spreadsheet, and save it again.")
         if not json.is_json(file, encoding):
-            table = read_delimited(file, encoding, separator, as_text)
+            table = read_delimited(file, encoding, separator, as_text, spelt)
             return (logs and from_table(table)) or trim(table)
         if not json.is_by_line(file, encoding):
             document = json.read_document(file, encoding)

@@ -30,6 +30,8 @@ class Request:
     encoding: str | None = None
     decimal: str | None = None
     separator: str | None = None
+    classes: Sequence[str] = ()
+    exact_labels: bool = False
 
     @property
     def measure(self) -> Measure:
@@ -48,6 +50,16 @@ class Request:
             return "value"
         has_classes = self.measure.binary or self.measure.many_classes
         return self.measure.response if has_classes else "estimate"
+
+    @property
+    def has_classes(self) -> bool:
+        """Whether there is a label, and it holds classes."""
+        return self.needs not in ("value", "estimate")
+
+    @property
+    def has_two_classes(self) -> bool:
+        """Whether the label can be told by its two values."""
+        return self.needs in ("score", "probability") or self.positive is not None
 
 
 def find_all(known: Collection[str], typed: Sequence[str]) -> list[str]:

@@ -1,17 +1,25 @@
 """The columns of one file that have a role: label, group, weight, cost, and those of long form."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import polars as pl
 
 from urace.report._words import listed, quoted
 from urace.tables import _numbers as numbers
-from urace.tables._labels import find_label
+from urace.tables._classes import ClassNames, has_twins, spellings
+from urace.tables._columns import (
+    label_choices,
+    looks_like_weights,
+    only_label,
+    predicts,
+    why_no_model,
+)
 from urace.tables._long import keep_models, widen
-from urace.tables._ranges import check_range, looks_like_weights
+from urace.tables._per_class import gather_classes, names_twins
+from urace.tables._ranges import check_range
 from urace.tables._request import Request, find_all, matches
-from urace.tables._table import FileError, Table
+from urace.tables._table import FileError, Table, first
 
 Roles = dict[str, str]  # from "label", "group" or "weight" to the column that has that role
 
@@ -26,22 +34,74 @@ def named_roles(table: Table, request: Request, must_have: bool) -> Roles:
     }
 
 
-def label_of(table: Table, request: Request, roles: Roles, others: Sequence[str] = ()) -> str:
-    """The label's column, which is none of ``roles`` or ``others``."""
-    if request.label is not None:
-        return table.find(request.label)
+def could_be_labels(
+    table: Table, request: Request, roles: Roles, others: Sequence[str] = ()
+) -> list[str]:
+    """The columns that could be the label, which is none of ``roles`` or ``others``."""
     named = matches(table.columns, [*request.columns, *request.ignore])
     taken = {*(map(table.find, request.long) if request.long else named), *roles.values(), *others}
-    binary = request.needs in ("score", "probability") or request.positive is not None
-    return find_label(table, taken, request.positive, binary)
+    return label_choices(table, taken, request.positive, request.has_two_classes)
+
+
+def label_of(table: Table, request: Request, roles: Roles, others: Sequence[str] = ()) -> str:
+    """The label's column."""
+    if request.label is not None:
+        return table.find(request.label)
+    choices = could_be_labels(table, request, roles, others)
+    return only_label(choices, list(table.columns), request.has_two_classes)
+
+
+def free_columns(table: Table, request: Request, taken: Collection[str]) -> list[str]:
+    """The columns that have no role, and are not ignored."""
+    passed = {*taken, *matches(table.columns, request.ignore)}
+    return [name for name in table.columns if name not in passed]
+
+
+def find_classes(
+    labelled: Table, label: str, models: Sequence[tuple[Table, list[str]]], request: Request
+) -> ClassNames:
+    """The label's classes. ``models`` are the tables, each with its free columns.
+
+    Two of the label's spellings are one class, unless one model tells them apart.
+    """
+    column, exact = labelled.columns[label], request.exact_labels
+    if request.classes:
+        classes = ClassNames.given(request.classes, exact)
+        if (strange := pl.Series(classes.codes(column) >= len(classes.names))).any():
+            problem = f"{quoted(column[first(strange)])} is not among --classes"
+            problem += f" {listed(classes.names, 6)}. List them as the label spells them."
+            raise labelled.error(first(strange), label, problem)
+        return classes
+    texts = spellings(column)
+    merged = ClassNames.met(texts, exact)
+    if len(merged.names) == len(texts) or (len(texts) > 2 and not request.measure.many_classes):
+        return merged
+    columns = (table.columns[name] for table, free in models for name in free)
+    apart = any(names_twins(table, free, texts) for table, free in models) or any(
+        predicts(each, merged) and has_twins(set(spellings(each)) & set(texts))
+        for each in (columns if request.needs == "prediction" else ())
+    )
+    return ClassNames.met(texts, exact, apart)
+
+
+def gather(table: Table, free: list[str], classes: ClassNames, request: Request) -> dict[str, str]:
+    """``gather_classes``, where the metric can use that."""
+    count = len(classes.names)
+    if not (count > 1 and (request.measure.many_classes or (count == 2 and classes.is_given))):
+        return {}
+    if count == 2 and matches(free, request.columns):
+        return {}
+    wanted = request.columns
+    if request.needs == "prediction" and not wanted:
+        wanted = [name for name in free if not why_no_model(table, name, classes)]
+    return gather_classes(table, free, classes, request.decimal, wanted)
 
 
 def find_weights(table: Table, request: Request, roles: Roles) -> None:
     """Note the columns that look like weights, if the user named none."""
     if request.weight is None:
-        passed = {*roles.values(), *matches(table.columns, request.ignore)}
-        free = {name: cells for name, cells in table.columns.items() if name not in passed}
-        table.like_weights = [name for name in free if looks_like_weights(name, free[name])]
+        free = free_columns(table, request, roles.values())
+        table.like_weights = [n for n in free if looks_like_weights(n, table.columns[n])]
 
 
 def widened(table: Table, request: Request, roles: Roles) -> Table:
@@ -58,10 +118,9 @@ def widened(table: Table, request: Request, roles: Roles) -> Table:
         return chosen
 
     others = keep_models(table, model, choose)
-    if request.needs != "prediction" or numbers.kind(table.columns[value]) == "numbers":
+    if request.needs != "prediction":  # here, while each value has its own row to be named
         table.columns[value] = numbers.as_numbers(table, value, request.decimal)
-        if request.needs != "prediction":  # here, while each value has its own row to be named
-            check_range(table, value, request)
+        check_range(table, value, request)
     costs = row_costs(table, request)
     carried = list(dict.fromkeys(roles.values()))
     average = request.metric is None

@@ -9,9 +9,11 @@ import polars as pl
 from urace.report._words import counted, listed, quoted
 from urace.tables import _labels as labels
 from urace.tables import _numbers as numbers
-from urace.tables._candidates import choose_candidates, is_per_class, predicts
-from urace.tables._labels import GAP, ClassColumn, as_classes
-from urace.tables._per_class import gather_classes
+from urace.tables._candidates import choose_candidates
+from urace.tables._classes import ClassNames
+from urace.tables._columns import is_per_class, is_two_valued, predicts
+from urace.tables._labels import GAP
+from urace.tables._per_class import advice
 from urace.tables._ranges import check_range, refuse_outside
 from urace.tables._request import Request, find_all
 from urace.tables._table import FileError, Table, first
@@ -26,7 +28,8 @@ class Scores:
     ----------
     y : array or None
         True for the positive class; or each class's number, where there are more than two or the
-        candidates predict classes; or numbers, for regression. None for per-item values.
+        candidates predict classes; or numbers, for regression. None for per-item values. The
+        classes that rows have are numbered from 0, in sorted order or in that of ``classes``.
     candidates : dict of arrays
         Each candidate's column, or its column for each class, with rows in the order of ``y``.
     groups, weights : array or None
@@ -49,14 +52,9 @@ class Scores:
 
 def load_scores(request: Request) -> Scores:
     """Read files. A FileError says what is wrong, where, and which flag would settle it."""
-    table, roles, request = wide_table(request)
+    table, roles, request, classes = wide_table(request)
     label, group, weight = map(roles.get, ["label", "group", "weight"])
-    classes = as_classes(table.columns[label]) if label and request.needs != "estimate" else None
     predicted = classes if request.needs == "prediction" else None
-    if classes is not None and len(classes.keys) > 2 and request.measure.many_classes:
-        free = (cells for name, cells in table.columns.items() if name not in roles.values())
-        if request.columns or not any(predicts(cells, predicted) for cells in free):
-            gather_classes(table, classes, roles.values(), request.decimal)
     names = choose_candidates(table, request, roles.values(), predicted)
     flipped = find_all(table.columns, request.lower_is_positive)
     of_classes = [name for name in names if predicts(table.columns[name], predicted)]
@@ -71,8 +69,8 @@ def load_scores(request: Request) -> Scores:
     for name in [*single, *filter(None, [weight, None if classes else label])]:
         values[name] = numbers.as_numbers(table, name, request.decimal)
     if label and classes is not None:
-        values |= {name: _predictions(table.columns[name], classes) for name in of_classes}
-        values[label] = pl.Series(classes.codes).replace(GAP, None)
+        for name in [*of_classes, label]:  # a class that the label never takes is simply wrong
+            values[name] = pl.Series(classes.codes(table.columns[name])).replace(GAP, None)
     if group:
         values[group] = values.get(group, labels.as_keys(table.columns[group]))
     table.columns = values
@@ -83,17 +81,16 @@ def load_scores(request: Request) -> Scores:
         refuse_outside(table, label, -math.inf, math.inf, "Mend it.")
         y, taken = table.columns[label].to_numpy(), [f"Label {quoted(label)}: numbers to predict."]
     elif label and classes is not None:
-        classes = classes._replace(codes=table.columns[label].to_numpy())
-        if per_class and single:
+        if request.measure.many_classes and not single:
+            y, taken = _many_classes(table, label, classes, of_classes, per_class)
+        elif per_class and single and request.measure.many_classes:
             raise FileError(
-                f"the label has {len(classes.keys):,} classes, but {listed(single)} gives no "
+                f"the label has {len(classes.names):,} classes, but {listed(single)} gives no "
                 "number for each. Leave that out with --ignore."
             )
-        if request.measure.many_classes and not single:
-            y, taken = classes.codes, [f"Label {quoted(label)}, with {len(classes.keys):,} classes"]
-            taken[0] += "; the candidates predict them."
         else:
-            y, taken = _two_classes(table, label, classes, request.positive, of_classes)
+            y, taken = _two_classes(table, label, classes, request, of_classes, per_class)
+        taken += classes.notes()
     for name in single:
         check_range(table, name, request)
     candidates = {name: table.columns[name].to_numpy() for name in names}
@@ -117,14 +114,6 @@ def load_scores(request: Request) -> Scores:
     return Scores(y, candidates, groups, notes, weights, costs, table.like_weights, of_file)
 
 
-def _predictions(column: pl.Series, classes: ClassColumn) -> pl.Series:
-    """Predicted classes in the label's codes. One that the label never takes is simply wrong."""
-    own = as_classes(column)
-    code = {key: position for position, key in enumerate(classes.keys)}
-    recoded = np.array([*(code.setdefault(key, len(code)) for key in own.keys), GAP], np.int32)
-    return pl.Series(recoded[own.codes]).replace(GAP, None)
-
-
 def _settle_gaps(table: Table, drop: bool) -> None:
     gaps = np.zeros(len(table.rows), bool)
     for name, column in table.columns.items():
@@ -142,19 +131,77 @@ def _settle_gaps(table: Table, drop: bool) -> None:
         table.keep(~gaps)
 
 
+def _many_classes(
+    table: Table, label: str, classes: ClassNames, of_classes: list[str], per_class: list[str]
+) -> tuple[np.ndarray, list[str]]:
+    """Each row's class, and a note. Classes that no row has are numbered last, columns and all."""
+    counts = np.bincount(table.columns[label], minlength=len(classes.names))
+    if not counts.all():
+        order = np.argsort(counts == 0, kind="stable").tolist()
+        for name in [label, *of_classes]:
+            table.columns[name] = table.columns[name].replace(order, range(len(order)))
+        for name in per_class:
+            matrix = table.columns[name].to_numpy()
+            table.columns[name] = pl.Series(np.hstack([matrix[:, order], matrix[:, len(order) :]]))
+    note = f"Label {quoted(label)}, with {len(counts):,} classes; the candidates predict them."
+    return table.columns[label].to_numpy(), [note]
+
+
 def _two_classes(
-    table: Table, label: str, classes: ClassColumn, typed: str | None, of_classes: list[str]
+    table: Table,
+    label: str,
+    classes: ClassNames,
+    request: Request,
+    of_classes: list[str],
+    per_class: list[str],
 ) -> tuple[np.ndarray, list[str]]:
     """Which rows are positive, and a note on that. Predicted classes become 0 or 1."""
-    positive = labels.positive_class(table, label, classes, typed)
-    y = classes.codes == positive
+    positive = _positive(table, label, classes, request)
+    y = table.columns[label].to_numpy() == positive
     for name in of_classes:
         codes = table.columns[name]
-        if (unknown := codes >= len(classes.keys)).any():
+        if (unknown := codes >= len(classes.names)).any():
             raise table.error(first(unknown), name, "the prediction is neither of the labels.")
         table.columns[name] = (codes == positive).cast(pl.Float64)
-    note = f"{quoted(classes.spellings[positive])} is positive, in {counted(int(y.sum()), 'row')}"
+    for name in per_class:
+        table.columns[name] = table.columns[name].arr.get(positive)
+    note = f"{quoted(classes.names[positive])} is positive, in {counted(int(y.sum()), 'row')}"
     return y, [f"Label {quoted(label)}: {note}."]
+
+
+def _positive(table: Table, label: str, classes: ClassNames, request: Request) -> int:
+    """The code of the positive one of exactly two classes."""
+    codes = table.columns[label]
+    counts = np.bincount(codes)
+    present = sorted(codes.unique(maintain_order=True), key=lambda code: -counts[code])
+    names = [classes.names[code] for code in present]
+    if len(present) > 2:
+        if request.measure.many_classes and not is_two_valued(codes):
+            raise FileError(
+                f"no headings match the classes of {quoted(label)}, and the metric needs a column "
+                f"for each. {advice(classes)}"
+            )
+        raise table.error(
+            first(codes == present[2]),
+            label,
+            f"{quoted(names[2])} is a third label beside {listed(names[:2])} "
+            f"({len(present):,} in all). Mend it, name another column with --label, or use "
+            "a metric for many classes, such as --metric accuracy, with predicted classes or a "
+            "column for each class.",
+        )
+    if len(present) < 2:
+        problem = (
+            f"column {quoted(label)} holds one class only: {quoted(names[0])} in "
+            f"{counted(len(codes), 'row')}. Both positives and negatives are needed."
+        )
+        raise FileError(" ".join([problem, *classes.notes()]))
+    if (positive := classes.positive(request.positive, present)) is not None:
+        return positive
+    problem = "" if request.positive is None else f", not {quoted(request.positive)}"
+    raise FileError(
+        f"column {quoted(label)} holds {listed(names)}{problem}. "
+        "Say which is the positive one, the one that high scores point to, by --positive."
+    )
 
 
 def _flip(scores: np.ndarray, needs: str) -> np.ndarray:

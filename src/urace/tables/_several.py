@@ -7,19 +7,41 @@ import polars as pl
 
 from urace.report._words import listed, quoted
 from urace.tables import _numbers as numbers
-from urace.tables._candidates import left_out, predicts, refuse_decorated_numbers, why_no_candidate
-from urace.tables._join import Part, find_identifier, join, set_keys
-from urace.tables._labels import as_classes, has_label_name
-from urace.tables._per_class import per_class_columns, sum_to_one
+from urace.tables._candidates import refuse_decorated_numbers
+from urace.tables._classes import ClassNames
+from urace.tables._columns import (
+    find_identifier,
+    has_label_name,
+    is_per_class,
+    left_out,
+    only_label,
+    other_use,
+    predicts,
+    why_no_model,
+)
+from urace.tables._join import Part, join, set_keys
+from urace.tables._labels import class_key
+from urace.tables._per_class import sum_to_one
 from urace.tables._request import Request, matches
-from urace.tables._roles import Roles, find_weights, label_of, named_roles, row_costs, widened
+from urace.tables._roles import (
+    Roles,
+    could_be_labels,
+    find_classes,
+    find_weights,
+    free_columns,
+    gather,
+    label_of,
+    named_roles,
+    row_costs,
+    widened,
+)
 from urace.tables._table import FileError, Table, about_file, folded
 
 
 def joined(
     files: Sequence[str], names: Sequence[str], tables: Sequence[Table], request: Request
-) -> tuple[Table, Roles, Request]:
-    """The files as one table, its roles, and what is still to do of the request."""
+) -> tuple[Table, Roles, Request, ClassNames | None]:
+    """The files as one table, its roles, what is still to do of the request, and any classes."""
     parts = [
         Part(file, name, table, [], named_roles(table, request, must_have=False))
         for file, name, table in zip(files, names, tables, strict=True)
@@ -38,11 +60,21 @@ def joined(
     within = replace(request, columns=[], ignore=[])
     if not request.long:
         within = replace(request, columns=[name for name in picked if folded(name) in headings])
+    free = []
     for part in parts:
         with about_file(part.file):
-            _prepare(part, within, keys)
+            free.append(_prepare(part, within, keys))
+    classes = None
+    if request.has_classes:
+        labelled = next(part for part in parts if "label" in part.roles)
+        models = [(part.table, names) for part, names in zip(parts, free, strict=True)]
+        with about_file(labelled.file):
+            classes = find_classes(labelled.table, labelled.roles["label"], models, request)
+    for part, its in zip(parts, free, strict=True):
+        with about_file(part.file):
+            _find_models(part, its, within, classes)
     if not within.columns:
-        _keep_likeliest(parts, request)
+        _keep_likeliest(parts, request, classes)
     for part in parts:
         if not (part.candidates or part.roles):
             with about_file(part.file):
@@ -53,7 +85,7 @@ def joined(
             with about_file(part.file):
                 cost = row_costs(part.table, request)
             part.table.costs = dict.fromkeys(part.candidates, _mean(cost))
-    table = join(parts, request.drop_missing)
+    table = join(parts, request.drop_missing, classes)
     table.like_weights = list(dict.fromkeys(n for part in parts for n in part.table.like_weights))
     roles = {role: name for part in reversed(parts) for role, name in part.roles.items()}
     for role, name in {"group": request.group, "weight": request.weight}.items():
@@ -63,7 +95,7 @@ def joined(
         picked, ignored = (
             [n for n in some if folded(n) not in headings] for some in (picked, ignored)
         )
-    return table, roles, replace(request, columns=picked, ignore=ignored)
+    return table, roles, replace(request, columns=picked, ignore=ignored), classes
 
 
 def _parts(typed: Sequence[str], headings: Collection[str]) -> Iterator[str]:
@@ -90,61 +122,82 @@ def _find_labels(parts: Sequence[Part], request: Request, keys: Sequence[str]) -
         return any(map(has_label_name, part.table.columns))
 
     named = list(filter(names_label, parts))
-    for part in named or parts[:1]:
+    for part in named or (parts[:1] if request.label else []):
         with about_file(part.file):
             part.roles["label"] = label_of(
                 part.table, request, part.roles, matches(part.table.columns, keys)
             )
-    heading = (named or parts)[0].roles["label"]
+    heading = named[0].roles["label"] if named else _unnamed_label(parts, request, keys)
     for part in parts:
         if "label" not in part.roles and (found := matches(part.table.columns, [heading])):
             part.roles["label"] = found[0]
 
 
-def _prepare(part: Part, request: Request, keys: Sequence[str]) -> None:
-    """Give a part its keys and the columns that could be candidates."""
+def _unnamed_label(parts: Sequence[Part], request: Request, keys: Sequence[str]) -> str:
+    """The heading of the label, where no file has one of the usual names.
+
+    Of several columns of two values, it is the one that every file has, or the one that has the
+    first file to itself.
+    """
+    found, others = [], []
+    for part in parts:
+        table = part.table
+        taken = [*matches(table.columns, keys), *part.roles.values()]
+        with about_file(part.file):
+            found.append(could_be_labels(table, request, part.roles, taken))
+        others.append([n for n in table.columns if n not in taken and not other_use(table, n)])
+    alone = found[0] if found[0] == others[0] else []
+    choices = list({folded(name): name for names in found for name in names}.values())
+    shared = [name for name in choices if all(matches(names, [name]) for names in found)]
+    headings = list(dict.fromkeys(name for part in parts for name in part.table.columns))
+    likeliest = next((names for names in (shared, alone) if len(names) == 1), choices)
+    return only_label(likeliest, headings, request.has_two_classes)
+
+
+def _prepare(part: Part, request: Request, keys: Sequence[str]) -> list[str]:
+    """Give a part its keys, and return the columns that could be candidates."""
     table = part.table
     find_weights(table, request, part.roles)
     if request.long:
         part.table = table = widened(table, request, part.roles)
     if request.long or table.is_log:
-        part.candidates = [name for name in table.columns if name not in part.roles.values()]
-        return
+        return [name for name in table.columns if name not in part.roles.values()]
     keys = [table.find(key) for key in keys]
     if keys:
         set_keys(table, keys)
         table.key_name = listed(keys)
     taken = {*keys, *part.roles.values(), *matches(table.columns, [request.cost or ""])}
-    free = [name for name in table.columns if name not in taken]
-    reasons = dict.fromkeys(free, "not asked for") | dict.fromkeys(
-        matches(free, request.columns), ""
-    )
-    if not request.columns:
-        # Whether a column predicts classes is judged later, with the labels of any file.
-        reasons = {name: why_no_candidate(table, name, request, None) for name in free}
-        reasons |= dict.fromkeys(table.like_weights, "weights")
-    part.reasons = reasons | dict.fromkeys(matches(free, request.ignore), "ignored")
-    if request.columns:
+    part.reasons = dict.fromkeys(matches(table.columns.keys() - taken, request.ignore), "ignored")
+    return free_columns(table, request, taken)
+
+
+def _find_models(part: Part, free: list[str], request: Request, classes: ClassNames | None) -> None:
+    """Say of each of a part's free columns why it is no candidate, if it is none."""
+    table, asked = part.table, matches(free, request.columns) if request.columns else free
+    made = gather(table, asked, classes, request) if classes else {}
+    part.models = [name for name, stem in made.items() if stem]
+    free = [*(name for name in free if name in table.columns and name not in made), *made]
+    if request.long or table.is_log:
+        part.candidates = free
+    elif request.columns:
+        part.reasons |= {n: "" if n in (*asked, *made) else "not asked for" for n in free}
         _settle(part)
+    else:  # whether a column predicts classes is judged later
+        part.reasons |= {n: why_no_model(table, n, None, request.metric is None) for n in free}
+        part.reasons |= dict.fromkeys(table.columns.keys() & table.like_weights, "weights")
 
 
-def _keep_likeliest(parts: Sequence[Part], request: Request) -> None:
+def _keep_likeliest(parts: Sequence[Part], request: Request, classes: ClassNames | None) -> None:
     """Of each file's columns, keep those that are its model's answers."""
-    labels = next((p.table.columns[p.roles["label"]] for p in parts if "label" in p.roles), None)
-    classes = None if labels is None or request.needs == "estimate" else as_classes(labels)
     for part in parts:
         columns, reasons = part.table.columns, part.reasons
         hard = [n for n in reasons if reasons[n] in ("", "text") and predicts(columns[n], classes)]
-        if classes is not None and len(classes.keys) > 2 and request.measure.many_classes:
-            by_class = per_class_columns(part.table, classes, part.roles.values())
-            hard = [name for name in hard if name not in by_class]
-            reasons |= {name: "" for name in by_class if reasons.get(name) in ("lists", "text")}
         soft = [name for name in reasons if not reasons[name] and name not in hard]
         if request.needs == "prediction" and hard:
             reasons |= dict.fromkeys(soft, "no class labels") | dict.fromkeys(hard, "")
         elif soft:
             reasons |= dict.fromkeys(hard, "predicted classes")
-            if classes is not None and set(classes.keys) == {"0", "1"}:
+            if classes is not None and set(map(class_key, classes.names)) == {"0", "1"}:
                 other = [pair[request.positive == "0"] for pair in _pairs(part, soft, request)]
                 reasons |= dict.fromkeys(other, "the other class")
         _settle(part)
@@ -173,7 +226,7 @@ def _pairs(part: Part, names: Sequence[str], request: Request) -> Iterator[tuple
 
 def _is_same(one: pl.Series, other: pl.Series | None) -> bool:
     """Whether two columns of more than two values hold the same cells, in whatever order."""
-    if other is None or one.dtype != other.dtype or one.n_unique() <= 2:
+    if other is None or is_per_class(one) or one.dtype != other.dtype or one.n_unique() <= 2:
         return False
     return one.sort().equals(other.sort())
 

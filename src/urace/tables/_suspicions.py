@@ -9,7 +9,7 @@ import numpy as np
 
 from urace.report._words import listed
 from urace.stats._auc import exact_auc
-from urace.tables._labels import has_label_name
+from urace.tables._columns import has_label_name
 from urace.tables._scores import Scores
 
 SAMPLE_ROWS = 10_000  # of each class: looking must cost little beside the race

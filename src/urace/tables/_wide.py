@@ -5,21 +5,32 @@ import shlex
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 from urace.report._words import listed, quoted
 from urace.tables import _numbers as numbers
+from urace.tables._classes import ClassNames
 from urace.tables._files import expand, short_names
 from urace.tables._long import seems_long
 from urace.tables._read import read_file
 from urace.tables._request import Request, find_all, matches
-from urace.tables._roles import Roles, find_weights, label_of, named_roles, widened
+from urace.tables._roles import (
+    Roles,
+    find_classes,
+    find_weights,
+    free_columns,
+    gather,
+    label_of,
+    named_roles,
+    widened,
+)
 from urace.tables._several import joined
 from urace.tables._table import FileError, Table, about_file
 from urace.tables.logs import Log
 
 
-def wide_table(request: Request) -> tuple[Table, Roles, Request]:
-    """The table, the columns that are no candidates, and what is still to do of the request."""
+def wide_table(request: Request) -> tuple[Table, Roles, Request, ClassNames | None]:
+    """The table, the columns with a role, what is still to do of the request, and any classes."""
     files = expand([request.files] if isinstance(request.files, str) else request.files)
     names, tables = short_names(files), []
     for file, name in zip(files, names, strict=True):
@@ -31,6 +42,8 @@ def wide_table(request: Request) -> tuple[Table, Roles, Request]:
         request = replace(request, metric=None)
     elif request.score is not None:
         raise FileError("--score picks one of a log's scores. For a table, give --columns.")
+    if (request.classes or request.exact_labels) and not request.has_classes:
+        raise FileError("there are no classes here, so --classes and --exact-labels do not apply.")
     if len(files) > 1:
         return joined(files, names, tables, request)
     table, roles = tables[0], named_roles(tables[0], request, must_have=True)
@@ -38,21 +51,27 @@ def wide_table(request: Request) -> tuple[Table, Roles, Request]:
         roles["label"] = label_of(table, request, roles)
     find_weights(table, request, roles)
     if request.long:
-        return widened(table, request, roles), roles, request
-    if request.cost and not table.is_log:
+        table = widened(table, request, roles)
+    elif request.cost and not table.is_log:
         raise FileError(
             "--cost COL needs long form, or a file for each model. Otherwise give each "
             "candidate's price, as in --cost small=0.2,big=3."
         )
-    if not (request.columns or request.group or table.is_log):
+    elif not (request.columns or request.group or table.is_log):
         _refuse_long_form(table, roles.get("label"), find_all(table.columns, request.ignore))
-    return table, roles, request
+    if not request.has_classes:
+        return table, roles, request, None
+    free = free_columns(table, request, roles.values())
+    classes = find_classes(table, roles["label"], [(table, free)], request)
+    gather(table, free, classes, request)
+    return table, roles, request, classes
 
 
 def _read(file: str, name: str, request: Request, is_alone: bool) -> Table:
     keys = [*request.long[:-1], request.group or "", *(request.id or "").split(",")]
-    settings = {"sheet": request.sheet, "encoding": request.encoding}
+    settings: dict[str, Any] = {"sheet": request.sheet, "encoding": request.encoding}
     settings["separator"] = request.separator
+    settings["spelt"] = request.needs == "prediction" or request.exact_labels
     # Whoever names a log's own fields is reading it as a plain table.
     found = read_file(file, keys, logs=not (request.long or request.label), **settings)
     if not isinstance(found, Log):

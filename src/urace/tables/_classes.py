@@ -1,0 +1,111 @@
+"""The classes of a table, and which of them a cell means, however it was typed."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import polars as pl
+
+from urace._validation.headings import spelling_key
+from urace.report._words import listed, quoted
+from urace.tables._labels import GAP, class_key, plain_pair
+from urace.tables._table import FileError
+
+
+class ClassNames:
+    """The classes, each in one spelling. A class's code is its position in ``names``.
+
+    A cell means the class that is spelt as it is. Unless ``exact``, it otherwise means the only
+    class that differs from it in letter case, or as 1 does from 1.0 and TRUE. ``is_given`` says
+    that the user listed the classes, in this order.
+    """
+
+    def __init__(self, names: Iterable[str], exact: bool = False, is_given: bool = False) -> None:
+        self.names, self.exact, self.is_given = list(names), exact, is_given
+        self._codes = {name: code for code, name in enumerate(self.names)}
+        self._alike = _by_key(self.names)
+        self._merged: dict[str, str] = {}
+
+    @classmethod
+    def given(cls, typed: Sequence[str], exact: bool) -> "ClassNames":
+        """The classes that --classes lists."""
+        names = [name.strip() for name in typed]
+        if len(names) < 2 or not all(names) or len(set(names)) < len(names):
+            raise FileError(f"--classes must list two or more classes, each once: {listed(names)}.")
+        return cls(names, exact, is_given=True)
+
+    @classmethod
+    def met(cls, spellings: Iterable[str], exact: bool, apart: bool = False) -> "ClassNames":
+        """The classes of these cells, sorted as scikit-learn sorts them."""
+        names = list(dict.fromkeys(spellings))
+        keys = _by_key(names)
+        if not (exact or apart):
+            names = [alike[0] for alike in keys.values()]
+        if len(keys) == len(names) and all(re.fullmatch(r"-?\d+(\.\d+)?", key) for key in keys):
+            return cls(sorted(names, key=lambda name: float(spelling_key(name))), exact)
+        return cls(sorted(names), exact)
+
+    def find(self, cell: object) -> int | None:
+        """The code of the class that a cell means, if it means one."""
+        text = "" if cell is None else str(cell).strip()
+        if text in self._codes or self.exact:
+            return self._codes.get(text)
+        alike = self._alike.get(spelling_key(text), [])
+        return self._codes[alike[0]] if len(alike) == 1 else None
+
+    def positive(self, typed: str | None, two: Sequence[int] = (0, 1)) -> int | None:
+        """Which of two codes is that of the class typed, or else of such a class as "yes"."""
+        if typed is not None:
+            return self.find(typed) if self.find(typed) in two else None
+        keys = {class_key(self.names[code]): code for code in two}
+        pair = plain_pair(keys)
+        return keys[pair[0]] if pair and len(keys) == 2 else None
+
+    def codes(self, column: pl.Series) -> np.ndarray:
+        """Each row's code, or GAP. Cells that mean no class get codes after the classes'."""
+        cells, codes = column.drop_nulls().unique(maintain_order=True), []
+        strangers: dict[str, int] = {}
+        for text in (str(cell).strip() for cell in cells):
+            code = self.find(text)
+            if code is not None and text != self.names[code]:
+                self._merged[text] = self.names[code]
+            if code is None and (key := class_key(text)) is not None:
+                code = len(self.names)
+                code += strangers.setdefault(text if self.exact else key, len(strangers))
+            codes.append(GAP if code is None else code)
+        kind = pl.Int8 if len(self.names) + len(strangers) < 128 else pl.Int32
+        coded = column.replace_strict(cells, pl.Series(codes, dtype=kind), default=GAP)
+        return coded.cast(kind).fill_null(GAP).to_numpy()
+
+    def notes(self) -> list[str]:
+        """Which spellings ``codes`` has merged, and which it keeps apart unasked."""
+        notes = []
+        if pairs := [f"{quoted(text)} as {quoted(name)}" for text, name in self._merged.items()]:
+            shown = ", ".join(pairs[:4]) + (", and more" if len(pairs) > 4 else "")
+            notes.append(f"Read {shown}. To keep such spellings apart, give --exact-labels.")
+        alike = next((names for names in self._alike.values() if len(names) > 1), None)
+        if alike and not (self.exact or self.is_given):
+            notes.append(
+                f"Spellings such as {listed(alike)} are different classes, since one model uses "
+                "both. To merge them, list each class once by --classes."
+            )
+        return notes
+
+
+def spellings(column: pl.Series, gaps: bool = False) -> list[str]:
+    """The different texts of a column, in the order of their first rows; with ``gaps``, NA too."""
+    texts = (str(cell).strip() for cell in column.drop_nulls().unique(maintain_order=True))
+    return list(dict.fromkeys(text for text in texts if class_key(text) or (gaps and text)))
+
+
+def has_twins(texts: Iterable[str]) -> bool:
+    """Whether two of these texts could be spellings of one class."""
+    return any(len(alike) > 1 for alike in _by_key(texts).values())
+
+
+def _by_key(texts: Iterable[str]) -> dict[str, list[str]]:
+    found = defaultdict(list)
+    for text in texts:
+        found[spelling_key(text)].append(text)
+    return dict(found)
