@@ -34,6 +34,7 @@ _RACE = {
     "--columns": COLUMNS["--columns"],
     "--ignore": COLUMNS["--ignore"],
     "--classes": COLUMNS["--ignore"] | {"help": "every label that may come"},
+    "--exact-labels": LABEL["--exact-labels"],
     "--positive": LABEL["--positive"],
     "--label": flag("COL", "labels that you have already, blank elsewhere"),
 }

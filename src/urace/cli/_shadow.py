@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from urace.cli._flags import COLUMNS, DELTA, METRIC, READING, add_command, flag
+from urace.cli._flags import COLUMNS, DELTA, LABEL, METRIC, READING, add_command, flag
 from urace.cli._output import Answer, OutputError, UsageError, tell
 
 if TYPE_CHECKING:
@@ -72,6 +72,7 @@ _COLUMNS = {
     "--weight": flag("COL", "each row's weight"),
     "--columns": COLUMNS["--columns"] | {"help": "the models (default: every other of numbers)"},
     "--ignore": COLUMNS["--ignore"],
+    "--exact-labels": LABEL["--exact-labels"],
 }
 
 
@@ -136,6 +137,7 @@ def _job(shadow: "ShadowRace", options: Namespace) -> Any:
     decimal = {"point": ".", "comma": ","}.get(options.decimal)
     given = options.id, options.time, options.label, options.weight
     layout = read.Layout(*given, options.columns, options.ignore, decimal, options.time_format)
+    layout = layout._replace(exact_labels=options.exact_labels)
     with shadow.transaction():
         before = [shadow.champion, *shadow.challengers]
         for name in options.readmit:
@@ -143,16 +145,16 @@ def _job(shadow: "ShadowRace", options: Namespace) -> Any:
         for path in options.scores:
             with _table(path, options) as table:
                 if table is not None:
-                    shadow.add_scores(
-                        *read.scores(table, layout, [shadow.champion, *shadow.challengers])
-                    )
+                    shadow.add_scores(*read.scores(table, layout, _known(shadow)))
         for path in options.labels:
             with _table(path, options) as table:
                 if table is not None:
-                    shadow.add_labels(*read.labels(table, layout, shadow.champion))
+                    shadow.add_labels(*read.labels(table, layout, _known(shadow)))
         for path in options.periods:
             with _table(path, options) as table:
-                for start, values in () if table is None else read.periods(table, layout):
+                for start, values in (
+                    () if table is None else read.periods(table, layout, _known(shadow))
+                ):
                     shadow.add_period(start, values)
         if joined := [name for name in shadow.challengers if name not in before]:
             tell(f"Joined as challengers: {', '.join(map(repr, joined))}.")
@@ -161,6 +163,16 @@ def _job(shadow: "ShadowRace", options: Namespace) -> Any:
         for name in options.remove:
             shadow.remove(name)
         return shadow.result(options.now)
+
+
+def _known(shadow: "ShadowRace") -> Any:
+    """What the store holds that bears on how a file is read."""
+    from urace.tables._shadow import Known
+
+    with shadow._store.transaction(write=False) as tables:
+        return Known.of(
+            tables.facts, [shadow.champion, *shadow.challengers], shadow._settings.measure
+        )
 
 
 @contextmanager
