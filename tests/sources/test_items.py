@@ -44,7 +44,7 @@ def test_a_loss_with_its_own_range(paid):
     "options",
     [
         {"bounds": None},
-        {"sample_weight": 1 + np.arange(600) % 3},
+        {"sample_weight": 1 + np.arange(600) % 3, "max_weight": 3},
         {"groups": np.arange(600) // 4, "pooled": True},
     ],
 )

@@ -25,7 +25,7 @@ class MeanOverGroups(Mean):
         by_group = self.inner.by_group(rows)
         if np.isnan(by_group).any():
             raise ValueError(
-                f"The metric {self.name!r} is undefined on some group, as many are on rows of one "
-                "class. Leave such groups out, or pass pooled=True."
+                f"The metric {self.name!r} is undefined on a group for some candidate. "
+                "Give it a value there, leave such groups out, or pass pooled=True."
             )
         return Batch(ids, None, np.clip(by_group, *self.bounds))  # only rounding can pass them

@@ -7,7 +7,7 @@ import numpy as np
 
 from urace._validation import Classes
 from urace.metrics._batch import Batch
-from urace.metrics._means import as_predictions
+from urace.metrics._means import as_predictions, is_outside
 from urace.metrics._metric import Metric
 from urace.metrics._protocol import Measure, group_starts
 
@@ -47,6 +47,8 @@ class Jackknife(Measure):
         weighting = {} if weights is None else {"sample_weight": weights}
         try:
             value = self.function(y, prediction, **weighting)
+        except ZeroDivisionError:
+            return np.nan
         except (ValueError, TypeError) as error:
             if isinstance(error, ValueError) and (y == y[0]).all():
                 return np.nan  # many metrics refuse rows of one class
@@ -60,9 +62,16 @@ class Jackknife(Measure):
                 f"The metric {self.name!r} must give one number for all the rows, but gave shape "
                 f"{np.shape(value)}. For a value for each row, use urace.Metric(function, bounds)."
             )
-        if value < self.bounds[0] or value > self.bounds[1]:
+        if is_outside(value, self.bounds):
             raise ValueError(f"The metric {self.name!r} gave {value}, outside {self.bounds}.")
-        return float(value) if np.isfinite(value) else np.nan
+        return float(np.clip(value, *self.bounds)) if np.isfinite(value) else np.nan
+
+    def undefined_groups(self, batch: Batch, codes: np.ndarray) -> np.ndarray:
+        undefined = super().undefined_groups(batch, codes)
+        if batch.rows:
+            ordered = batch._replace(groups=codes).take(codes.argsort(kind="stable"))
+            undefined[:, np.unique(codes)] = np.isnan(self.by_group(ordered))
+        return undefined
 
     def for_one_look(self, batch: Batch) -> "Jackknife":
         affordable = _MOST_ROWS // (len(batch.ids) * (batch.rows + _CALL))

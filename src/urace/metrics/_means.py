@@ -12,6 +12,8 @@ from urace.metrics._blocks import MeanBlock
 from urace.metrics._metric import Metric, OfAllRows
 from urace.metrics._protocol import Measure, group_starts, row_weights
 
+_ROUNDING = 4 * float(np.finfo(np.float32).eps)
+
 
 class Mean(Measure):
     """The mean of a ``Metric``'s value for each row. A batch holds those values, and no labels."""
@@ -86,9 +88,10 @@ def within(
     rows: np.ndarray | None = None,
     advice: str = "",
 ) -> np.ndarray:
-    """``values``, if all of them are finite and keep to ``bounds``."""
-    outside = (values < bounds[0]) | (values > bounds[1]) | np.isinf(values)
-    if outside.any():
+    """``values``, if all are finite and keep to ``bounds``. Rounding errors are clipped off."""
+    if not ((values < bounds[0]) | (values > bounds[1]) | np.isinf(values)).any():
+        return values
+    if (outside := is_outside(values, bounds) | np.isinf(values)).any():
         index = int(outside.argmax())
         is_bound = not bounds[0] <= values[index] <= bounds[1]
         rule = f"lie in [{bounds[0]:g}, {bounds[1]:g}]" if is_bound else "be finite"
@@ -96,4 +99,11 @@ def within(
             f"The {what} must {rule}, but row "
             f"{row_number(index, rows)} has {float(values[index])!r}.{advice * is_bound}"
         )
-    return values
+    return np.asarray(np.clip(values, *bounds))
+
+
+def is_outside(values: Any, bounds: tuple[float, float]) -> Any:
+    """Whether values pass ``bounds`` by more than rounding explains, even in 32-bit floats."""
+    ends = [abs(end) for end in bounds if math.isfinite(end)]
+    slack = _ROUNDING * min(max(ends, default=0.0) or 1.0, bounds[1] - bounds[0])
+    return (values < bounds[0] - slack) | (values > bounds[1] + slack)

@@ -28,10 +28,12 @@ class OfProbabilities(Mean):
 
     binary = many_classes = True
     response = "probability"
+    clip = 0.0
 
     def __init__(self, metric: Metric) -> None:
         super().__init__(metric)
-        if clip := getattr(metric.function, "clip", None):
+        self.clip = clip = getattr(metric.function, "clip", 0.0)
+        if clip:
             self.notes = (
                 f"For the log loss, probabilities are clipped to [{clip:g}, {1 - clip:.12g}]. "
                 "That spares sure mistakes, so the order can differ from scikit-learn's: "
@@ -64,15 +66,14 @@ class OfProbabilities(Mean):
         if table is None:
             targets = targets if is_binary else positives(targets, classes, what)
             return super().values(targets, as_probabilities(prediction, name, rows), classes, name)
-        for column in table.matrix.T:
-            within(column, (0.0, 1.0), what, rows)
-        sums = table.matrix.sum(axis=1)
+        matrix = np.column_stack([within(each, (0.0, 1.0), what, rows) for each in table.matrix.T])
+        sums = matrix.sum(axis=1)
         if (wrong := abs(sums - 1) > _ROUNDED).any():
             raise ValueError(
                 f"The {what} must sum to 1 over the classes, but those of row "
                 f"{row_number(wrong.argmax(), rows)} sum to {sums[wrong][0]:g}."
             )
-        return self.losses(table.matrix, table.truth)
+        return self.losses(matrix, table.truth)
 
     def losses(self, matrix: np.ndarray, truth: np.ndarray) -> np.ndarray:
         """Each row's loss, from a probability for each class and the column of its own."""

@@ -82,6 +82,13 @@ class Measure(ABC):
         needs_positive = self.binary and not self.many_classes
         return np.bincount(codes, counted * targets if needs_positive else counted) > 0
 
+    def undefined_groups(self, batch: Batch, codes: np.ndarray) -> np.ndarray:
+        """For each candidate and group, whether the metric turns out to be undefined there.
+
+        That is never so for a built-in metric, whose ``usable_groups`` knows it from the labels.
+        """
+        return np.zeros((len(batch.ids), codes.max(initial=-1) + 1), bool)
+
     @staticmethod
     def varies_within(numbers: np.ndarray, weights: Any, codes: np.ndarray) -> np.ndarray:
         """A mask of the groups in which the rows that have weight hold two different numbers."""

@@ -1,4 +1,4 @@
-"""The warnings that the rows of a race are dependent, drift, or have heavy tails."""
+"""The warnings that the rows of a race are dependent, drift, have heavy tails or are clipped."""
 
 from collections.abc import Sequence
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from urace._validation import DependenceWarning
 from urace._validation.warn import warn
+from urace.metrics._clip import leader_may_change
 from urace.metrics._dependence import dependence_note
 from urace.race._account import Account
 from urace.race._controller import Controller
@@ -55,6 +56,18 @@ def check_tails(race: Controller, pair: list[int]) -> tuple[str, ...]:
     )
     warn(note)
     return (note,)
+
+
+def check_clip(race: Controller, order: list[int]) -> tuple[str, ...]:
+    """A note, also given as a warning, if the leader may owe its place to the log loss's clip."""
+    if not getattr(race.measure, "clip", None):
+        return ()
+    for rival in order[1:]:
+        names = [race.lineup.names[index] for index in (order[0], rival)]
+        batch = race.shared_rows([order[0], rival])
+        if batch is not None and (notes := leader_may_change(race.measure, batch, names)):
+            return notes
+    return ()
 
 
 def _left_its_interval(entry: Standing) -> bool:

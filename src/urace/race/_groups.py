@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from urace._validation import as_targets, group_codes
-from urace.metrics import Measure
+from urace.metrics import Batch, Measure
 
 
 @dataclass
@@ -18,7 +18,7 @@ class GroupLog:
     skipped: int = 0
 
     def arrange(
-        self, groups: Any, measure: Measure | None, targets: Any, weights: Any
+        self, groups: Any, measure: Measure | None, batch: Batch
     ) -> tuple[np.ndarray, np.ndarray, "GroupLog"]:
         """The rows in order of group, each one's group number, and a log of just these groups.
 
@@ -33,7 +33,11 @@ class GroupLog:
                 "independent draw, so give all of its rows in one update."
             )
         sizes = np.bincount(codes)
-        usable = sizes > 0 if measure is None else measure.usable_groups(targets, weights, codes)
+        usable = sizes > 0
+        if measure is not None:
+            # To skip a group on one candidate's account would change the population at its drop.
+            usable = measure.usable_groups(batch.y, batch.weights, codes)
+            usable &= ~measure.undefined_groups(batch, codes).all(axis=0)
         rows = np.argsort(codes, kind="stable")
         numbers = len(self.ends) - 1 + np.arange(usable.sum()).repeat(sizes[usable])
         ends = (self.ends[-1] + np.cumsum(sizes[usable])).tolist()

@@ -19,7 +19,7 @@ from urace._validation import (
 from urace._validation.labels import declared
 from urace.goals._best import Best
 from urace.goals._protocol import Goal
-from urace.metrics import MeanOverGroups, Metric, resolve_metric
+from urace.metrics import Batch, MeanOverGroups, Metric, resolve_metric
 from urace.metrics._choice import metric_facts
 from urace.race._account import Account
 from urace.race._controller import Controller
@@ -187,7 +187,9 @@ class Race:
         log, numbers = self._groups, None
         if groups is not None:
             log, within = log or GroupLog(), None if race.settings.pooled else metric
-            rows, numbers, new = log.arrange(groups, within, targets, weights)
+            rows, numbers, new = log.arrange(
+                groups, within, Batch(np.arange(len(values)), targets, values, weights)
+            )
             targets, weights = (None if part is None else part[rows] for part in (targets, weights))
             values = values[:, rows]
         has_rows = values.shape[1] > 0

@@ -7,7 +7,7 @@ import numpy as np
 
 from urace.race._account import Account
 from urace.race._controller import Controller
-from urace.race._dependence import check_rows, check_tails
+from urace.race._dependence import check_clip, check_rows, check_tails
 from urace.results._race import History, RaceResult, Standing
 
 _TAIL_ROWS = 8192
@@ -45,6 +45,7 @@ def result_of(race: Controller, account: Account) -> RaceResult:
     available = account.available or race.settings.n or account.rows(race.rows)
     warnings, drifts = check_rows(race, account, standings, [names[index] for index in tied])
     warnings += check_tails(race, [*survivors, *dropped][:2])
+    warnings += check_clip(race, [*survivors, *dropped])
     if survivors and (rows := race.shared_rows(survivors, _TAIL_ROWS // 4)):
         warnings += race.measure.doubts(rows, [names[index] for index in survivors])
     decisions = race.goal.decisions(race.lineup)

@@ -35,7 +35,7 @@ def unit(result: RaceResult) -> str:
 
 def measure(result: RaceResult) -> str:
     """What the race compares."""
-    name = say.metric_name(result.settings.metric)
+    name = say.metric_name(result.settings.metric, result.settings.bounds)
     name = f"weighted {name}" if result.settings.weighted else name
     return f"mean {name}" if name == "value" or _is_over_groups(result) else name
 

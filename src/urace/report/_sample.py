@@ -43,7 +43,9 @@ def _assuming(result: Answer) -> str:
 
 def measured(result: Answer) -> str:
     """The metric in words, with how weights and groups entered it."""
-    metric = "AUC" if isinstance(result, AUCResult) else say.metric_name(result.metric)
+    metric = (
+        "AUC" if isinstance(result, AUCResult) else say.metric_name(result.metric, result._bounds)
+    )
     metric = f"weighted {metric}" if result.weighted else metric
     if result.groups is None:
         return metric

@@ -31,4 +31,10 @@ def _view(result: UStatistic) -> View:
             f"kernel's mean lies between {low} and {high}, assuming independent rows."
         )
     sampled = f"The sums are over {result.samples or 0:,} random draws; the interval pays for that."
-    return View(title, columns, [], verdict, [] if result.samples is None else [sampled])
+    details = [] if result.samples is None else [sampled]
+    if result.kernel == "kendall":
+        details.append(
+            "This is Kendall's τ-a, in which a tied pair counts 0. SciPy's kendalltau gives τ-b, "
+            "which is further from 0 where there are ties."
+        )
+    return View(title, columns, [], verdict, details)

@@ -59,8 +59,10 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def metric_name(metric: str) -> str:
-    """What people call the metric."""
+def metric_name(metric: str, bounds: tuple[float, float] | None = None) -> str:
+    """What people call the metric. A log loss has ``bounds`` only if it is clipped."""
+    if metric == "log_loss" and bounds is not None and math.isfinite(bounds[1]):
+        return "clipped log loss"
     return METRICS.get(metric, metric)
 
 

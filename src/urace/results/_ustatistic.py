@@ -12,6 +12,7 @@ class UStatistic(Result):
     The interval is ``vacuous`` if it is the whole of ``bounds``. ``kernel_variance`` is Σ̂² of (10)
     and ``conditional_variance`` is σ̂² of (11), both in the kernel's own units. ``samples`` is None
     where the sums are exact; otherwise all three figures are means over that many random draws.
+    ``kernel`` is the name of a built-in kernel, and None for a function.
     """
 
     estimate: float
@@ -27,3 +28,4 @@ class UStatistic(Result):
     bounds: tuple[float, float]
     rows: int
     samples: int | None
+    kernel: str | None = None

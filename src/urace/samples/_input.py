@@ -26,6 +26,7 @@ from urace.metrics import (
     resolve_metric,
     weighing,
 )
+from urace.metrics._clip import UNCLIPPED, clipped_rows, leader_changes
 from urace.metrics._dependence import (
     IS_DEPENDENT,
     clearly_dependent,
@@ -129,24 +130,36 @@ class Inputs:
         rows = Batch(ids, targets, stacked, weights)
         self.notes += measure.doubts(rows, self._names)
         measure = measure.for_one_look(rows)
+        counted: slice | np.ndarray = slice(None)
+        has_clipped_rows = clipped_rows(measure, rows).any()
         if codes is not None:
-            rows = self._grouped(measure, rows, codes)
-            measure = measure if pooled else MeanOverGroups(measure)
-        self.measure, self.batch = measure, measure.batch(*rows)
+            counted, codes = self._grouped(measure, rows, codes)
+            rows = rows._replace(groups=codes).take(counted)
+        by_groups = codes is not None and not pooled
+        self.measure = MeanOverGroups(measure) if by_groups else measure
+        self.batch = self.measure.batch(*rows)
         self.rows: int = rows.rows
         self.labels: Any = rows.y
+        if has_clipped_rows:
+            losses = np.stack([UNCLIPPED.values(targets, columns[n], classes, n) for n in columns])
+            full = MeanOverGroups(UNCLIPPED) if by_groups else UNCLIPPED
+            unclipped = full.value(full.batch(*rows._replace(values=losses[:, counted])))
+            self.notes += leader_changes(self._names, self.measure.value(self.batch), unclipped)
 
-    def _grouped(self, measure: Measure, rows: Batch, codes: np.ndarray) -> Batch:
-        """The rows of the groups that count, group by group."""
+    def _grouped(
+        self, measure: Measure, rows: Batch, codes: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The rows of the groups that count, group by group; and each row's new group number."""
         if self.pooled:
             usable = np.bincount(codes, rows.weights) > 0
         else:
             usable = measure.usable_groups(rows.y, rows.weights, codes)
+            usable &= ~measure.undefined_groups(rows, codes).any(axis=0)
         self.groups = int(usable.sum())
         if not self.pooled and (skipped := len(usable) - self.groups):
             cause = (
                 f"{skipped:,} of the {len(usable):,} groups have no {measure.name} of their own, "
-                "since they hold one class only or have no weight"
+                "as where they hold one class only or have no weight"
             )
             if skipped > self.groups:
                 raise ValueError(f"{cause}. Pass pooled=True for the metric over all the rows.")
@@ -160,7 +173,7 @@ class Inputs:
                 "counts once. Pass pooled=True to weigh the groups.",
             )
         order = codes.argsort(kind="stable")
-        return rows._replace(groups=(usable.cumsum() - 1)[codes]).take(order[usable[codes[order]]])
+        return order[usable[codes[order]]], (usable.cumsum() - 1)[codes]
 
     def method(self, name: str) -> Method:
         """The method that a user named, at work on the batch."""

@@ -1,5 +1,6 @@
 """The order in which rows are read, and how they make up the items of a race."""
 
+from collections.abc import Callable
 from numbers import Integral
 from typing import Any
 
@@ -79,7 +80,8 @@ class Order:
 class GroupOrder(Order):
     """Whole groups in turn. Each is one item, unless they are pooled: then ``measure`` is None.
 
-    Groups on which ``measure`` is undefined are skipped.
+    ``usable_groups`` takes each row's group number, and masks the groups on which ``measure`` is
+    defined. The others are skipped.
     """
 
     def __init__(
@@ -88,15 +90,14 @@ class GroupOrder(Order):
         seed: int | None,
         most_rows: int | None,
         measure: Measure | None,
-        targets: Any = None,
-        weights: Any = None,
+        usable_groups: Callable[[np.ndarray], np.ndarray],
     ) -> None:
         codes = group_codes(groups)
         sizes = np.bincount(codes)
         self.available = len(codes)
         usable = np.arange(len(sizes))
         if measure is not None:
-            usable = usable[measure.usable_groups(targets, weights, codes)]
+            usable = usable[usable_groups(codes)]
             self.notes = skipped_note(skipped := len(sizes) - len(usable), measure)
             if skipped > len(usable):
                 raise ValueError(

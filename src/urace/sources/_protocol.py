@@ -52,9 +52,10 @@ class Source(ABC):
         count: int,
         parts: dict[str, Any],
         targets: Any = None,
+        columns: dict[int, np.ndarray] | None = None,
     ) -> None:
         self.names, self.reading, self.targets = names, reading, targets
-        self.columns: dict[int, np.ndarray] = {}
+        self.columns = columns or {}
         self.spent = self._read = 0
         seed, groups, max_rows = reading[:3]
         check_aligned({**parts, "groups": groups, "weights (sample_weight)": reading.sample_weight})
@@ -68,10 +69,10 @@ class Source(ABC):
         if groups is None:
             self.order = Order(count, seed, max_rows)
         elif reading.pooled:
-            self.order = GroupOrder(groups, seed, max_rows, None)
+            self.order = GroupOrder(groups, seed, max_rows, None, self._usable_groups)
         else:
+            self.order = GroupOrder(groups, seed, max_rows, measure, self._usable_groups)
             self.measure = MeanOverGroups(measure)
-            self.order = GroupOrder(groups, seed, max_rows, measure, targets, self.weights)
         if reading.class_ratio is not None:
             if (
                 self.measure.block_kind is not AUCBlock
@@ -88,6 +89,10 @@ class Source(ABC):
     @abstractmethod
     def values(self, ids: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """The checked values of the candidates ``ids`` on the user's ``rows``."""
+
+    def _usable_groups(self, codes: np.ndarray) -> np.ndarray:
+        """A mask of the groups on which the metric is defined."""
+        return self.measure.usable_groups(self.targets, self.weights, codes)
 
     def running(self) -> AbstractContextManager[Any]:
         """Holds whatever ``values`` needs, such as workers, while the race runs."""

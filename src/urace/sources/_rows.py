@@ -20,6 +20,7 @@ from urace._validation.arrays import as_array
 from urace.metrics import AUCBlock, Measure
 from urace.metrics._accuracy import Accuracy
 from urace.metrics._dependence import is_sorted
+from urace.metrics._jackknife import Jackknife
 from urace.race._account import Account
 from urace.sources._models import indexable, is_model, predictor, take_rows
 from urace.sources._protocol import Reading, Source
@@ -73,9 +74,23 @@ class RowSource(Source):
                 columns[index] = self._whole_column(name, candidate, targets)
         check_aligned({**parts, "weights (sample_weight)": reading.sample_weight})
         measure.require_defined(targets, as_weights(reading.sample_weight), classes)
-        super().__init__(list(candidates), measure, reading, count, parts, targets)
-        self.columns = columns
         self._map: Callable[[list[Callable[[], np.ndarray]]], list[np.ndarray]] = _in_turn
+        super().__init__(list(candidates), measure, reading, count, parts, targets, columns)
+
+    def _usable_groups(self, codes: np.ndarray) -> np.ndarray:
+        """A user's function is tried on each column; and on each model where labels are equal."""
+        usable, measure = super()._usable_groups(codes), self._metric
+        if not isinstance(measure, Jackknife):
+            return usable
+        labels = np.unique(self.targets.astype(str), axis=0, return_inverse=True)[1].ravel()
+        uniform = np.flatnonzero(~measure.varies_within(labels, self.weights, codes)[codes])
+        for ids, rows in ((self.columns, np.arange(len(codes))), (self._predictors, uniform)):
+            if ids and len(rows):
+                batch = self._batch(tried := np.array([*ids]), rows, self.values(tried, rows))
+                undefined = measure.undefined_groups(batch, codes[rows]).any(axis=0)
+                usable[np.flatnonzero(undefined)] = False
+        self._count(len(self._predictors) * len(uniform))
+        return usable
 
     def _whole_column(self, name: str, column: Any, targets: Any) -> np.ndarray:
         if self._metric.many_classes and (

@@ -133,6 +133,7 @@ def u_statistic(
         order=order,
         bounds=bounds,
         rows=n,
+        kernel=name,
         samples=samples,
     )
 
