@@ -9,6 +9,7 @@ from urace.report._words import listed, quoted
 from urace.tables import _numbers as numbers
 from urace.tables._classes import ClassNames, has_twins, spellings
 from urace.tables._columns import (
+    is_two_valued,
     label_choices,
     looks_like_weights,
     only_label,
@@ -40,6 +41,11 @@ def could_be_labels(
     """The columns that could be the label, which is none of ``roles`` or ``others``."""
     named = matches(table.columns, [*request.columns, *request.ignore])
     taken = {*(map(table.find, request.long) if request.long else named), *roles.values(), *others}
+    named = label_choices(table, taken, None, binary=False)
+    if len(named) == 1 and request.measure.many_classes and request.positive is None:
+        column = table.columns[named[0]]
+        if 2 < column.n_unique() <= len(column) / 2 and not is_two_valued(column):
+            return named  # of many classes, beside which a tree's probabilities have two values
     return label_choices(table, taken, request.positive, request.has_two_classes)
 
 

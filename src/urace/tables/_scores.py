@@ -179,7 +179,7 @@ def _positive(table: Table, label: str, classes: ClassNames, request: Request) -
         if request.measure.many_classes and not is_two_valued(codes):
             raise FileError(
                 f"no headings match the classes of {quoted(label)}, and the metric needs a column "
-                f"for each. {advice(classes)}"
+                f"for each. {advice(classes)} If the label is another column, give --label."
             )
         raise table.error(
             first(codes == present[2]),
