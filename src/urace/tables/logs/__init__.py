@@ -8,10 +8,11 @@ from typing import Any
 
 from urace.tables._table import FileError
 from urace.tables.logs import _harness, _inspect, _promptfoo
+from urace.tables.logs._harness import is_summary
 from urace.tables.logs._log import Log
 from urace.tables.logs._promptfoo import from_table
 
-__all__ = ["Log", "from_archive", "from_document", "from_records", "from_table"]
+__all__ = ["Log", "from_archive", "from_document", "from_records", "from_table", "is_summary"]
 
 
 def from_document(document: Any, path: Path) -> Log | None:

@@ -55,7 +55,7 @@ def read_archive(path: Path) -> Log:
 
 def read(header: dict[str, Any], samples: Iterable[Any]) -> Log:
     """The log of a run's header and samples."""
-    model, attempts = plain(header["eval"]["model"]), {}
+    model, attempts, invalidated = plain(header["eval"]["model"]), {}, []
     for sample in samples:
         item, asked = plain(sample["id"]), sample["input"]
         if (item, sample["epoch"]) in attempts:
@@ -66,11 +66,19 @@ def read(header: dict[str, Any], samples: Iterable[Any]) -> Log:
         for scorer, score in (sample.get("scores") or {}).items():
             scores |= _scores(scorer, score["value"])
         cost = (sample.get("model_usage") or {}).get(model, {}).get("total_cost")
+        if sample.get("invalidation") is not None:
+            invalidated.append(item)
+            scores, cost = {}, None
         attempts[item, sample["epoch"]] = Attempt(model, item, digest(asked), scores, number(cost))
     # Samples are written as they finish. In the order of their ids, a seed gives the same race.
     ordered = sorted(attempts.values(), key=lambda attempt: (len(attempt.item), attempt.item))
-    _add_reductions(ordered, header.get("reductions") or [])
+    tainted = set(invalidated)  # their reductions were made before an epoch was invalidated
+    _add_reductions([a for a in ordered if a.item not in tainted], header.get("reductions") or [])
     log = Log("Inspect", ordered)
+    if invalidated:
+        log.notes.append(
+            f"The scores of {counted(len(invalidated), 'invalidated sample')} are left out."
+        )
     if (status := header.get("status", "success")) != "success":
         ending = {"cancelled": "was cancelled", "error": "failed"}.get(status, "has not ended")
         done = counted(len({attempt.item for attempt in ordered}), "item")

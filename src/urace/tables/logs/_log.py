@@ -28,16 +28,26 @@ class Attempt(NamedTuple):
 
 @dataclass
 class Log:
-    """A tool's attempts. ``usual`` is the score that the tool leads with, if it has one."""
+    """A tool's attempts.
+
+    Attributes
+    ----------
+    usual : the score that the tool leads with, if it has one
+    losses : the scores of which the tool says that lower is better
+    perplexities : the scores that the tool reports as a perplexity, but logs as log-likelihoods
+    """
 
     tool: str
     attempts: list[Attempt]
     notes: list[str] = field(default_factory=list)
     usual: str | None = None
+    losses: set[str] = field(default_factory=set)
+    perplexities: set[str] = field(default_factory=set)
 
-    def table(self, wanted: str | None) -> Table:
+    def table(self, wanted: str | None, lower_is_better: bool = False) -> Table:
         """A row for each item and a column for each model, whose attempts are averaged."""
         score = self._choose(wanted)
+        sign = -1 if lower_is_better and score in self.perplexities else 1
         questions: dict[str, str] = {}
         values: dict[str, dict[str, list[float]]] = {}
         costs: dict[str, list[float]] = defaultdict(list)
@@ -45,7 +55,7 @@ class Log:
             if questions.setdefault(item, question) != question:
                 raise FileError(f"item {quoted(item)} stands for two different questions.")
             tries = values.setdefault(model, {}).setdefault(item, [])
-            tries += [] if (value := scores.get(score)) is None else [value]
+            tries += [] if (value := scores.get(score)) is None else [sign * value]
             costs[model] += [] if cost is None else [cost]
         limits.check_shape(len(questions), len(values))
         columns = {
@@ -53,6 +63,7 @@ class Log:
             for model, of in values.items()
         }
         notes = [f"A log of {self.tool}: score {quoted(score)}.", *self.notes]
+        notes += self._direction(score, lower_is_better)
         if most := max(len(tries) for of in values.values() for tries in of.values()) - 1:
             notes.append(f"Up to {counted(most + 1, 'run')} of each item are averaged.")
         table = Table(columns, range(1, len(questions) + 1), notes=notes, is_log=True)
@@ -64,16 +75,28 @@ class Log:
         )
         return table
 
+    def _direction(self, score: str, lower_is_better: bool) -> list[str]:
+        """A note on which way a score points, where its name or the flags may mislead."""
+        if score in self.perplexities:
+            kind = "log-likelihoods, so higher"
+            kind = "negative log-likelihoods, so lower" if lower_is_better else kind
+            return [f"The values of {quoted(score)} are {kind} is better."]
+        if score in self.losses and not lower_is_better:
+            return [f"The log says that a lower {quoted(score)} is better: give --lower-is-better."]
+        return []
+
     def _choose(self, wanted: str | None) -> str:
         found = (
             name for a in self.attempts for name, value in a.scores.items() if value is not None
         )
         names = list(dict.fromkeys(found))
         if not names:
-            raise FileError(
-                f"this log of {self.tool} holds no scores: no number for each item. To go on "
-                "without it, name the other files one by one, or move it out of their folder."
+            problem = f"this log of {self.tool} holds no scores: no number for each item."
+            advice = (
+                "To go on without it, name the other files one by one, or move it out of their "
+                "folder."
             )
+            raise FileError(" ".join([problem, *self.notes, advice]))
         if wanted is None and self.usual in names:
             if others := [name for name in names if name != self.usual]:
                 self.notes.append(f"For {listed(others)} instead, give --score.")

@@ -1,6 +1,7 @@
 """promptfoo: what ``promptfoo eval --output`` writes as JSON, JSON Lines or CSV.
 
-A candidate is a prompt with a provider, and an item is a test, known by its variables.
+A candidate is a prompt with a provider, and an item is a test, known by its description and
+variables. Nothing else marks the runs of one test: each has a ``testIdx`` of its own.
 """
 
 import json
@@ -11,20 +12,23 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from urace.report._words import counted
-from urace.tables._table import Table
+from urace.report._words import counted, listed
+from urace.tables._table import FileError, Table
 from urace.tables.logs._log import Attempt, Log, digest, number, plain
 
 _CELL = re.compile(r"\[(PASS|FAIL|ERROR)\](?: \(([^\n]*)\)(?:\s|$))?")
 _NAMED = re.compile(r", (.+?): (-?[\d.]+)(?=, |$)")
 _LONGEST_NAME = 60
+_OBJECT = "[object Object]"  # all that some versions' CSV keeps of a variable with parts
+
+_Test = tuple[tuple[str, str], ...]  # the name and text of each field that is not empty
 
 
 class _Result(NamedTuple):
     """``column`` tells apart candidates of one name."""
 
     column: tuple[Any, str]
-    test: list[str]
+    test: _Test
     status: str
     scores: dict[str, float | None]
     cost: float | None = None
@@ -57,20 +61,34 @@ def _from_json(record: dict[str, Any]) -> _Result:
     provider, prompt, test = record["provider"], record["prompt"], record.get("testCase") or record
     label = prompt.get("label") or prompt.get("display") or prompt["raw"]
     name = f"[{provider.get('label') or provider['id']}] {label}"
-    variables = [test.get("description") or ""] + [
-        value if isinstance(value, str) else json.dumps(value)
+    fields = [("Description", test.get("description") or "")] + [
+        (key, value if isinstance(value, str) else json.dumps(value))
         for key, value in sorted((test.get("vars") or {}).items())
-        if not key.startswith("_")  # promptfoo's own
+        if not key.startswith(("__", "_conversation"))  # promptfoo's own
     ]
     status = "PASS" if record["success"] else "FAIL"
+    status = "ERROR" if record.get("failureReason") == 2 else status
     named = {**(record.get("namedScores") or {}), "score": record["score"]}
     return _Result(
         (record.get("promptIdx"), name),
-        variables,
-        "ERROR" if record.get("failureReason") == 2 else status,
+        _filled(fields) or (("assert", json.dumps(test.get("assert"), sort_keys=True)),),
+        status,
         {key: number(value) for key, value in named.items()},
-        number(record.get("cost")),
+        _cost(record, status),
     )
+
+
+def _filled(fields: Iterable[tuple[str, str]]) -> _Test:
+    return tuple((name, text) for name, text in fields if text)
+
+
+def _cost(record: dict[str, Any], status: str) -> float | None:
+    """A call's price. The 0 of one that failed, or was read from the cache, is not its price."""
+    cost, response = number(record.get("cost")), record.get("response") or {}
+    tokens = response.get("tokenUsage") or {}
+    # Some providers mark a cached answer only by counting all of its tokens as cached.
+    is_cached = response.get("cached") or tokens.get("cached") == (tokens.get("total") or -1)
+    return None if cost == 0 and (is_cached or status == "ERROR") else cost
 
 
 def from_table(table: Table) -> Log | None:
@@ -83,9 +101,16 @@ def from_table(table: Table) -> Log | None:
         return None
     # The description comes first, and then the variables by name, as in `_from_json`.
     order = sorted(range(starts[0]), key=lambda at: (names[at] != "Description", names[at]))
-    results = []
+    results, seen = [], set()
     for row in zip(*(column.cast(pl.String).fill_null("") for column in columns), strict=True):
-        test = [row[at] for at in order]
+        test = _filled((names[at], row[at]) for at in order)
+        if test in seen and (not test or any(_OBJECT in text for _, text in test)):
+            cause = f"writes a variable as {_OBJECT}" if test else "has tests with no variables"
+            raise FileError(
+                f"this CSV of promptfoo {cause}, so different tests cannot be told from repeats "
+                "of one. Give the JSON instead, from `promptfoo eval --output results.json`."
+            )
+        seen.add(test)
         for at in starts:
             for status, scores in (_from_cells if split else _from_cell)(*row[at : at + 4]):
                 results.append(_Result((at, names[at]), test, status, scores))
@@ -128,19 +153,28 @@ def _log(results: list[_Result]) -> Log:
         name = " ".join(plain(column[1]).split())
         name = name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 3]}..."
         names[column] = f"{name} #{len(names) + 1}" if name in names.values() else name
-    tests = [plain(" | ".join(filter(None, result.test))) for result in results]
-    counts = Counter(zip((result.column for result in results), tests, strict=True))
-    # --repeat runs every test equally often. Otherwise, tests that look alike are different tests.
-    is_repeated = len(set(counts.values())) == 1 and len(set(tests)) > 1
-    attempts, seen = [], Counter[Any]()
-    for result, test in zip(results, tests, strict=True):
-        seen[result.column, test] += 1
-        nth = 1 if is_repeated else seen[result.column, test]
-        item = test if len(test) <= _LONGEST_NAME else f"{test[:_LONGEST_NAME]}... {digest(test)}"
-        scores = result.scores | {"pass": float(result.status == "PASS")}
-        item += f" #{nth}" if nth > 1 or not test else ""
-        attempts.append(Attempt(names[result.column], item, "", scores, result.cost))
+    items = _item_names(result.test for result in results)
+    attempts = [
+        Attempt(names[column], items[test], "", scores | {"pass": float(status == "PASS")}, cost)
+        for column, test, status, scores, cost in results
+    ]
     log = Log("promptfoo", attempts, usual="pass")
     if errors := sum(result.status == "ERROR" for result in results):
         log.notes.append(f"{counted(errors, 'call')} ended in an error, which counts as a failure.")
+    paid = {attempt.model for attempt in attempts if attempt.cost}
+    if paid and (free := {attempt.model for attempt in attempts if attempt.cost == 0} - paid):
+        log.notes.append(
+            f"The cost of {listed(sorted(free))} is 0, which promptfoo also writes for a price "
+            "that it does not know."
+        )
     return log
+
+
+def _item_names(tests: Iterable[_Test]) -> dict[_Test, str]:
+    """A short name for each test, by which it is paired with the same test in another log."""
+    texts = {test: plain(" | ".join(text for _, text in test)) for test in tests}
+    counts = Counter(texts.values())
+    for test, text in texts.items():
+        if counts[text] > 1 or len(text) > _LONGEST_NAME:
+            texts[test] = f"{text[:_LONGEST_NAME]}... {digest(test if counts[text] > 1 else text)}"
+    return texts
