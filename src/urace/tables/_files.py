@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from urace.tables._table import FileError, about_file
+from urace.tables.logs import is_summary
 
 _SUFFIX = re.compile(
     r"\.(csv|tsv|parquet|xlsx?|ods|jsonl?|ndjson|eval)(\.(gz|bz2|xz|zip))?$", re.IGNORECASE
@@ -32,10 +33,8 @@ def expand(paths: Sequence[str]) -> list[str]:
 
 def _is_wanted(file: Path, folder: Path) -> bool:
     is_hidden = any(part.startswith((".", "~$", "__")) for part in file.relative_to(folder).parts)
-    # lm-evaluation-harness saves a summary beside its samples.
-    is_summary = file.match("results_*.json") and any(file.parent.glob("samples_*.jsonl"))
     is_data = file.is_file() and _SUFFIX.search(file.name) and file.name not in _INDEXES
-    return bool(is_data and not is_hidden and not is_summary)
+    return bool(is_data and not is_hidden and not is_summary(file))
 
 
 def short_names(files: Sequence[str]) -> list[str]:

@@ -30,6 +30,7 @@ class Request:
     encoding: str | None = None
     decimal: str | None = None
     separator: str | None = None
+    lower_is_better: bool = False
 
     @property
     def measure(self) -> Measure:

@@ -65,7 +65,7 @@ def _read(file: str, name: str, request: Request, is_alone: bool) -> Table:
                 plain = read_file(file, keys, logs=False, **settings)
                 if isinstance(plain, Table) and find_all(plain.columns, named):
                     return plain
-    return found.table(request.score)
+    return found.table(request.score, request.lower_is_better)
 
 
 def _refuse_long_form(table: Table, label: str | None, ignored: Sequence[str]) -> None:
