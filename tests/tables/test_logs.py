@@ -1,6 +1,7 @@
 """Each tool's log gives its score for each item, and never a setting."""
 
 import csv
+import gzip
 import io
 import json
 import zipfile
@@ -9,6 +10,7 @@ import pytest
 from log_files import archive, harness, inspect, promptfoo
 from score_files import said, save
 
+from urace.cli import main
 from urace.tables import _limits as limits
 from urace.tables._api import read_scores
 from urace.tables._table import FileError
@@ -54,12 +56,51 @@ def test_an_older_harness_lists_no_metrics(read):
     assert values(read(json.dumps(older))) == {"run1": [1, 0]}
 
 
-def test_the_harness_folder_names_its_models(tmp_path):
+TIME = "2025-01-02T03-04-05.6"
+
+
+@pytest.mark.parametrize("stem", ["results", "my_run"])
+@pytest.mark.parametrize("is_packed", [False, True])
+def test_the_harness_folder_names_its_models(tmp_path, stem, is_packed):
     for model, marks in {"lab/big": [1, 1], "lab/small": [0, 1]}.items():
         (folder := tmp_path / model.replace("/", "__")).mkdir()
-        save(folder, harness(marks), "samples_my_task_2025-01-02T03-04-05.6.jsonl")
-        save(folder, json.dumps({"model_name": model}), "results_2025-01-02T03-04-05.6.json")
+        log = gzip.compress(harness(marks).encode()) if is_packed else harness(marks)
+        save(folder, log, f"samples_my_task_{TIME}.jsonl" + ".gz" * is_packed)
+        save(folder, json.dumps({"model_name": model}), f"{stem}_{TIME}.json")
     assert values(read_scores(tmp_path)) == {"lab/big": [1, 1], "lab/small": [0, 1]}
+
+
+def two_runs(folder, metric, good, bad, **results):
+    """As ``--output_path good.json`` and then ``bad.json`` leave them, in one folder."""
+    for run, (model, value) in enumerate({"good": good, "bad": bad}.items()):
+        log = harness([value * (1 + item % 7 / 10) for item in range(60)])
+        save(folder, log.replace("exact_match", metric), f"samples_my_task_{TIME}{run}.jsonl")
+        save(folder, json.dumps({"model_name": model, **results}), f"{model}_{TIME}{run}.json")
+    return str(folder)
+
+
+@pytest.mark.parametrize("command", ["rank", "items"])
+@pytest.mark.parametrize("metric", ["perplexity", "ppl"])
+@pytest.mark.parametrize(("flags", "way"), [([], "higher"), (["--lower-is-better"], "lower")])
+def test_the_lower_perplexity_wins_with_or_without_the_flag(
+    tmp_path, capsys, command, metric, flags, way
+):
+    configs = {"my_task": {"metric_list": [{"metric": "ppl", "aggregation": "perplexity"}]}}
+    folder = two_runs(tmp_path, metric, -1, -3, configs=configs)
+    assert main([command, folder, "--bounds", "none", *flags]) == 0
+    printed = capsys.readouterr()
+    assert "'good' wins" in printed.out
+    assert f"log-likelihoods, so {way} is better" in printed.err
+
+
+def test_a_loss_is_not_turned_round_and_its_flag_is_named(tmp_path, capsys):
+    is_higher = {"my_task": {"perplexity": False}}
+    folder = two_runs(tmp_path, "perplexity", 2, 9, higher_is_better=is_higher)
+    assert "give --lower-is-better" in said(read_scores(folder))
+    assert main(["rank", folder, "--bounds", "none", "--lower-is-better"]) == 0
+    printed = capsys.readouterr()
+    assert "'good' wins" in printed.out
+    assert "give --lower-is-better" not in printed.err
 
 
 def test_a_log_is_still_a_table_to_whoever_names_its_fields(read):
@@ -105,6 +146,28 @@ def test_an_unscored_item_is_a_gap(read):
     assert values(read(*logs, drop_missing=True)) == {"lab/small": [1, 1], "lab/big": [1, 0]}
 
 
+def invalidated(log, *which):
+    for sample in log["samples"]:
+        is_void = (sample["id"], sample["epoch"]) in which
+        sample["invalidation"] = {"author": "me", "reason": "no sandbox"} if is_void else None
+    return log
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_an_invalidated_sample_is_a_gap(read, form):
+    log = invalidated(inspect("IIC", "ICI"), ("sums/0", 1), ("sums/0", 2), ("sums/1", 1))
+    worst = [{"sample_id": f"sums/{item}", "value": 0} for item in range(3)]
+    log["reductions"] = [{"scorer": "match", "reducer": "min", "samples": worst}]
+    with pytest.raises(FileError, match=r"item 'sums/0'.*missing"):
+        read(form(log), score="match")
+    scores = read(form(log), score="match", drop_missing=True)
+    assert values(scores) == {"lab/small": [1, 0.5]}
+    assert "3 invalidated samples" in said(scores)
+    assert values(read(form(log), score="min", drop_missing=True)) == {"lab/small": [0]}
+    with pytest.raises(FileError, match=r"no scores.*1 invalidated sample"):
+        read(form(invalidated(inspect("C"), ("sums/0", 1))))
+
+
 PASSES = {("a", "Be brief"): [1, 0, 1], ("b", "Be brief"): [0, None, 1], ("a", "Be kind"): [1] * 3}
 PASSED = {"[a] Be brief": [1, 0, 1], "[b] Be brief": [0, 0, 1], "[a] Be kind": [1, 1, 1]}
 
@@ -139,10 +202,61 @@ def test_promptfoo_has_a_candidate_for_each_prompt_and_provider(read, log):
     assert values(read(log, score="tone"))["[a] Be kind"] == [0.5] * 3
 
 
-def test_promptfoo_repeats_are_averaged_but_lookalikes_are_not(read):
-    passes = {("a", "p"): [1, 0, 1, 1]}
-    assert values(read(promptfoo(passes, "xxyy"))) == {"[a] p": [0.5, 1]}
-    assert values(read(promptfoo(passes, "xxyz"))) == {"[a] p": [1, 0, 1, 1]}
+@pytest.mark.parametrize(
+    ("words", "means"),
+    [("xxyy", [0.5, 1]), ("xxyz", [0.5, 1, 1]), ("xyxx", [1, 0]), ("xxxx", [0.75])],
+)
+def test_promptfoo_repeats_are_averaged_however_many_each_test_has(read, words, means):
+    assert values(read(promptfoo({("a", "p"): [1, 0, 1, 1]}, words))) == {"[a] p": means}
+
+
+def changed(log, field, contents):
+    """With one field of each result replaced, in the order of the candidates and their tests."""
+    for result, content in zip(log["results"]["results"][::-1], contents, strict=True):
+        result[field] = content
+    return log
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ({"vars": {"a": "x", "b": ""}}, {"vars": {"a": "", "b": "x"}}),
+        ({"vars": {"_a": "x"}}, {"vars": {"_a": "y"}}),
+        ({"vars": {"a": {"b": 1}}}, {"vars": {"a": {"b": 2}}}),
+        ({"assert": [{"type": "is-json"}]}, {"assert": [{"type": "is-xml"}]}),
+    ],
+)
+def test_promptfoo_tests_that_only_look_alike_stay_apart(read, one, other):
+    log = changed(promptfoo({("a", "p"): [1, 0, 1]}), "testCase", [one, one, other])
+    assert values(read(log)) == {"[a] p": [0.5, 1]}
+
+
+def test_a_promptfoo_csv_that_hides_which_test_is_which_asks_for_the_json(read):
+    def table(*tests):
+        rows = (f"{test},hello,PASS,1.00,\n" for test in tests)
+        return "word,record,[a] p,Status,Score,Named Scores\n" + "".join(rows)
+
+    hidden = ["en,[object Object]", "fr,[object Object]"]
+    assert values(read(table(*hidden))) == {"[a] p": [1, 1]}
+    for tests in (hidden * 2, [",", ","]):
+        with pytest.raises(FileError, match="Give the JSON"):
+            read(table(*tests))
+
+
+@pytest.mark.parametrize(
+    ("field", "unpaid"),
+    [
+        ("response", {"cached": True}),
+        ("response", {"tokenUsage": {"cached": 9, "total": 9}}),
+        ("failureReason", 2),
+    ],
+)
+def test_a_call_that_was_cached_or_failed_has_no_known_cost(read, field, unpaid):
+    log = promptfoo({(provider, "p"): [1, 0] for provider in ("dear", "some", "free")})
+    changed(log, "cost", [0, 0, 0, 0.5, 0, 0])
+    scores = read(changed(log, field, [unpaid] * 3 + [None] * 3))
+    assert scores.costs == {"[some] p": 0.5, "[free] p": 0}
+    assert "The cost of '[free] p' is 0" in said(scores)
 
 
 def test_promptfoo_prompts_that_begin_alike_stay_apart(read):
