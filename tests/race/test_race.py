@@ -242,6 +242,15 @@ def test_bounded_memory_decides_alike_and_does_not_grow():
     assert len(race.result().history) <= 260
 
 
+@pytest.fixture
+def ctrl_c_raises():
+    """As in a terminal. A job that a script starts in the background ignores SIGINT."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("ctrl_c_raises")
 def test_ctrl_c_inside_a_block_waits_for_its_end(monkeypatch):
     y, scores = table()
     race = Race(scores)
