@@ -142,6 +142,30 @@ def test_failures_given_the_worst_value_are_replayed(journal):
     assert (results[1], paid.calls) == (results[0], [])
 
 
+@pytest.mark.usefixtures("clock")
+def test_each_item_of_a_batch_has_the_attempts_that_the_journal_leaves_it(journal):
+    def down(items):
+        asked.append(sorted(items))
+        raise ConnectionError
+
+    for items, retries in ([0], 1), ([0, 1], 2):
+        asked, scorers = [], {"a": urace.Scorer(down, batch_size=2), "b": bool}
+        with pytest.warns(UserWarning, match="Nothing is certified|second try"):
+            race_items(items, scorers, retries=retries, on_error="worst", journal=journal)
+    assert asked == [[0, 1], [1], [1]]
+
+
+def test_a_kept_refusal_is_replayed_and_the_advice_tries_it_again(journal):
+    journal.write_bytes((SAVED / "journal-2-refusal.jsonl").read_bytes())
+    calls, options = [], {"retries": 4, "journal": journal}
+    scorers = {"a": lambda item: calls.append(item) or 1, "b": bool}
+    with pytest.warns(UserWarning, match="to try them again, use on_error='stop'"):
+        result = race_items([0, 1], scorers, on_error="worst", **options)
+    assert (result.failed_calls, result.calls, calls) == (2, 4, [])
+    assert race_items([0, 1], scorers, on_error="stop", **options).failed_calls == 0
+    assert sorted(calls) == [0, 1]
+
+
 def read_all(journal, items):
     """Race two equals to the last item, and return the result and the calls paid for."""
     calls = []

@@ -115,6 +115,7 @@ def race_items(
     retries : int
         Further attempts after a call raises, times out, or returns None or NaN. After an error the
         wait is up to half a second, doubles each time up to a minute, and honours ``Retry-After``.
+        A service's refusal of the key or the request, such as status 401, is not tried again.
     timeout : float, optional
         The seconds after which a call counts as failed.
     on_error : {"raise", "stop", "worst"}
@@ -131,7 +132,8 @@ def race_items(
         and on top of that any ``Scorer``'s own concurrency. The answer does not depend on it.
     run_ahead : bool
         Keep ``n_jobs`` calls in flight by starting on items that the race may not need. It trades
-        calls for time, and so is refused with ``budget`` or ``max_cost``.
+        calls for time, and so is refused with ``budget`` or ``max_cost``. Once the race ends, those
+        calls get twice the time of the slowest answer, and a second more.
     progress : bool or "auto"
         "auto" shows progress on long work in a terminal or a notebook.
 

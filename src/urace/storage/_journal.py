@@ -24,6 +24,7 @@ class Outcome(NamedTuple):
     """What one call gave: a number, or else the text of what it ``raised`` or ``returned``.
 
     ``cost`` is what it said that it cost. It is ``late`` if it came after the call had timed out.
+    It is ``final`` if it raised what no retry can cure.
     """
 
     value: float | None = None
@@ -31,6 +32,7 @@ class Outcome(NamedTuple):
     returned: str | None = None
     cost: float | None = None
     late: bool | None = None
+    final: bool | None = None
 
 
 class Journal:

@@ -175,6 +175,87 @@ def test_a_scorer_may_take_the_alarm_signal_for_itself():
     assert handlers == [signal.SIG_IGN] * 18
 
 
+def test_python_exits_after_a_settled_race_although_calls_made_ahead_hang():
+    script = """
+import asyncio, time, urace
+needed = set()
+urace.race_items(range(999), {"a": lambda item: needed.add(item) or 1, "b": lambda item: 0})
+def hangs(item):
+    time.sleep(0 if item in needed else 600)
+    return 1
+async def hangs_async(item):
+    await asyncio.sleep(0 if item in needed else 600)
+    return 0
+result = urace.race_items(range(999), {"a": hangs, "b": hangs_async}, n_jobs=64, run_ahead=True)
+print(result.winner, result.stopped, result.notes[-1])
+"""
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True, timeout=60)
+    assert printed.startswith("a winner The race left")
+
+
+def test_an_outage_waits_for_the_calls_of_its_block_but_not_for_those_ahead(released):
+    first, second = np.random.default_rng(0).permutation(99)[:2]
+
+    def slow(item):
+        started.release()
+        if item not in (first, second):
+            assert not released.wait(30)
+        released.wait(0.3)
+        answered.append(item)
+        return 1
+
+    def down(item):
+        if item == first:
+            assert all(started.acquire(timeout=30) for _ in range(8))
+            raise ConnectionError
+        return 0
+
+    started = threading.Semaphore(0)
+    answered, options = [], {"n_jobs": 16, "run_ahead": True, "on_error": "stop"}
+    result = race_items(range(99), {"a": slow, "b": down}, **options)
+    assert (result.stopped, sorted(answered)) == ("outage", sorted([first, second]))
+    assert "unanswered" in result.notes[-1]
+
+
+def test_calls_made_ahead_that_are_about_as_slow_as_the_rest_reach_the_journal(released, tmp_path):
+    def slow(item):
+        released.wait(0.8 if item == first else 1.2 * (item not in needed))
+        return 1
+
+    first = np.random.default_rng(0).permutation(99)[0]
+    needed, journal = set(), tmp_path / "calls"
+    race_items(range(99), {"a": lambda item: needed.add(item) or 1, "b": lambda item: 0})
+    scorers = {"a": slow, "b": lambda item: 0}
+    result = race_items(range(99), scorers, n_jobs=64, run_ahead=True, journal=journal)
+    assert journal.read_text().count('"value"') == result.calls > 2 * len(needed)
+
+
+@pytest.mark.parametrize("awaited", ["a retry", "the rate", "an async call"])
+def test_ctrl_c_is_noticed_where_it_cannot_end_a_wait_on_a_lock(monkeypatch, awaited):
+    """As on Windows, where the interrupt is raised only when the wait has run its course."""
+    wait, timeouts = threading.Condition.wait, []
+
+    def deaf(self, timeout=None):
+        is_the_race = threading.current_thread() is threading.main_thread()
+        if is_the_race and called and not timeouts:
+            timeouts.append(timeout)
+            raise KeyboardInterrupt
+        return wait(self, timeout)
+
+    def score(item):
+        called.append(item)
+        if awaited == "a retry":
+            raise refusal(retry_after="500")
+        return asyncio.sleep(30) if awaited == "an async call" else 1
+
+    called = []
+    race_items([0], {"a": lambda item: asyncio.sleep(0, 1), "b": abs})  # start the loop's thread
+    monkeypatch.setattr(threading.Condition, "wait", deaf)
+    scorers = {"a": urace.Scorer(score, per_minute=1), "b": bool}
+    assert race_items(range(9), scorers, retries=3).stopped == "interrupted"
+    assert timeouts[0] <= 0.1
+
+
 def test_ctrl_c_returns_the_result_and_python_exits_although_a_call_hangs():
     script = """
 import itertools, signal, threading, time, urace

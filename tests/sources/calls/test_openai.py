@@ -29,6 +29,7 @@ class Service(ThreadingHTTPServer):
     def __init__(self, clock):
         super().__init__(("127.0.0.1", 0), Handler)
         self.clock, self.is_healthy = clock, False
+        self.refusal = None
         self.lock, self.closing = threading.Lock(), threading.Event()
         self.asked, self.answered, self.faults = Counter(), Counter(), Counter()
         self.not_before, self.too_soon, self.back_at = {}, [], None
@@ -38,6 +39,8 @@ class Service(ThreadingHTTPServer):
         self.asked[call] += 1
         if now < self.not_before.get(call, 0):
             self.too_soon.append(call)
+        if self.refusal:
+            return self.refusal
         if self.is_healthy:
             return None
         if self.back_at is None and self.answered.total() >= OUTAGE_AT:
@@ -126,6 +129,14 @@ def race_with_async_client(service, **options):
             return await urace.race_items_async(ITEMS, scorers, **options)
 
     return asyncio.run(main())
+
+
+@pytest.mark.parametrize("race", [race_with_blocking_client, race_with_async_client])
+def test_a_wrong_key_is_not_tried_again(service, race):
+    service.refusal = 401
+    with pytest.raises(urace.ScorerError, match=r"after 1 attempt: Authentication.*cannot help"):
+        race(service, retries=4, n_jobs=1)
+    assert service.asked.total() == 1
 
 
 @pytest.mark.parametrize("race", [race_with_blocking_client, race_with_async_client])

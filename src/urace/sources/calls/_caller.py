@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import sys
 import threading
 import time
 from collections.abc import Mapping
@@ -17,9 +18,10 @@ from urace._validation import ScorerError
 from urace.report import _words as say
 from urace.sources._protocol import Stop
 from urace.sources.calls import _pacing
+from urace.sources.calls._replies import Reply, reply_behind
 from urace.sources.calls._scorer import Scored, Scorer
 from urace.sources.calls._session import GRACE, Session
-from urace.sources.calls._workers import alarm
+from urace.sources.calls._workers import alarm, wait_in_slices
 from urace.storage._journal import Outcome
 
 _NO_ANSWER = ("None", "nan")
@@ -40,6 +42,7 @@ class Caller:
     failures : a ``ScorerError`` where the last attempt raised, or a ``ValueError`` where it
         returned what no race can use
     raised : the text of what each item last raised
+    was_refused : whether an item failed in a way that no retry can cure
     """
 
     def __init__(self, name: str, scorer: Scorer, session: Session) -> None:
@@ -48,6 +51,9 @@ class Caller:
         self.failures: dict[int, Exception] = {}
         self.raised: dict[int, str] = {}
         self.is_needed = True
+        self.was_refused = False
+        # Attempts are counted by item, and go on from the journal or from before a pause. Tenacity
+        # counts by batch, and from 1 each time, so it is given no ``stop``.
         self._used: dict[int, int] = {}
         self._recalled: set[int] = set()
         self.calls_replayed = 0
@@ -82,7 +88,7 @@ class Caller:
         # Unless failures count as the worst value, a rerun gives them all their attempts again.
         if session.worst is not None and past and past[-1].raised is not None:
             self._used[item] = sum(outcome.value is None for outcome in past) - 1
-            self._judge(item, past[-1], None)
+            self._judge(item, past[-1], None, 0.0)
 
     def settle(self, items: list[int]) -> None:
         """Make attempts on one batch until none of it is open. Raises ``Stop`` at a limit."""
@@ -98,22 +104,24 @@ class Caller:
         if not (items := [item for item in batch if self.is_open(item)]):
             return False
         session.spending.charge(self.name, len(items))
-        error = None
+        error, reply = None, Reply()
+        began, older = time.monotonic(), sys.exception()
         try:
             answer = self._call(items)
         except (Stop, NotNeeded):
             raise
         except Exception as raised:
-            error = raised
-            outcomes = [Outcome(raised=f"{type(error).__name__}: {error}"[:500])] * len(items)
+            error, reply = raised, reply_behind(raised, older)
+            text = f"{type(error).__name__}: {error}"[:500]
+            outcomes = [Outcome(raised=text, final=reply.is_final or None)] * len(items)
         else:
+            session.slowest = max(session.slowest, time.monotonic() - began)
             outcomes = self._outcomes(answer, len(items))
         self._record(items, outcomes)
-        asked = _pacing.retry_after(error)
-        if 0 < asked <= _pacing.LONGEST_WAIT:
-            self._pace.pause(asked)
+        if 0 < reply.wait <= _pacing.LONGEST_WAIT:
+            self._pace.pause(reply.wait)
         for item, outcome in zip(items, outcomes, strict=True):
-            self._judge(item, outcome, error, asked)
+            self._judge(item, outcome, error, reply.wait)
         return error is not None
 
     def _wait_for_turn(self) -> None:
@@ -162,8 +170,8 @@ class Caller:
         return answer
 
     def _ends_by(self, running: Future[Any], due: float) -> bool:
-        seconds = None if due == math.inf else due - time.monotonic()
-        wait([running, self._session.abandoned], seconds, FIRST_COMPLETED)
+        either = [running, self._session.abandoned]
+        wait_in_slices(lambda s: wait(either, s, FIRST_COMPLETED).done, due - time.monotonic())
         return running.done()
 
     def _timed_out(self) -> Exception:
@@ -214,9 +222,7 @@ class Caller:
         else:
             self.answers.setdefault(item, float(outcome.value))
 
-    def _judge(
-        self, item: int, outcome: Outcome, error: Exception | None, asked: float = 0.0
-    ) -> None:
+    def _judge(self, item: int, outcome: Outcome, error: Exception | None, asked: float) -> None:
         """Count an attempt, and give ``item`` up if it failed and no other may follow."""
         used = self._used[item] = self._used.get(item, 0) + 1
         if not self.is_open(item):
@@ -224,8 +230,10 @@ class Caller:
         is_last = used >= self._session.attempts or asked > _pacing.LONGEST_WAIT
         if outcome.raised is not None:
             self.raised[item] = outcome.raised
-            if is_last:
-                self.failures[item] = self._failure(item, used, error, asked)
+            if outcome.final:
+                self.was_refused = True
+            if is_last or outcome.final:
+                self.failures[item] = self._failure(item, outcome, error, asked)
         elif is_last or outcome.returned not in _NO_ANSWER:
             self.failures[item] = ValueError(self._complaint(item, outcome))
 
@@ -244,11 +252,19 @@ class Caller:
             f"Mend the scorer, or {advice}."
         )
 
-    def _failure(self, item: int, used: int, error: Exception | None, asked: float) -> ScorerError:
+    def _failure(
+        self, item: int, outcome: Outcome, error: Exception | None, asked: float
+    ) -> ScorerError:
+        used = self._used[item]
         advice = "Allow more retries=, or run the race again when the cause is gone."
         if asked > _pacing.LONGEST_WAIT:
             advice = (
                 f"Its service asks for a wait of {asked:,.0f} seconds: run the race again then."
+            )
+        elif outcome.final:
+            advice = (
+                "Its service refuses the call, so a retry cannot help. Mend the cause, such as the "
+                "key, the account or the request, and run the race again."
             )
         elif "event loop" in self.raised[item].lower():
             advice = "For a client opened on your own loop, await urace.race_items_async."

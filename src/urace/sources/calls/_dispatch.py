@@ -16,9 +16,9 @@ from urace.sources._protocol import Stop
 from urace.sources.calls._caller import Caller, NotNeeded
 from urace.sources.calls._scorer import is_async
 from urace.sources.calls._session import GRACE, Session
+from urace.sources.calls._workers import POLL_SECONDS
 
 _ASYNC_CALLS = 8
-_POLL_SECONDS = 0.05
 
 
 class Task(NamedTuple):
@@ -57,6 +57,7 @@ class Dispatcher:
         self.jobs = jobs or sum(lane.room for lane in self._lanes)
         self.abandoned = 0
         self._flying: dict[Future[None], Task] = {}
+        self._due: set[tuple[Caller, int]] = set()  # what the current block still lacks
         self._landed: SimpleQueue[Future[None]] = SimpleQueue()
 
     def settle(self, callers: list[Caller], items: list[int], ahead: Sequence[int]) -> None:
@@ -67,26 +68,26 @@ class Dispatcher:
         for item in items:
             for caller in callers:
                 caller.recall(item)
-        due = {(caller, item) for caller in callers for item in items}
+        self._due = {(caller, item) for caller in callers for item in items}
         for caller in callers:
-            self._check(Task(0, caller, items), due)
-        if not due:
+            self._check(Task(0, caller, items))
+        if not self._due:
             return
         tasks = self._plan(callers, items, ahead)
         if self._session.is_inline:
             for task in tasks:
                 if task.place < len(items):
                     task.caller.settle(task.items)
-                    self._check(task, due)
+                    self._check(task)
             return
         for lane in self._lanes:
             lane.waiting = deque(task for task in tasks if self._lane_of[task.caller] is lane)
-        while due:
+        while self._due:
             self._launch(len(items))
             task, error = self._next_landed(self._session.deadline)
             if error is not None and not isinstance(error, NotNeeded):
                 raise error
-            if left := self._check(task, due):  # it gave up while its scorer was paused
+            if left := self._check(task):  # it gave up while its scorer was paused
                 self._lane_of[task.caller].waiting.appendleft(Task(0, task.caller, left))
 
     def _plan(self, callers: list[Caller], items: list[int], ahead: Sequence[int]) -> list[Task]:
@@ -129,14 +130,14 @@ class Dispatcher:
             if time.monotonic() >= deadline:
                 raise Stop("time")
             with suppress(Empty):
-                future = self._landed.get(timeout=_POLL_SECONDS)
+                future = self._landed.get(timeout=POLL_SECONDS)
                 task = self._flying.pop(future)
                 self._lane_of[task.caller].room += 1
                 return task, future.exception()
 
-    def _check(self, task: Task, due: set[tuple[Caller, int]]) -> list[int]:
-        """Strike what is settled from ``due``, and return the task's items that are still there."""
-        caller = task.caller
+    def _check(self, task: Task) -> list[int]:
+        """Strike off what is settled, and return the task's items that are still due."""
+        caller, due = task.caller, self._due
         for item in task.items:
             if (caller, item) in due and not caller.is_open(item):
                 due.remove((caller, item))
@@ -148,22 +149,25 @@ class Dispatcher:
     def close(self, is_interrupted: bool) -> None:
         """Start no more calls, and wait for those in flight: they are paid for.
 
-        After Ctrl-C, or once the time is up, the wait is short.
+        After Ctrl-C, or once the time is up, the wait is short. A call that was only made ahead
+        is taken to hang once it has had twice as long as the slowest that answered.
         """
-        session = self._session
+        session, now = self._session, time.monotonic()
         session.halted.set()
-        deadline = min(time.monotonic() if is_interrupted else math.inf, session.deadline) + GRACE
+        deadline = min(now if is_interrupted else math.inf, session.deadline) + GRACE
         try:
             with suppress(Stop):
-                while self._unanswered():
-                    self._next_landed(deadline)
+                while unanswered := self._unanswered():
+                    patience = math.inf if unanswered & self._due else 2 * session.slowest + GRACE
+                    self._next_landed(min(deadline, now + patience))
         finally:
-            self.abandoned = self._unanswered()
+            self.abandoned = len(self._unanswered())
             session.abandoned.set_result(None)
             session.threads.close()
 
-    def _unanswered(self) -> int:
-        return sum(len(task.items) for future, task in self._flying.items() if not future.done())
+    def _unanswered(self) -> set[tuple[Caller, int]]:
+        tasks = (task for future, task in self._flying.items() if not future.done())
+        return {(task.caller, item) for task in tasks for item in task.items}
 
 
 def _checked_jobs(n_jobs: Any) -> int:

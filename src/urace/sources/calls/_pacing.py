@@ -3,6 +3,7 @@
 import math
 import threading
 import time
+from datetime import UTC
 from email.utils import parsedate_to_datetime
 from functools import cache
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import tenacity
 
 from urace.sources.calls._scorer import Scorer
+from urace.sources.calls._workers import wait_in_slices
 
 LONGEST_WAIT = 600.0  # a service that asks for more than this is out, not busy
 
@@ -24,37 +26,32 @@ class Clock:
         return time.monotonic()
 
     def sleep(self, seconds: float, unless: threading.Event) -> None:
-        unless.wait(seconds)
+        wait_in_slices(unless.wait, seconds)
 
 
 CLOCK = Clock()
 
 
-def retry_after(error: BaseException | None) -> float:
-    """The seconds that the HTTP response behind ``error`` asks its client to wait, or 0."""
-    seen = set()
-    while error is not None and id(error) not in seen:
-        for holder in (getattr(error, "response", None), error):
-            if hasattr(headers := getattr(holder, "headers", None), "items"):
-                return _seconds({str(name).lower(): text for name, text in headers.items()})  # type: ignore[union-attr]
-        seen.add(id(error))
-        error = error.__cause__
-    return 0.0
-
-
-def _seconds(headers: dict[str, Any]) -> float:
+def seconds_asked(headers: dict[str, Any]) -> float:
+    """The wait that HTTP headers ask for, or 0. Their names are in lower case."""
     for read in (
         lambda: float(headers["retry-after-ms"]) / 1000,
         lambda: float(headers["retry-after"]),
-        lambda: parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time(),
+        lambda: _seconds_until(headers["retry-after"]),
     ):
         try:
             seconds = read()
-        except (KeyError, TypeError, ValueError):
+        except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
             continue
         if math.isfinite(seconds):
             return max(seconds, 0.0)
     return 0.0
+
+
+def _seconds_until(date: str) -> float:
+    """An HTTP date is in UTC, also in the form that names no zone."""
+    moment = parsedate_to_datetime(date)
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - time.time()
 
 
 _WINDOWS_LOCK = threading.Lock()  # their storage starts a timer in a way that threads can race on

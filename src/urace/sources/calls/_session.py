@@ -24,6 +24,7 @@ class Session:
     attempts : how many an item gets
     worst : the value of an item whose attempts all raise, if that is not to stop the race
     is_inline : whether calls are made one at a time, on the thread of the race itself
+    slowest : the most seconds that a call has taken to answer
     halted : set once no more calls may start
     cancelled : set it, from any thread, to stop the race as Ctrl-C would
     abandoned : done once nobody waits for the calls in flight
@@ -40,6 +41,7 @@ class Session:
     journal: Journal | None = None
     deadline: float = math.inf
     is_inline: bool = False
+    slowest: float = 0.0
     threads: Threads = field(default_factory=Threads)
     halted: threading.Event = field(default_factory=threading.Event)
     abandoned: Future[None] = field(default_factory=Future)

@@ -129,7 +129,7 @@ class CallSource(Source):
             notes.append(str(self.outage))
         if abandoned := self._dispatcher.abandoned:
             notes.append(
-                f"The race left {say.counted(abandoned, 'call')} unanswered, which a rerun will "
+                f"The race left {say.counted(abandoned, 'call')} unanswered, which a rerun may "
                 "make again."
             )
         account = account._replace(
@@ -146,5 +146,7 @@ class CallSource(Source):
             f"{len(failed):,} calls failed, and were given the worst value. They were of "
             f"{say.listed(sorted({name for name, _ in failed}))}; one raised {failed[min(failed)]}"
         ).rstrip(".")
-        again = " The journal keeps failures too: to try them again, raise retries or use 'stop'."
+        was_refused = any(caller.was_refused for caller in self._callers)
+        means = "use on_error='stop'" if was_refused else "raise retries or use 'stop'"
+        again = f" The journal keeps failures too: to try them again, {means}."
         return f"{note}.{again if self._session.journal else ''}"

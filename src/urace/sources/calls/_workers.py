@@ -5,6 +5,7 @@ import contextvars
 import os
 import signal
 import threading
+import time
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
@@ -13,6 +14,19 @@ from queue import SimpleQueue
 from typing import Any
 
 from urace.sources._protocol import Stop
+
+POLL_SECONDS = 0.05
+
+
+def wait_in_slices(wait: Callable[[float], Any], seconds: float) -> None:
+    """Call ``wait`` with short timeouts, until it returns something true or the time is up.
+
+    On Windows, Ctrl-C does not end a wait on a lock or an event: it is noticed only afterwards.
+    """
+    end = time.monotonic() + seconds
+    while (left := end - time.monotonic()) > 0:
+        if wait(min(left, POLL_SECONDS)):
+            return
 
 
 class Threads:
