@@ -7,7 +7,7 @@ import numpy as np
 
 from urace.race._account import Account
 from urace.race._controller import Controller
-from urace.race._dependence import check_rows, check_tails
+from urace.race._dependence import check_clip, check_rows, check_tails
 from urace.results._race import History, RaceResult, Standing
 
 _TAIL_ROWS = 8192
@@ -45,6 +45,7 @@ def result_of(race: Controller, account: Account) -> RaceResult:
     available = account.available or race.settings.n or account.rows(race.rows)
     warnings, drifts = check_rows(race, account, standings, [names[index] for index in tied])
     warnings += check_tails(race, [*survivors, *dropped][:2])
+    warnings += check_clip(race, [*survivors, *dropped])
     if survivors and (rows := race.shared_rows(survivors, _TAIL_ROWS // 4)):
         warnings += race.measure.doubts(rows, [names[index] for index in survivors])
     decisions = race.goal.decisions(race.lineup)
@@ -52,6 +53,7 @@ def result_of(race: Controller, account: Account) -> RaceResult:
         # Programs act on decisions without reading the verdict, so a void one must not stand.
         decisions, chosen = dict.fromkeys(decisions, "open"), None
         standings = tuple(replace(entry, status="alive", dropped_by=None) for entry in standings)
+    assumed = account.assumed_max_weight if race.traits.proved else None
     bounded = ("With bounded memory, an estimate is a mean over closed blocks.",)
     return RaceResult(
         winner=None if winner is None else names[winner],
@@ -73,7 +75,8 @@ def result_of(race: Controller, account: Account) -> RaceResult:
         failed_calls=account.failed_calls,
         drifts=drifts,
         unit=account.unit,
-        guaranteed=race.traits.proved and not (account.failed_calls or drifts),
+        guaranteed=race.traits.proved and not (account.failed_calls or drifts or assumed),
+        assumed_max_weight=assumed,
         selected=None if chosen is None else tuple(names[index] for index in chosen),
         decisions=decisions,
         cost=account.cost,

@@ -24,7 +24,9 @@ from urace.metrics import (
     Metric,
     is_proved,
     resolve_metric,
+    weighing,
 )
+from urace.metrics._clip import UNCLIPPED, clipped_rows, leader_changes
 from urace.metrics._dependence import (
     IS_DEPENDENT,
     clearly_dependent,
@@ -51,7 +53,7 @@ def chosen_measure(
         bounds = None if bounds is UNIT and method == "normal" else bounds
         higher = greater_is_better is None or bool(greater_is_better)
         return resolve_metric(Metric(None, bounds, greater_is_better=higher))
-    if greater_is_better is not None or bounds is not UNIT:
+    if greater_is_better is not None or not np.array_equal(bounds, UNIT):
         raise ValueError(
             "greater_is_better= and bounds= describe values that are already computed, and go "
             "with y=None and no metric. A metric has its own: leave them out."
@@ -75,8 +77,9 @@ class Inputs:
         y: Any,
         columns: Mapping[str, Any],
         measure: Measure,
-        pos_label: Any,
+        classes: Classes,
         sample_weight: Any,
+        max_weight: float | None,
         groups: Any,
         pooled: bool,
     ) -> None:
@@ -88,8 +91,8 @@ class Inputs:
                     f"{name!r} is a model, but this takes predictions. Pass those, or give the "
                     "models to run_race with X=."
                 )
-        targets, classes = measure.targets(y, Classes(pos_label))
-        measure, weights = measure.suited_to(classes), as_weights(sample_weight)
+        targets, classes = measure.targets(y, classes)
+        measure, weights = measure.suited_to(classes), as_weights(sample_weight, max_weight)
         codes = None if groups is None else group_codes(groups)
         sized = {
             n: c for n, c in columns.items() if isinstance(c, Sized) and not isinstance(c, Mapping)
@@ -120,29 +123,43 @@ class Inputs:
         self.notes = measure.notes + (() if measure.needs_labels else _not_results(columns))
         self._names = list(columns)
         self._columns = [targets, *(sized.values() if measure.needs_labels else [])]
-        weights = measure.effective_weights(targets, weights)
+        weights, self._max_weight, self._assumed_max_weight = weighing(
+            measure, targets, weights, max_weight, grouped=codes is not None
+        )
         self.groups: int | None = None
         rows = Batch(ids, targets, stacked, weights)
         self.notes += measure.doubts(rows, self._names)
         measure = measure.for_one_look(rows)
+        counted: slice | np.ndarray = slice(None)
+        has_clipped_rows = clipped_rows(measure, rows).any()
         if codes is not None:
-            rows = self._grouped(measure, rows, codes)
-            measure = measure if pooled else MeanOverGroups(measure)
-        self.measure, self.batch = measure, measure.batch(*rows)
+            counted, codes = self._grouped(measure, rows, codes)
+            rows = rows._replace(groups=codes).take(counted)
+        by_groups = codes is not None and not pooled
+        self.measure = MeanOverGroups(measure) if by_groups else measure
+        self.batch = self.measure.batch(*rows)
         self.rows: int = rows.rows
         self.labels: Any = rows.y
+        if has_clipped_rows:
+            losses = np.stack([UNCLIPPED.values(targets, columns[n], classes, n) for n in columns])
+            full = MeanOverGroups(UNCLIPPED) if by_groups else UNCLIPPED
+            unclipped = full.value(full.batch(*rows._replace(values=losses[:, counted])))
+            self.notes += leader_changes(self._names, self.measure.value(self.batch), unclipped)
 
-    def _grouped(self, measure: Measure, rows: Batch, codes: np.ndarray) -> Batch:
-        """The rows of the groups that count, group by group."""
+    def _grouped(
+        self, measure: Measure, rows: Batch, codes: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The rows of the groups that count, group by group; and each row's new group number."""
         if self.pooled:
             usable = np.bincount(codes, rows.weights) > 0
         else:
             usable = measure.usable_groups(rows.y, rows.weights, codes)
+            usable &= ~measure.undefined_groups(rows, codes).any(axis=0)
         self.groups = int(usable.sum())
         if not self.pooled and (skipped := len(usable) - self.groups):
             cause = (
                 f"{skipped:,} of the {len(usable):,} groups have no {measure.name} of their own, "
-                "since they hold one class only or have no weight"
+                "as where they hold one class only or have no weight"
             )
             if skipped > self.groups:
                 raise ValueError(f"{cause}. Pass pooled=True for the metric over all the rows.")
@@ -156,7 +173,7 @@ class Inputs:
                 "counts once. Pass pooled=True to weigh the groups.",
             )
         order = codes.argsort(kind="stable")
-        return rows._replace(groups=(usable.cumsum() - 1)[codes]).take(order[usable[codes[order]]])
+        return order[usable[codes[order]]], (usable.cumsum() - 1)[codes]
 
     def method(self, name: str) -> Method:
         """The method that a user named, at work on the batch."""
@@ -182,6 +199,8 @@ class Inputs:
                 f"Method 'betting' has no proof for {case}. Use method='normal', which is "
                 "approximate."
             )
+        if name == "betting":
+            return Betting(measure, self.batch, self._max_weight)
         return METHODS[name](measure, self.batch)
 
     def facts(self, method: Method, ids: list[int]) -> dict[str, Any]:
@@ -189,9 +208,11 @@ class Inputs:
         cautions = (
             method.cautions(dict(zip(ids, (1.0, -1.0), strict=False))) if ids else method.notes
         )
+        assumed = self._assumed_max_weight if method.guaranteed else None
         return {
             "method": method.name,
-            "guaranteed": method.guaranteed,
+            "guaranteed": method.guaranteed and assumed is None,
+            **({} if assumed is None else {"assumed_max_weight": assumed}),
             "groups": self.groups,
             "pooled": self.pooled,
             "weighted": self.weighted,
