@@ -17,6 +17,7 @@ from sklearn.preprocessing import StandardScaler
 from urace import RaceSearchCV
 from urace.search import _evidence
 from urace.search._evidence import Scoring
+from urace.search._recorder import Recorder
 from urace.search._sketch import variance
 
 X, y = make_classification(120, 6, random_state=0)
@@ -28,11 +29,17 @@ LABEL_METRICS = [None, "accuracy", "balanced_accuracy", "neg_log_loss"]
 ERRORS = [f"neg_{name}_error" for name in ("mean_squared", "mean_absolute")]
 
 
+def scored(scoring, model, data, params):
+    recorder = Recorder(model, data[0])
+    score = scoring.scorer(recorder if scoring.only_predicts else model, *data, **params)
+    return score, scoring.evidence(score, recorder, data, params)
+
+
 def evidence(model, scoring, data, **params):
     model.fit(*data)
     scorer = check_scoring(model, scoring)
     before = list(vars(model))
-    score, rows, _ = Scoring(scorer).with_evidence(model, data, params)
+    score, rows = scored(Scoring(scorer), model, data, params)
     assert list(vars(model)) == before
     assert score == scorer(model, *data, **params)
     return rows
@@ -111,14 +118,14 @@ def test_a_score_that_does_not_follow_from_the_rows_has_no_evidence():
     ticks = itertools.count()
     assert evidence(GaussianNB(), lambda model, X, y: model.var_.sum(), (X, y)) is None
     drifting = Scoring(lambda model, X, y: next(ticks))
-    assert drifting.with_evidence(GaussianNB().fit(X, y), (X, y), {})[:2] == (0, None)
+    assert scored(drifting, GaussianNB().fit(X, y), (X, y), {}) == (0, None)
 
 
 def test_a_slow_scorer_is_not_called_twenty_times(monkeypatch):
     calls = []
     monkeypatch.setattr(_evidence, "time", SimpleNamespace(perf_counter=lambda: len(calls)))
     slow = Scoring(lambda model, X, y: calls.append(1) or model.score(X, y))
-    assert slow.with_evidence(GaussianNB().fit(X, y), (X, y), {})[1] is None
+    assert scored(slow, GaussianNB().fit(X, y), (X, y), {})[1] is None
     assert len(calls) == 4
 
 

@@ -12,8 +12,10 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_classification, make_regression
 from sklearn.decomposition import PCA
+from sklearn.experimental import enable_iterative_imputer  # noqa: F401
+from sklearn.impute import IterativeImputer
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.metrics import get_scorer
+from sklearn.metrics import check_scoring, get_scorer
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler, TargetEncoder
@@ -25,6 +27,7 @@ TWO = make_classification(120, 6, n_informative=4, weights=[0.7], flip_y=0.1, ra
 THREE = make_classification(120, 6, n_informative=4, n_classes=3, random_state=0)
 REAL = make_regression(120, 6, noise=20, random_state=0)
 WEIGHTS = 1 + np.arange(120) % 3
+HALVES = np.arange(60), np.arange(60, 120)
 QUIET = {
     "lightgbm": {"verbose": -1, "n_jobs": 1, "min_child_samples": 5, "subsample_freq": 1},
     "xgboost": {"n_jobs": 1, "max_depth": 3},
@@ -84,7 +87,7 @@ def test_fewer_rounds_are_read_from_the_largest_fit(path, rounds, params, task):
         ("lightgbm.LGBMRegressor", {"boosting_type": "dart", "skip_drop": 0}, None, 0),
         ("lightgbm.LGBMRegressor", {"boosting": "dart", "skip_drop": 0}, None, 0),
         ("lightgbm.LGBMRegressor", {"num_iterations": 5}, None, 0),
-        ("lightgbm.LGBMRegressor", {"min_split_gain": 3e4}, None, 2),
+        ("lightgbm.LGBMRegressor", {"min_split_gain": 1e5}, None, 0),
         ("xgboost.XGBRegressor", {"booster": "dart", "rate_drop": 0.5}, None, 0),
         ("xgboost.XGBRegressor", {"booster": "gblinear"}, None, 0),
         ("xgboost.XGBRegressor", {"num_parallel_tree": 2, "subsample": 0.5}, None, 2),
@@ -108,6 +111,39 @@ def test_rounds_are_shared_only_where_the_model_is_the_same(path, params, grid, 
     assert search.race_.fits_shared == shared
 
 
+def test_lightgbm_rounds_that_keep_no_tree_are_not_counted_as_trees():
+    model = model_of("lightgbm.LGBMClassifier", subsample=0.5).set_params(min_child_samples=50)
+    data = make_classification(400, 6, random_state=0)
+    assert_exact(model, {"n_estimators": [5, 20, 80]}, data, scoring="neg_log_loss", cv=KFold(2))
+
+
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"grow_policy": "Lossguide"},
+        {"text_features": ["words"], "dictionaries": ["Word:occurrence_lower_bound=1"]},
+        {"diffusion_temperature": 100},
+        {"eval_fraction": 0.3, "l2_leaf_reg": 0.1},
+    ],
+    ids=lambda params: next(iter(params)),
+)
+@pytest.mark.parametrize("error_score", ["raise", np.nan])
+def test_a_catboost_model_that_cannot_be_cut_is_fitted_alone(params, error_score):
+    frame = pd.DataFrame(TWO[0], columns=list("abcdef"))
+    if "text_features" in params:
+        frame["words"] = np.where(TWO[1], "good fine day", "bad poor day")
+    model = model_of("catboost.CatBoostClassifier", learning_rate=0.9)
+    grid = {"iterations": [3, 5, 8, 30]} | {name: [value] for name, value in params.items()}
+    options = {"scoring": "neg_log_loss", "error_score": error_score, "cv": [HALVES]}
+    assert_exact(model, grid, (frame, TWO[1]), **options)
+
+
+def test_a_cut_that_fails_costs_only_time(monkeypatch):
+    monkeypatch.setattr(pytest.importorskip("catboost").CatBoost, "shrink", None)
+    model = model_of("catboost.CatBoostRegressor", learning_rate=0.1)
+    assert not assert_exact(model, {"iterations": [1, 2, 3]}, REAL).race_.fits_shared
+
+
 def test_catboost_with_categories_is_exact():
     frame = pd.DataFrame(TWO[0][:, :3]).assign(
         a=(TWO[0][:, 3] * 2).astype(int), b=np.arange(120) % 7
@@ -128,6 +164,8 @@ def test_a_schedule_a_subclass_and_a_users_scorer_get_separate_fits():
     assert not assert_exact(own(random_state=0), grid, REAL).race_.fits_shared
     by_size = {"scoring": lambda model, X, y: model.booster_.num_trees()}
     assert_exact(model_of("lightgbm.LGBMRegressor"), grid, REAL, **by_size)
+    bundled = check_scoring(scoring={"size": by_size["scoring"]})
+    assert_exact(model_of("lightgbm.LGBMRegressor"), grid, REAL, scoring=bundled)
 
 
 def test_the_pick_is_an_ordinary_fit_and_sharing_changes_no_race():
@@ -202,6 +240,31 @@ def test_what_is_kept_stays_within_the_working_memory(monkeypatch, room):
         assert_exact(SHIFTS, BY, REAL, return_train_score=False)
     assert max(held) <= room * 2**20
     assert (max(held) > 0) == (room > 0.01)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"scoring": ["roc_auc", "accuracy", "neg_log_loss"], "return_train_score": False},
+        {"scoring": "neg_log_loss"},
+        {"scoring": "neg_log_loss", "return_train_score": False},
+        {"scoring": None},
+        {"scoring": lambda model, X, y: model.predict_proba(X)[:, 1] @ y},
+    ],
+)
+@pytest.mark.parametrize("whole", [False, True])
+def test_a_step_that_draws_as_it_transforms_is_exact(options, whole):
+    X = np.where(np.random.default_rng(0).random((120, 3)) < 0.3, np.nan, TWO[0][:, :3])
+    impute = IterativeImputer(sample_posterior=True, max_iter=1, random_state=0)
+    boost = ensemble.GradientBoostingClassifier(learning_rate=0.5, random_state=0)
+    model = Pipeline([("impute", impute), ("boost", boost)], verbose=whole)
+    options = {"cv": [HALVES], "return_train_score": True, "refit": False} | options
+    grid = {"boost__n_estimators": [2, 4]}
+    theirs = GridSearchCV(model, grid, **options).fit(X, TWO[1]).cv_results_
+    # With a journal it gathers each row's evidence, as in a race.
+    ours = RaceSearchCV(model, grid, journal="journal", **options).fit(X, TWO[1]).cv_results_
+    for key in (key for key in theirs if key.startswith("split")):
+        np.testing.assert_array_equal(ours[key], theirs[key], err_msg=key)
 
 
 def test_a_step_whose_fit_transform_differs_from_transform_is_exact():

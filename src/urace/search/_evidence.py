@@ -58,18 +58,23 @@ class Scoring(NamedTuple):
     def only_predicts(self) -> bool:
         """Whether the scorers are all scikit-learn's. A user's may look at anything in a model."""
         scorers = [self.scorer] if self.parts is None else self.parts.values()
-        return all(type(scorer).__module__.startswith("sklearn.") for scorer in scorers)
+        return all(
+            type(scorer).__module__.startswith("sklearn.") and not hasattr(scorer, "_scorers")
+            for scorer in scorers  # one that bundles others, from check_scoring, may hold a user's
+        )
 
-    def with_evidence(
-        self, model: Any, data: tuple[Any, ...], params: dict[str, Any], fit_time: float = 0.0
-    ) -> tuple[Any, np.ndarray | None, float]:
-        """What the scorer returns, a sketch of the raced score's influences, and the scorer's time.
+    def evidence(
+        self,
+        scores: Any,
+        recorder: Recorder,
+        data: tuple[Any, ...],
+        params: dict[str, Any],
+        fit_time: float = 0.0,
+    ) -> np.ndarray | None:
+        """A sketch of the raced score's influences, or None where it cannot be traced to the rows.
 
-        The sketch is None where the score cannot be traced to the rows.
+        ``scores`` is what the scorer returned. If it ``only_predicts``, it was given ``recorder``.
         """
-        recorder, start = Recorder(model, data[0]), time.perf_counter()
-        scores = self.scorer(recorder if self.only_predicts else model, *data, **params)
-        seconds = time.perf_counter() - start
         raced = (self.parts or {}).get(self.metric or "", self.scorer)
 
         def rescore(stand_in: Recorder, rows: tuple[Any, ...], options: dict[str, Any]) -> float:
@@ -84,8 +89,8 @@ class Scoring(NamedTuple):
             influence = _by_formula(raced, recorder, data, params, score)
             if influence is None:
                 influence = _by_jackknife(rescore, recorder, data, params, fit_time)
-            return scores, sketch(influence), seconds
-        return scores, None, seconds
+            return sketch(influence)
+        return None
 
 
 def _own_params(
@@ -113,6 +118,9 @@ def _by_formula(
     name = default if function is None else getattr(function, "__name__", "")
     if len(data) < 2 or not Scoring(scorer).only_predicts:
         return None
+    if function is None:  # it is probably the accuracy or R², even if it did not ask the recorder
+        with suppress(Exception):
+            recorder.predict(data[0])
     weights = params.get("sample_weight")
     weights = None if weights is None else np.asarray(weights, np.float64)
     for measure in map(resolve_metric, _METRICS.get(name, ())):

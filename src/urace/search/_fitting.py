@@ -14,7 +14,8 @@ from sklearn.base import clone
 
 from urace.search._callbacks import Listeners
 from urace.search._evidence import Scoring
-from urace.search._prefixes import Data, PrefixStore, fits_by_steps, last_step
+from urace.search._prefixes import Data, PrefixStore, fits_by_steps, is_pipeline, last_step
+from urace.search._recorder import Recorder
 from urace.search._rounds import adapter_for
 from urace.search._rows import Split, count_rows, take_data, take_rows
 
@@ -48,13 +49,20 @@ class Member(NamedTuple):
 
 
 class _Fitted(NamedTuple):
-    """A fitted model, and the estimator and data by which its test score is quickest to find."""
+    """A fitted model, or only a pipeline's last step, and the test rows as it takes them."""
 
     model: Any
-    predictor: Any
     test: Data
     own_time: float  # of the fit, apart from a shared prefix
     prefix_times: tuple[float, float] = (0.0, 0.0)
+
+    def untouched(self) -> "_Fitted":
+        """A copy of what scoring may change: the test rows, and a pipeline's first steps."""
+        model = self.model
+        if is_pipeline(model):
+            model = copy.copy(model)
+            model.steps = [*copy.deepcopy(model.steps[:-1]), model.steps[-1]]
+        return self._replace(model=model, test=copy.deepcopy(self.test))
 
 
 @dataclass(frozen=True)
@@ -93,23 +101,44 @@ class Job:
     def _outcomes(
         self, family: list[Member], fold: int, train: np.ndarray, test: np.ndarray, heard: Listeners
     ) -> Iterator[Outcome]:
+        """Shared work serves as many settings as it can. If none, the first is fitted alone."""
+        while family:
+            left = len(family)
+            with suppress(Exception):  # an error that is not the sharing's recurs in the fit alone
+                for outcome in self._shared(family, fold, train, test, heard):
+                    if outcome.score_errors:
+                        break
+                    family = family[1:]
+                    yield outcome
+            if len(family) == left:
+                yield self._alone(family[0], train, test, heard)
+                family = family[1:]
+
+    def _alone(
+        self, member: Member, train: np.ndarray, test: np.ndarray, heard: Listeners
+    ) -> Outcome:
+        fitted = self._fit_whole(member, train, test, heard)
+        return fitted if isinstance(fitted, Outcome) else self._judge(fitted, train, test)
+
+    def _shared(
+        self, family: list[Member], fold: int, train: np.ndarray, test: np.ndarray, heard: Listeners
+    ) -> Iterator[Outcome]:
+        """The outcomes of the family's first members, as far as one fit is sure to give them."""
         largest, *smaller = family
-        by_steps = self._fit_by_steps(largest, fold, train, test)
-        fitted = by_steps or self._fit_whole(largest, train, test, heard)
-        if isinstance(fitted, Outcome):  # it failed, but fewer rounds may not
-            yield fitted
-            yield from self._outcomes(smaller, fold, train, test, heard) if smaller else ()
+        fitted: _Fitted | Outcome | None = self._fit_by_steps(largest, fold, train, test)
+        if fitted is None and smaller:
+            fitted = self._fit_whole(largest, train, test, heard)
+        if not isinstance(fitted, _Fitted):
+            yield from [fitted] if fitted else []  # it failed, but fewer rounds may not
             return
+        yield self._judge(fitted.untouched(), train, test)
         ensemble = last_step(fitted.model)[1]
-        # A pipeline's first steps may overwrite the rows, and a family is scored on them again.
-        copies = bool(smaller) and fitted.predictor is not ensemble
-        yield self._judge(fitted, train, test, copies)
         adapter = adapter_for(ensemble, self.fit_params) if smaller else None
-        for member in smaller:
-            assert adapter is not None
-            adapter.cut(ensemble, member.rounds)
-            part = fitted._replace(own_time=fitted.own_time * member.rounds / largest.rounds)
-            yield self._judge(part, train, test, copies)._replace(shared=True)
+        if adapter and adapter.is_plain(ensemble, largest.rounds):
+            for member in smaller:
+                adapter.cut(ensemble, member.rounds)
+                part = fitted._replace(own_time=fitted.own_time * member.rounds / largest.rounds)
+                yield self._judge(part.untouched(), train, test)._replace(shared=True)
 
     def _fit_whole(
         self, member: Member, train: np.ndarray, test: np.ndarray, heard: Listeners
@@ -124,76 +153,78 @@ class Job:
             if self.error_score == "raise":
                 raise
             return Outcome(None, None, None, time.perf_counter() - start, 0.0, format_exc())
-        return _Fitted(model, model, unseen, time.perf_counter() - start)
+        return _Fitted(model, unseen, time.perf_counter() - start)
 
     def _fit_by_steps(
         self, member: Member, fold: int, train: np.ndarray, test: np.ndarray
     ) -> _Fitted | None:
-        """A pipeline on a shared prefix. None on any error, which a whole fit then meets."""
+        """A pipeline on a shared prefix, or None if it cannot have one."""
         if self.prefixes is None:
             return None
         model = self.model(member.params)
         if not fits_by_steps(model, bool(self.fit_params or self.score_params)):
             return None
+        # Only then does scikit-learn pass rows through the fitted steps exactly once.
+        once = self.scoring.only_predicts and not (self.scoring.parts or self.wants_train_score)
 
-        def data() -> Any:
-            return [take_data(model, self.X, self.y, rows, train) for rows in (train, test)]
+        def rows(which: np.ndarray) -> Data:
+            return take_data(model, self.X, self.y, which, train)
 
-        with suppress(Exception):
-            params: dict[str, dict[str, Any]] = {name: {} for name, _ in model.steps}
-            for key, value in take_rows(self.fit_params, count_rows(self.X), train).items():
-                step, argument = key.split("__", 1)
-                params[step][argument] = value
-            prefix = self.prefixes.prefix(model, fold, member.codes, data, params)
-            (X, *labels), unseen = copy.deepcopy((prefix.train, prefix.test))
-            (name, last), start = model.steps[-1], time.perf_counter()
-            last.fit(X, labels[0] if labels else None, **params[name])
-            seconds = time.perf_counter() - start
-            if self.scoring.only_predicts:
-                model.steps = [*prefix.steps, (name, last)]
-                return _Fitted(model, last, unseen, seconds, (prefix.fit_time, prefix.test_time))
-            model.steps = [*copy.deepcopy(prefix.steps), (name, last)]  # the scorer may change them
-            unseen = take_data(model, self.X, self.y, test, train)
-            return _Fitted(model, model, unseen, seconds, (prefix.fit_time, 0.0))
-        return None
+        params: dict[str, dict[str, Any]] = {name: {} for name, _ in model.steps}
+        for key, value in take_rows(self.fit_params, count_rows(self.X), train).items():
+            step, argument = key.split("__", 1)
+            params[step][argument] = value
+        prefix = self.prefixes.prefix(
+            model, fold, member.codes, lambda: (rows(train), rows(test) if once else None), params
+        )
+        X, *labels = copy.deepcopy(prefix.train)
+        (name, last), start = model.steps[-1], time.perf_counter()
+        last.fit(X, labels[0] if labels else None, **params[name])
+        times = time.perf_counter() - start, (prefix.fit_time, prefix.test_time)
+        if prefix.test:
+            return _Fitted(last, prefix.test, *times)
+        model.steps = [*prefix.steps, (name, last)]
+        return _Fitted(model, rows(test), *times)
 
-    def _judge(self, fitted: _Fitted, train: np.ndarray, test: np.ndarray, copies: bool) -> Outcome:
-        fit_time = fitted.own_time + fitted.prefix_times[0]
-        errors: list[str] = []
-        unseen = copy.deepcopy(fitted.test) if copies else fitted.test
-        watched = fit_time if self.wants_evidence else None
-        scores, sketch, score_time = self._score(fitted.predictor, unseen, test, errors, watched)
-        train_scores = None
+    def _judge(self, fitted: _Fitted, train: np.ndarray, test: np.ndarray) -> Outcome:
+        """Score the test rows and then the training rows, as scikit-learn does.
+
+        The evidence comes last: it may predict again, and that may change the model.
+        """
+        model, unseen, own_time, prefix_times = fitted
+        fit_time, errors = own_time + prefix_times[0], list[str]()
+        recorder, start = Recorder(model, unseen[0]), time.perf_counter()
+        params = take_rows(self.score_params, count_rows(self.X), test)
+        records = self.wants_evidence and self.scoring.only_predicts
+        scores = self._score(recorder if records else model, unseen, params, errors)
+        score_time = time.perf_counter() - start + prefix_times[1]
+        train_scores = sketch = None
         if self.wants_train_score:
-            seen = take_data(fitted.model, self.X, self.y, train, train)
-            train_scores = self._score(fitted.model, seen, train, errors, None)[0]
-        score_time += fitted.prefix_times[1]
+            seen = take_data(model, self.X, self.y, train, train)
+            own = take_rows(self.score_params, count_rows(self.X), train)
+            train_scores = self._score(model, seen, own, errors)
+        if self.wants_evidence and scores is not None:
+            sketch = self.scoring.evidence(scores, recorder, unseen, params, fit_time)
         return Outcome(scores, train_scores, sketch, fit_time, score_time, None, tuple(errors))
 
     def _score(
-        self, model: Any, data: Data, rows: np.ndarray, errors: list[str], fit_time: float | None
-    ) -> tuple[Scores | None, np.ndarray | None, float]:
-        """The scores, their sketch (which needs ``fit_time``), and the seconds of the scorer."""
+        self, model: Any, data: Data, params: dict[str, Any], errors: list[str]
+    ) -> Scores | None:
         scorer, parts, _ = self.scoring
-        params, start = take_rows(self.score_params, count_rows(self.X), rows), time.perf_counter()
         try:
-            if fit_time is None:
-                scores, sketch = scorer(model, *data, **params), None
-                seconds = time.perf_counter() - start
-            else:
-                scores, sketch, seconds = self.scoring.with_evidence(model, data, params, fit_time)
+            scores = scorer(model, *data, **params)
         except Exception:
             if self.error_score == "raise" or parts is not None:
                 raise  # the scorer of several metrics has already caught what is each metric's own
             errors.append(format_exc())
-            return None, None, time.perf_counter() - start
+            return None
         if not isinstance(scores, dict):
-            return _as_number(scores, scorer), sketch, seconds
+            return _as_number(scores, scorer)
         for name, score in scores.items():
             if parts is not None and isinstance(score, str):  # that metric's traceback
                 errors.append(score)
                 scores[name] = self.error_score
-        return {name: _as_number(score, name) for name, score in scores.items()}, sketch, seconds
+        return {name: _as_number(score, name) for name, score in scores.items()}
 
 
 def _as_number(score: Any, scorer: Any) -> float:

@@ -38,11 +38,16 @@ def fits_by_steps(model: Any, has_arguments: bool) -> bool:
 
 
 class Prefix(NamedTuple):
-    """Some first steps, fitted; what they made of a fold; and the seconds that each side took."""
+    """Some first steps, fitted; what they made of a fold; and the seconds that each side took.
+
+    To transform may change a step, as when it draws random numbers. So either the test rows pass
+    through the steps here, once, and the steps serve nothing else; or ``test`` is None, and the
+    steps stay as they were fitted.
+    """
 
     steps: list[tuple[str, Any]]
     train: Data
-    test: Data
+    test: Data | None
     fit_time: float = 0.0
     test_time: float = 0.0
 
@@ -50,7 +55,7 @@ class Prefix(NamedTuple):
         """This prefix and one more step. The step gets copies, since some overwrite their input."""
         if step is None or step == "passthrough":
             return self._replace(steps=[*self.steps, (name, step)])
-        (X, *labels), (X_test, *test_labels) = copy.deepcopy((self.train, self.test))
+        (X, *labels), test = copy.deepcopy((self.train, self.test))
         y, start = labels[0] if labels else None, time.perf_counter()
         if hasattr(step, "fit_transform"):
             X = step.fit_transform(X, y, **params)
@@ -59,10 +64,10 @@ class Prefix(NamedTuple):
         else:
             X, *labels = step.fit_resample(X, y, **params)
         fitted = time.perf_counter()
-        if not (resamples and hasattr(step, "fit_resample")):
-            X_test = step.transform(X_test)
+        if test and not (resamples and hasattr(step, "fit_resample")):
+            test = (step.transform(test[0]), *test[1:])
         times = self.fit_time + fitted - start, self.test_time + time.perf_counter() - fitted
-        return Prefix([*self.steps, (name, step)], (X, *labels), (X_test, *test_labels), *times)
+        return Prefix([*self.steps, (name, step)], (X, *labels), test, *times)
 
 
 class PrefixStore:
@@ -81,7 +86,7 @@ class PrefixStore:
         pipeline: Any,
         fold: int,
         codes: dict[str, int],
-        data: Callable[[], tuple[Data, Data]],
+        data: Callable[[], tuple[Data, Data | None]],
         params: dict[str, dict[str, Any]],
     ) -> Prefix:
         """All the steps but the last, from the longest prefix that is kept.

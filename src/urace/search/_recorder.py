@@ -2,7 +2,6 @@
 
 import copy
 import functools
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -55,7 +54,4 @@ class Recorder:
         own: Any = getattr(type(self._model), "score", None)
         if getattr(own, "__qualname__", "") in _ONLY_PREDICT:
             return own(self, X, *args, **kwargs)
-        if args and X is self._X:  # with labels, it is probably the accuracy or R² all the same
-            with suppress(Exception):
-                self.predict(X)
         return self._model.score(X, *args, **kwargs)

@@ -1,8 +1,11 @@
 """Ensembles whose first n rounds, or trees, are the very model that a fit of n would give.
 
 One adapter for each library. A class that is not listed here, a subclass too, is fitted in full.
+Parameters only tell which settings are worth fitting together. Whether a fit may be cut is read
+from the fitted model, in which the library has resolved its aliases and chosen its defaults.
 """
 
+import json
 from bisect import bisect
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -18,13 +21,16 @@ class Adapter(NamedTuple):
     ----------
     names : the parameters that can set the number of rounds
     cut : leaves a fitted model with its first n rounds only
-    allows : whether a model with these parameters (those that are not None) may be cut
+    allows : whether settings with these parameters (those that are not None) are fitted together
+    is_plain : whether a model that was fitted for n rounds added to it in each, and changed nothing
+        that was there. scikit-learn's always do, until they stop for good.
     steps : numbers of rounds from which on the library chooses other defaults
     """
 
     names: tuple[str, ...]
     cut: Callable[[Any, int], None]
     allows: Callable[[dict[str, Any]], bool] = lambda params: True
+    is_plain: Callable[[Any, int], bool] = lambda model, rounds: True
     steps: tuple[int, ...] = ()
 
     def regime(self, rounds: int) -> int:
@@ -45,6 +51,13 @@ def _lightgbm_allows(params: dict[str, Any]) -> bool:
     return kinds <= {"gbdt", "goss"} and not {*others, *({"num_tree", "num_trees"} & {*params})}
 
 
+def _lightgbm_is_plain(model: Any, rounds: int) -> bool:
+    # A round that finds no split keeps no tree, and the model does not say which round that was.
+    record = model.booster_.model_to_string(num_iteration=1).splitlines()
+    expected = {"[boosting: gbdt]", f"[num_iterations: {rounds}]"}
+    return model.booster_.current_iteration() == rounds and expected <= {*record}
+
+
 def _cut_xgboost(model: Any, rounds: int) -> None:
     model.get_booster().best_iteration = rounds - 1  # where its predictions stop
 
@@ -54,17 +67,31 @@ def _xgboost_allows(params: dict[str, Any]) -> bool:
     return params.get("booster", "gbtree") == "gbtree" and not schedules & {*params}
 
 
+def _xgboost_is_plain(model: Any, rounds: int) -> bool:
+    booster = model.get_booster()
+    used = json.loads(booster.save_config())["learner"]["gradient_booster"]
+    return (
+        booster.num_boosted_rounds() == rounds
+        and booster.attr("best_iteration") is None
+        and (used["name"], used["gbtree_train_param"]["process_type"]) == ("gbtree", "default")
+    )
+
+
 def _cut_catboost(model: Any, rounds: int) -> None:
-    model.shrink(min(rounds, model.tree_count_))
+    model.shrink(rounds)
 
 
 def _catboost_allows(params: dict[str, Any]) -> bool:
-    # Without a learning rate it derives one from the total. The others rescale or drop trees.
-    words = ("shrink", "langevin", "posterior", "monotone", "od_", "stopping", "best_model")
+    # Without a learning rate it derives one from the total. A callback may read the total too.
+    return bool({"learning_rate", "eta"} & {*params}) and "callback" not in params
+
+
+def _catboost_is_plain(model: Any, rounds: int) -> bool:
+    used = model.get_all_params()
     return (
-        bool({"learning_rate", "eta"} & {*params})
-        and params.get("task_type", "CPU") == "CPU"
-        and not any(word in name for name in params for word in words)
+        model.tree_count_ == rounds
+        and used["task_type"] == "CPU"
+        and not (used["model_shrink_rate"] or used["use_best_model"])
     )
 
 
@@ -80,12 +107,17 @@ def _cut_lists(*attributes: str) -> Callable[[Any, int], None]:
 
 _TREES = Adapter(("n_estimators",), _cut_lists("estimators_"))
 _ADAPTERS = {
-    ("lightgbm", "LGBM"): Adapter(("n_estimators",), _cut_lightgbm, _lightgbm_allows),
-    ("xgboost", "XGB"): Adapter(("n_estimators",), _cut_xgboost, _xgboost_allows),
+    ("lightgbm", "LGBM"): Adapter(
+        ("n_estimators",), _cut_lightgbm, _lightgbm_allows, _lightgbm_is_plain
+    ),
+    ("xgboost", "XGB"): Adapter(
+        ("n_estimators",), _cut_xgboost, _xgboost_allows, _xgboost_is_plain
+    ),
     ("catboost", "CatBoost"): Adapter(
         ("iterations", "n_estimators", "num_boost_round", "num_trees"),
         _cut_catboost,
         _catboost_allows,
+        _catboost_is_plain,
         steps=(200, 500),
     ),
     ("sklearn", "RandomForest"): _TREES,
