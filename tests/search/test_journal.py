@@ -2,9 +2,11 @@
 
 import json
 import os
+import runpy
 import signal
 import subprocess
 import sys
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -12,6 +14,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import sklearn
 from scipy import sparse, stats
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.frozen import FrozenEstimator
@@ -22,10 +25,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from urace import RaceSearchCV, RandomizedRaceSearchCV
-from urace.search._digest import digest
+from urace.search import _digest_1
+from urace.search._digest import Digest
 from urace.search._journal import open_journal
 
-KEPT = Path(__file__).parent / "kept" / "format-1.journal"
+KEPT = Path(__file__).parent / "kept"
 X = (np.arange(120.0) * 7 % 31)[:, None]
 y = 2 * X[:, 0] + np.arange(120) % 5
 GRID = {"slope": [1.0, 1.9, 2.0, 2.1, 2.2, 4.0]}
@@ -181,7 +185,7 @@ def test_another_search_is_refused_and_the_file_is_untouched(path, change, named
         (lambda text: "label,score\n1,0.5\n", "not the journal"),
         (lambda text: "my notes", "not the journal"),
         (lambda text: '{"urace_journal": 1}\n', "not the journal"),
-        (lambda text: text.replace('journal": 1', 'journal": 2'), "newer urace"),
+        (lambda text: text.replace('journal": 2', 'journal": 3'), "newer urace"),
         (lambda text: text.replace('"fold"', "fold", 1), "Line 2"),
     ],
 )
@@ -200,10 +204,155 @@ def test_a_journal_serves_one_search_at_a_time(path):
 
 @pytest.mark.parametrize("newline", [b"\n", b"\r\n", b"\r"])
 def test_a_journal_of_format_1_is_read(path, newline):
-    path.write_bytes(KEPT.read_bytes().replace(b"\n", newline))
+    path.write_bytes((KEPT / "format-1.journal").read_bytes().replace(b"\n", newline))
     found = search(path)
     assert not Line.fits
     assert found.race_ == search(None).race_
+
+
+def test_a_journal_of_format_1_goes_on_in_its_format(path):
+    path.write_bytes(content := (KEPT / "format-1.journal").read_bytes())
+    for new in ({2.05}, set()):
+        search(path, grid={"slope": [*GRID["slope"], 2.05]})
+        assert set(Line.fits) == new
+    assert path.read_bytes().startswith(content)
+    assert b"versions" not in path.read_bytes()
+
+
+class Lagged(Line):
+    def __init__(self, slope=1.0, memory=0, verbosity=0, shifts=None):
+        self.slope, self.memory, self.verbosity, self.shifts = slope, memory, verbosity, shifts
+
+    def predict(self, X):
+        return self.slope * np.asarray(X)[:, 0]
+
+
+FRAME = pd.DataFrame({"x": X[:, 0]})
+
+
+def own_scorer(model, X, y):
+    errors = [abs(miss) for miss in model.predict(X) - y if miss == miss]
+    return -np.quantile(errors, q=0.5) * COST
+
+
+def kept_search(path):
+    model = make_pipeline(StandardScaler(with_std=False), Lagged(shifts={"b": 1, "a": 2}))
+    frame = FRAME.assign(kind=pd.Categorical(np.arange(120) % 3)).set_axis(np.arange(120)[::-1])
+    scoring = {"own": own_scorer, "r2": "r2"}
+    return search(path, model, {"lagged__slope": [1.0, 2.0]}, (frame, y), scoring=scoring, cv=2)
+
+
+@pytest.mark.filterwarnings("ignore:The search goes on")
+def test_a_journal_of_format_2_is_read(path):
+    path.write_bytes((KEPT / "format-2.journal").read_bytes())
+    found = kept_search(path)
+    assert not Line.fits
+    assert found.race_ == kept_search(None).race_
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        ({"data": (FRAME.set_axis(FRAME.index + 1), y)}, "other data"),
+        ({"data": (FRAME.rename_axis("day"), y)}, "other data"),
+        ({"estimator": Lagged(memory=3, shifts={"a": 1, "b": 2})}, "another base"),
+        ({"estimator": Lagged(verbosity=3, shifts={"a": 1, "b": 2})}, "another base"),
+        ({"estimator": Lagged(shifts={"b": 2, "a": 1})}, "another base"),
+    ],
+)
+def test_an_index_an_own_parameter_and_a_dicts_order_are_part_of_a_search(path, change, named):
+    first = {"estimator": Lagged(shifts={"a": 1, "b": 2}), "data": (FRAME, y)}
+    search(path, **first)
+    with pytest.raises(ValueError, match=named):
+        search(path, **first | change)
+
+
+def test_a_pipelines_cache_and_the_order_of_metrics_are_not(path, tmp_path):
+    metrics = {"a": "r2", "b": "neg_mean_absolute_error"}
+    for memory, order in [(None, "ab"), (str(tmp_path), "ba")]:
+        model = make_pipeline(StandardScaler(), Line(), memory=memory)
+        search(path, model, {"line__slope": [1, 2]}, scoring={key: metrics[key] for key in order})
+    assert not Line.fits
+
+
+def test_a_librarys_new_version_only_warns(path, monkeypatch):
+    frozen = FrozenEstimator(StandardScaler().fit(X))
+    model = make_pipeline(frozen, StandardScaler(), Line())
+    search(path, model, {"line__slope": [1]}, scoring="r2")
+    usual, old = StandardScaler.__init__, sklearn.__version__
+
+    def newer(self, *, copy=True, with_mean=True, with_std=True, added="auto"):
+        usual(self, copy=copy, with_mean=with_mean, with_std=with_std)
+        self.added = added
+
+    newer.__module__ = usual.__module__
+    with monkeypatch.context() as patch:
+        patch.setattr(StandardScaler, "__init__", newer)
+        for module in (sklearn, sklearn.base):
+            patch.setattr(module, "__version__", "99.0")
+        later = make_pipeline(frozen, StandardScaler(), Line())
+        with pytest.warns(UserWarning, match=f"sklearn {old}, and this is 99.0") as caught:
+            search(path, later, {"line__slope": [1, 2]}, scoring="r2")
+    assert (set(Line.fits), caught[0].filename) == ({2}, __file__)
+    with pytest.warns(UserWarning, match=f"sklearn 99.0, and this is {old}"):
+        search(path, model, {"line__slope": [2]}, scoring="r2")
+
+
+def scorer_from(file, body, before=""):
+    file.write_text(f"{before}def scorer(model, X, y):\n    a = model.score(X, y)\n    {body}\n")
+    return runpy.run_path(str(file))["scorer"]
+
+
+def test_a_scorer_is_known_by_its_source_and_not_by_its_bytecode(path, tmp_path):
+    search(path, scoring=scorer_from(tmp_path / "a.py", "b = 1; return a - b"))
+    same = scorer_from(tmp_path / "b.py", "b = 1; return (a-b)  # the same", before="\n\n")
+    # As another Python might compile it.
+    same.__code__ = same.__code__.replace(co_consts=(*same.__code__.co_consts, "unused"))
+    with warnings.catch_warnings(action="error"):
+        search(path, scoring=same)
+    assert not Line.fits
+    with pytest.raises(ValueError, match="another scoring"):
+        search(path, scoring=scorer_from(tmp_path / "c.py", "b = 1; return b - a"))
+
+
+def test_a_file_that_was_edited_since_its_import_is_not_taken_for_the_scorer(path, tmp_path):
+    running = scorer_from(tmp_path / "a.py", "return a")
+    edited = scorer_from(tmp_path / "a.py", "return 2 * a")
+    search(path, scoring=running)
+    with pytest.raises(ValueError, match="another scoring"):
+        search(path, scoring=edited)
+
+
+def test_a_scorer_without_a_source_goes_on_with_a_warning(path):
+    search(path, scoring=eval("lambda model, X, y: model.score(X, y) + 1"))
+    with pytest.warns(UserWarning, match="source of the function <lambda> was not found"):
+        search(path, scoring=eval("lambda model, X, y: model.score(X, y) + 1"))
+    assert not Line.fits
+    with pytest.raises(ValueError, match="another scoring"):
+        search(path, scoring=eval("lambda model, X, y: model.score(X, y) - 1"))
+
+
+def test_format_2_tells_apart_what_format_1_could_not():
+    def things():
+        days, kinds = pd.date_range("2020", periods=2, tz="UTC"), pd.Series(["a", "b"])
+        indices = [days, days.tz_convert("CET"), [[1, 2], [3, 4]], pd.cut([1, 2], 2), None]
+        with sklearn.config_context(enable_metadata_routing=True):
+            routed = [Ridge().set_fit_request(sample_weight=asks) for asks in (True, False)]
+        return [
+            *(pd.Series([1, 2], index) for index in indices),
+            *(kinds.astype(pd.CategoricalDtype(ordered=ordered)) for ordered in (True, False)),
+            *(pl.Series(["a"], dtype=pl.Enum(levels)) for levels in (["a", "b"], ["b", "a"])),
+            *(np.ma.array([1, 2], mask=[0, hidden]) for hidden in (0, 1)),
+            *(partial(own_scorer, Ridge().fit(X, target)) for target in (y, -y)),
+            *(lambda a, b: a - b, lambda a, b: b - a),
+            *routed,
+        ]
+
+    digest = Digest()
+    digests = [digest(thing) for thing in things()]
+    assert len(set(digests)) == len(digests)
+    assert digests == [digest(thing) for thing in things()]
+    assert not digest.unread
 
 
 def costing(price):
@@ -228,7 +377,11 @@ def distinct_things():
     ]
 
 
-def test_things_that_differ_have_digests_that_differ_and_that_do_not_change():
+BOTH_FORMATS = pytest.mark.parametrize("digest", [_digest_1.digest, Digest()], ids=["1", "2"])
+
+
+@BOTH_FORMATS
+def test_things_that_differ_have_digests_that_differ_and_that_do_not_change(digest):
     digests = [digest(thing) for thing in distinct_things()]
     assert len(set(digests)) == len(digests)
     assert digests == [digest(thing) for thing in distinct_things()]
@@ -240,7 +393,8 @@ def test_things_that_differ_have_digests_that_differ_and_that_do_not_change():
 COST = 3
 
 
-def test_a_function_is_known_by_the_global_numbers_that_it_reads(monkeypatch):
+@BOTH_FORMATS
+def test_a_function_is_known_by_the_global_numbers_that_it_reads(monkeypatch, digest):
     def loss(errors):
         return [COST * error for error in errors]
 

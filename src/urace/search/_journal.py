@@ -2,6 +2,7 @@
 
 import json
 import os
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,14 +11,16 @@ from typing import Any, BinaryIO
 import filelock
 import numpy as np
 
-from urace.search._digest import digest
+from urace.search import _digest_1
+from urace.search._digest import Digest, by_name
 from urace.search._fitting import Job, Outcome
+from urace.search._results import CALLER
 from urace.search._rows import Split
 from urace.search._sketch import decode, encode
 from urace.search._state import Task
 from urace.storage._lock import lock_beside
 
-FORMAT = 1
+FORMAT = 2
 _MARK = "urace_search_journal"
 _ADVICE = {
     "data": "other data, or other arguments of fit",
@@ -64,6 +67,7 @@ class Journal:
         self._lines = content[: self._whole].splitlines()
         self._header = self._read_header(content)
         self._keys: list[str] = []
+        self._news: list[dict[str, Any]] = []  # to be written before the next fit
         self.seed = self._header.get("seed", np.random.randint(2**31))  # noqa: NPY002
 
     def _read_header(self, content: bytes) -> dict[str, Any]:
@@ -73,7 +77,8 @@ class Journal:
         try:
             header = json.loads(self._lines[0])
             is_newer = header[_MARK] > FORMAT
-            if not (is_newer or isinstance(header["seed"], int)):
+            kinds = type(header.get("seed")), type(header.get("versions", {}))
+            if not (is_newer or kinds == (int, dict)):
                 raise TypeError
         except (ValueError, LookupError, TypeError):
             raise ValueError(
@@ -90,33 +95,38 @@ class Journal:
         self, job: Job, scoring: Any, splits: list[Split], settings: list[dict[str, Any]]
     ) -> dict[Task, Outcome]:
         """Check that the journal is of this search, and return what it has of these settings."""
-        digests = {
-            "data": digest([job.X, job.y, job.fit_params, job.score_params]),
-            "folds": digest([[np.asarray(rows) for rows in split] for split in splits]),
-            "scoring": digest([scoring, job.scoring.metric]),
-            "estimator": digest(job.estimator),
-        }
+        noted = Digest()
+        digest = _digest_1.digest if self._header.get(_MARK) == 1 else noted
+        scoring = by_name(scoring) if isinstance(scoring, dict) else scoring
+        try:
+            digests = {
+                "data": digest([job.X, job.y, by_name(job.fit_params), by_name(job.score_params)]),
+                "folds": digest([[np.asarray(rows) for rows in split] for split in splits]),
+                "scoring": digest([scoring, job.scoring.metric]),
+                "estimator": digest(job.estimator),
+            }
+            self._keys = [digest(by_name(setting)) for setting in settings]
+        except Exception as error:
+            raise TypeError(
+                "A journal must recognise the data, the estimator, the scorer and the settings in "
+                f"a later run, but one of them holds something that cannot be saved: {error}"
+            ) from error
         for part, difference in _ADVICE.items():
             if self._header and self._header.get(part) != digests[part]:
                 raise ValueError(
                     f"The journal {self._path} was kept for {difference}, so its scores do not "
                     "hold for this search. Give journal= a new file."
                 )
-        self._keys = [digest(setting) for setting in settings]
-        past: dict[str, dict[int, Outcome]] = {}
-        for number, line in enumerate(self._lines[1:], 2):
-            try:
-                if line.strip():
-                    entry = json.loads(line)
-                    past.setdefault(entry["setting"], {})[int(entry["fold"])] = _outcome(entry)
-            except (ValueError, LookupError, TypeError):
-                raise ValueError(
-                    f"Line {number} of the journal {self._path} is damaged. Remove that line, and "
-                    "only its fit will be run again."
-                ) from None
+        past, versions = self._read_fits()
+        if past:
+            self._warn(noted, versions)
         self._file.truncate(self._whole)
         if not self._header:
-            self._append([{_MARK: FORMAT, "seed": self.seed, **digests}])
+            self._append(
+                [{_MARK: FORMAT, "seed": self.seed, **digests, "versions": noted.versions}]
+            )
+        elif digest is noted and not noted.versions.items() <= versions:
+            self._news = [{"versions": noted.versions}]
         return {
             Task(setting, fold): outcome
             for setting, key in enumerate(self._keys)
@@ -124,15 +134,52 @@ class Journal:
             if outcome.train is not None or not job.wants_train_score
         }
 
+    def _read_fits(self) -> tuple[dict[str, dict[int, Outcome]], set[tuple[str, str]]]:
+        """The outcomes by setting and fold, and each (library, version) that found some of them."""
+        past: dict[str, dict[int, Outcome]] = {}
+        versions = {*self._header.get("versions", {}).items()}
+        for number, line in enumerate(self._lines[1:], 2):
+            try:
+                if not line.strip():
+                    continue
+                if "versions" in (entry := json.loads(line)):
+                    versions |= {*dict(entry["versions"]).items()}
+                else:
+                    past.setdefault(entry["setting"], {})[int(entry["fold"])] = _outcome(entry)
+            except (ValueError, LookupError, TypeError):
+                raise ValueError(
+                    f"Line {number} of the journal {self._path} is damaged. Remove that line, and "
+                    "only its fit will be run again."
+                ) from None
+        return past, versions
+
+    def _warn(self, noted: Digest, versions: set[tuple[str, str]]) -> None:
+        """Of what may have changed the scores, though the digests agree."""
+        doubts = [
+            f"it was kept under {name} {version}, and this is {noted.versions[name]}"
+            for name, version in sorted(versions)
+            if noted.versions.get(name, version) != version
+        ]
+        doubts += [
+            f"the source of the function {name} was not found, so a change in it may go unseen"
+            for name in sorted(noted.unread)
+        ]
+        if doubts:
+            warnings.warn(
+                f"The search goes on from the journal {self._path}, but {'; '.join(doubts)}. If "
+                "that changes the scores, give journal= a new file.",
+                stacklevel=CALLER + 1,
+            )
+
     def record(self, outcomes: dict[Task, Outcome]) -> None:
         """Keep these outcomes. A failure is not kept, since its cause may pass."""
-        self._append(
-            [
-                {"setting": self._keys[setting], "fold": fold, **_entry(outcome)}
-                for (setting, fold), outcome in outcomes.items()
-                if outcome.fit_error is None and not outcome.score_errors
-            ]
-        )
+        fits = [
+            {"setting": self._keys[setting], "fold": fold, **_entry(outcome)}
+            for (setting, fold), outcome in outcomes.items()
+            if outcome.fit_error is None and not outcome.score_errors
+        ]
+        self._append([*self._news, *fits])
+        self._news = []
 
     def _append(self, entries: list[dict[str, Any]]) -> None:
         self._file.write("".join(json.dumps(entry) + "\n" for entry in entries).encode())

@@ -13,7 +13,7 @@ from urace.search._callbacks import with_callbacks
 from urace.search._fitting import Job, Outcome
 from urace.search._run import SearchRun
 
-_CALLER = 3 if with_callbacks(len) is len else 4  # the stack level of whoever called `fit`
+CALLER = 3 if with_callbacks(len) is len else 4  # the stack level of whoever called `fit`
 
 
 def warn_of_losses(run: SearchRun, results: dict[str, Any]) -> None:
@@ -31,13 +31,13 @@ def warn_of_losses(run: SearchRun, results: dict[str, Any]) -> None:
             f"{len(failures)} fits failed out of a total of {len(outcomes)}, and were given the "
             f"score {error_score}. {advice}{_tally(failures)}",
             FitFailedWarning,
-            stacklevel=_CALLER,
+            stacklevel=CALLER,
         )
     if errors := [error for outcome in outcomes for error in outcome.score_errors]:
         warnings.warn(
             f"Scoring failed {len(errors)} times, which gave the score {error_score}. "
             f"{advice}{_tally(errors)}",
-            stacklevel=_CALLER,
+            stacklevel=CALLER,
         )
     for key in results:
         if key.startswith(("split0_test_", "split0_train_")):
@@ -46,12 +46,12 @@ def warn_of_losses(run: SearchRun, results: dict[str, Any]) -> None:
             if not np.isfinite(scores[run.state.told]).all():
                 side, means = name.partition("_")[0], _partial_means(scores, run.state.told)
                 message = f"One or more of the {side} scores are non-finite: {means}"
-                warnings.warn(message, stacklevel=_CALLER)
+                warnings.warn(message, stacklevel=CALLER)
     if run.stopped == "time":
         warnings.warn(
             f"max_seconds ran out with {np.count_nonzero(run.state.folds):,} of "
             f"{len(run.settings):,} settings tried, so a better one may have been missed.",
-            stacklevel=_CALLER,
+            stacklevel=CALLER,
         )
 
 
