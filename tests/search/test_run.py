@@ -10,6 +10,7 @@ import pytest
 from sklearn.base import BaseEstimator
 from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit
 from sklearn.svm import SVC
 
 from urace import RaceSearchCV
@@ -64,7 +65,19 @@ def test_the_record_says_that_it_is_an_approximation():
     assert json.loads(json.dumps(race.to_dict(), allow_nan=False))["certified"] is False
 
 
-def test_folds_that_disagree_are_explained():
+@pytest.mark.parametrize(
+    ("cv", "groups", "shuffle"),
+    [
+        (None, None, True),
+        (KFold(5), None, True),
+        (TimeSeriesSplit(4), None, False),
+        (GroupKFold(5), np.arange(2000) // 400, False),
+        (5, np.arange(2000) // 400, False),
+        (list(KFold(5).split(range(2000))), None, False),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:The groups parameter is ignored")
+def test_folds_that_disagree_are_explained_and_only_plain_ones_may_be_shuffled(cv, groups, shuffle):
     rng = np.random.default_rng(0)
     features = rng.standard_normal((2000, 2))
     drifting = np.where(np.arange(2000) // 400 % 2, features[:, 0], features[:, 1]) > 0
@@ -77,9 +90,11 @@ def test_folds_that_disagree_are_explained():
             return X @ self.script > 0
 
     grid = {"script": [(1, 0), (0, 1), (1, 1), (-1, 0), (0, -1)]}
-    search = RaceSearchCV(Column(), grid, scoring="accuracy").fit(features, drifting)
+    search = RaceSearchCV(Column(), grid, scoring="accuracy", cv=cv)
+    search.fit(features, drifting, groups=groups)
     assert search.cv_results_["n_folds"].min() >= 3
     assert "folds disagree" in search.race_.notes[0]
+    assert ("shuffle" in str(search.race_)) == shuffle
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import numpy as np
 from joblib import effective_n_jobs
 from sklearn.base import is_classifier
 from sklearn.metrics import check_scoring
-from sklearn.model_selection import check_cv
+from sklearn.model_selection import KFold, StratifiedKFold, check_cv
 from sklearn.model_selection._search import BaseSearchCV
 from sklearn.utils import indexable
 
@@ -83,6 +83,7 @@ class RacingMixin(BaseSearchCV):
                 seed = journal.seed if journal else None
                 splits = self._splits(job, routed.splitter.split, seed)
                 run = self._plan(job, splits, seed, started)
+                run.may_shuffle = _are_plain_folds(self.cv) and params.get("groups") is None
                 if journal:
                     run.waiting = journal.begin(job, self.scoring, splits, run.settings.params)
                 replayed = set(run.waiting)
@@ -273,6 +274,11 @@ class RacingMixin(BaseSearchCV):
         self.n_splits_ = run.state.n_folds
         self.cv_results_ = results
         self.race_ = race
+
+
+def _are_plain_folds(cv: Any) -> bool:
+    splitter = check_cv(cv)
+    return type(splitter) in (KFold, StratifiedKFold) and not splitter.shuffle
 
 
 def _refit(job: Job, setting: dict[str, Any], listeners: Listeners) -> dict[str, Any]:

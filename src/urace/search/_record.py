@@ -29,7 +29,7 @@ def race_record(
     if state.leader is None:
         why_exhaustive = why_exhaustive or "no setting has finite scores"
     by_rows = any(outcome.sketch is not None for outcome in outcomes)
-    notes = [_how_raced(why_exhaustive, by_rows, inflation), _of_ranks(results)]
+    notes = [_how_raced(why_exhaustive, by_rows, inflation, run.may_shuffle), _of_ranks(results)]
     is_whole = state.leader is not None and run.stopped == "done"
     if is_whole and (edges := run.settings.edges(best)):
         notes.append(
@@ -88,7 +88,9 @@ def _plain(value: Any) -> Any:
     return value if is_plain else value_text(value)
 
 
-def _how_raced(why_exhaustive: str | None, by_rows: bool, inflation: float) -> str | None:
+def _how_raced(
+    why_exhaustive: str | None, by_rows: bool, inflation: float, may_shuffle: bool
+) -> str | None:
     if why_exhaustive:
         return f"Nothing was raced, because {why_exhaustive}."
     if not by_rows:
@@ -97,10 +99,14 @@ def _how_raced(why_exhaustive: str | None, by_rows: bool, inflation: float) -> s
             f"{TRUSTED_FOLDS} folds."
         )
     if inflation > DISAGREEMENT:
+        cause = (
+            "the rows are in some order; if that order means nothing, shuffle the folds"
+            if may_shuffle
+            else "the settings compare differently from fold to fold"
+        )
         return (
-            f"The folds disagree {inflation:.1f} times more than their rows explain, so no "
-            f"setting was dropped before {TRUSTED_FOLDS} folds. Either the fits are noisy or the "
-            "rows are in some order; if that order means nothing, shuffle the folds."
+            f"The folds disagree {inflation:.1f} times more than their rows explain, so no setting "
+            f"was dropped before {TRUSTED_FOLDS} folds. Either the fits are noisy or {cause}."
         )
     return None
 

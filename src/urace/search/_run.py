@@ -29,6 +29,7 @@ class SearchRun:
     waiting : outcomes that the state has not been told: a journal's, and those that came early
     outcomes : those that it has been told
     metrics, metric : the names, where the scorer gives several, and the one that is raced
+    may_shuffle : whether the folds are plain runs of rows, which keep no times or groups apart
     stopped : as in ``SearchResult``
     """
 
@@ -42,6 +43,7 @@ class SearchRun:
     outcomes: dict[Task, Outcome] = field(default_factory=dict)
     metrics: list[str] | None = None
     metric: str | None = None
+    may_shuffle: bool = False
     stopped: str = "done"
     _starts_until: float = -math.inf
 
