@@ -1,7 +1,9 @@
 """What ``race_`` shows: a screenful, a frame, and pictures."""
 
+import numpy as np
 import pytest
 from matplotlib.figure import Figure
+from sklearn.base import BaseEstimator
 from sklearn.datasets import make_classification
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
@@ -57,6 +59,39 @@ def test_the_legend_keeps_the_values(search):
     assert legend.get_texts()[0].get_text() == ", ".join(
         map(str, [*search.best_params_.values()][:3])
     )
+
+
+class Holder(BaseEstimator):
+    def __init__(self, value=None):
+        self.value = value
+
+    def fit(self, X, y):
+        return self
+
+    def score(self, X, y):
+        return 0.5
+
+
+@pytest.mark.parametrize(
+    ("values", "by_index"),
+    [
+        ([[f"x{i}" for i in range(30) if i != out] for out in range(10, 20)], False),
+        ([0.10000001, 0.10000002, 0.5], False),
+        (np.eye(40, dtype=int)[15:25].tolist(), True),
+        (list(np.eye(1001)[15:18]), True),
+    ],
+    ids=["columns", "close numbers", "masks", "arrays that print alike"],
+)
+def test_settings_that_look_alike_can_be_told_apart(values, by_index):
+    race = RaceSearchCV(Holder(), {"value": values}, cv=2).fit(X, y).race_
+    headings, *rows = str(race).splitlines()[2 : 3 + len(values)]
+    assert len({row[: headings.index("status")] for row in rows}) == len(values)
+    assert ("index" in headings) == by_index
+    texts = [race.plot(Figure().subplots()).get_legend().get_texts()]
+    if not isinstance(values[0], np.ndarray):
+        texts.append(race.plot_effects([Figure().subplots()])[0].get_xticklabels())
+    for labels in texts:
+        assert len({label.get_text() for label in labels}) == len(labels)
 
 
 @pytest.mark.parametrize(

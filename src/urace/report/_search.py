@@ -4,6 +4,7 @@ import math
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
+from os.path import commonprefix
 from typing import Any
 
 import numpy as np
@@ -57,7 +58,7 @@ def _headings(result: SearchResult) -> dict[str, str]:
     names = dict.fromkeys(name for setting in settings for name in setting)
     varying = [name for name in names if len({repr(s.get(name, _ABSENT)) for s in settings}) > 1]
     short = [name.rpartition("__")[2] for name in varying]
-    taken = Counter([*short, "status", "folds"])
+    taken = Counter([*short, "status", "folds", "index"])
     return {
         name: end if taken[end] == 1 else f"{name} " if name == end else name
         for name, end in zip(varying, short, strict=True)
@@ -65,16 +66,34 @@ def _headings(result: SearchResult) -> dict[str, str]:
 
 
 def _labels(result: SearchResult, entries: Sequence[SearchStanding]) -> dict[str, list[str]]:
-    """A column of values for each parameter that varies; without any, one of the names."""
+    """A column of values for each parameter that varies; without any, one of the names.
+
+    Where rows would still read alike, one more column has their places in ``cv_results_``.
+    """
     settings = [dict(entry._params) for entry in entries]
-    return {
-        heading: [_short(setting.get(name, _ABSENT)) for setting in settings]
+    columns = {
+        heading: _short([setting.get(name, _ABSENT) for setting in settings])
         for name, heading in _headings(result).items()
     } or {"setting": [entry.name for entry in entries]}
+    if len({*zip(*columns.values(), strict=True)}) < len(entries):
+        columns["index"] = [str(entry.index) for entry in entries]
+    return columns
 
 
-def _short(value: Any) -> str:
-    return canvas.shorten(value_text(value), LONGEST_VALUE)
+def _short(values: Sequence[Any]) -> list[str]:
+    """Each value in few characters. Those that would read alike show where they differ."""
+    cells = {str(value): canvas.shorten(value_text(value), LONGEST_VALUE) for value in values}
+    if len({*cells.values()}) < len(cells):
+        cells = {text: _difference(text, cells.keys() - {text}) for text in cells}
+    return [cells[str(value)] for value in values]
+
+
+def _difference(text: str, others: set[str]) -> str:
+    """The part of a long text in which it departs from the most similar of the others."""
+    at = max(len(commonprefix([text, other])) for other in others)  # noqa: RUF071
+    start = max(min(at - LONGEST_VALUE // 2, len(text) - LONGEST_VALUE), 0)
+    end = start + LONGEST_VALUE
+    return "…" * (start > 0) + text[start:end] + "…" * (end < len(text))
 
 
 def _pick(result: SearchResult) -> str:
@@ -169,16 +188,15 @@ def effects(result: SearchResult, axes: Any = None) -> list[Any]:
     scored = [entry for entry in result.standings if math.isfinite(entry.gap)]
     gaps = -np.array([entry.gap for entry in scored])
     for ax, (name, heading) in zip(axes, headings.items(), strict=True):
-        _effect(
-            canvas.new_axes(ax, 0, 0), [dict(e._params).get(name, _ABSENT) for e in scored], gaps
-        )
+        values = [dict(entry._params).get(name, _ABSENT) for entry in scored]
+        _effect(canvas.new_axes(ax, 0, 0), values, gaps, [entry.index for entry in scored])
         ax.set_xlabel(canvas.literal(heading))
         _scale_gaps(ax, gaps)
     axes[0].set_ylabel(_gap_label(result, axes[0]).replace(" (", "\n("))
     return list(axes)
 
 
-def _effect(ax: Any, values: list[Any], gaps: np.ndarray) -> None:
+def _effect(ax: Any, values: list[Any], gaps: np.ndarray, indices: list[int]) -> None:
     """One panel. The first of ``values`` is the pick's. Many numbers are taken in eight groups."""
     levels = {repr(value): value for value in values}
     ordered = sorted(levels.values(), key=lambda v: (0, v) if is_number(v) else (1, str(v)))
@@ -191,7 +209,9 @@ def _effect(ax: Any, values: list[Any], gaps: np.ndarray) -> None:
         place = {repr(value): at for at, value in enumerate(ordered)}
         x = np.array([place[repr(value)] for value in values], float)
         groups = [np.flatnonzero(x == at) for at in range(len(ordered))]
-        ticks = [canvas.literal(_short(value)) for value in ordered]
+        ticks = [canvas.literal(text) for text in _short(ordered)]
+        if len({*ticks}) < len(ticks):
+            ticks = [f"as at index {indices[group[0]]}" for group in groups]
         slanted = {"rotation": 30, "ha": "right"} if sum(map(len, ticks)) > 24 else {}
         ax.set_xticks(range(len(ordered)), ticks, **slanted)
         ax.set_xlim(-0.4, len(ordered) - 0.6)
