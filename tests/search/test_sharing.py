@@ -121,7 +121,7 @@ def test_lightgbm_rounds_that_keep_no_tree_are_not_counted_as_trees():
     "params",
     [
         {"grow_policy": "Lossguide"},
-        {"text_features": ["words"], "dictionaries": ["Word:occurrence_lower_bound=1"]},
+        {"text_features": ["words"]},
         {"diffusion_temperature": 100},
         {"eval_fraction": 0.3, "l2_leaf_reg": 0.1},
     ],
@@ -131,7 +131,7 @@ def test_lightgbm_rounds_that_keep_no_tree_are_not_counted_as_trees():
 def test_a_catboost_model_that_cannot_be_cut_is_fitted_alone(params, error_score):
     frame = pd.DataFrame(TWO[0], columns=list("abcdef"))
     if "text_features" in params:
-        frame["words"] = np.where(TWO[1], "good fine day", "bad poor day")
+        frame["words"] = np.where(TWO[1], "good fine day " * 3, "bad poor day " * 3)
     model = model_of("catboost.CatBoostClassifier", learning_rate=0.9)
     grid = {"iterations": [3, 5, 8, 30]} | {name: [value] for name, value in params.items()}
     options = {"scoring": "neg_log_loss", "error_score": error_score, "cv": [HALVES]}
