@@ -75,7 +75,7 @@ class Holder(BaseEstimator):
 @pytest.mark.parametrize(
     ("values", "by_index"),
     [
-        ([[f"x{i}" for i in range(30) if i != out] for out in range(10, 20)], False),
+        ([[f"x{i}" for i in range(30) if i != out] for out in range(10, 20)], True),
         ([0.10000001, 0.10000002, 0.5], False),
         (np.eye(40, dtype=int)[15:25].tolist(), True),
         (list(np.eye(1001)[15:18]), True),

@@ -135,7 +135,7 @@ def test_a_catboost_model_that_cannot_be_cut_is_fitted_alone(params, error_score
     model = model_of("catboost.CatBoostClassifier", learning_rate=0.9)
     grid = {"iterations": [3, 5, 8, 30]} | {name: [value] for name, value in params.items()}
     options = {"scoring": "neg_log_loss", "error_score": error_score, "cv": [HALVES]}
-    assert_exact(model, grid, (frame, TWO[1]), **options)
+    assert not assert_exact(model, grid, (frame, TWO[1]), **options).race_.fits_shared
 
 
 def test_a_cut_that_fails_costs_only_time(monkeypatch):

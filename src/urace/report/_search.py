@@ -68,14 +68,15 @@ def _headings(result: SearchResult) -> dict[str, str]:
 def _labels(result: SearchResult, entries: Sequence[SearchStanding]) -> dict[str, list[str]]:
     """A column of values for each parameter that varies; without any, one of the names.
 
-    Where rows would still read alike, one more column has their places in ``cv_results_``.
+    Where rows read alike, or show only where values differ, they get their ``cv_results_`` index.
     """
     settings = [dict(entry._params) for entry in entries]
     columns = {
         heading: _short([setting.get(name, _ABSENT) for setting in settings])
         for name, heading in _headings(result).items()
     } or {"setting": [entry.name for entry in entries]}
-    if len({*zip(*columns.values(), strict=True)}) < len(entries):
+    rows = {*zip(*columns.values(), strict=True)}
+    if len(rows) < len(entries) or any(cell.startswith("…") for row in rows for cell in row):
         columns["index"] = [str(entry.index) for entry in entries]
     return columns
 

@@ -216,10 +216,10 @@ def _of_object(value: Any) -> Any:
     if isinstance(value, PurePath):
         return ["path", str(value)]
     reduce = copyreg.dispatch_table.get(type(value))
-    saved = reduce(value) if reduce else value.__reduce_ex__(4)
+    saved: Any = reduce(value) if reduce else value.__reduce_ex__(4)
     if isinstance(saved, str):
         return [saved]
-    _, arguments, state, items, pairs, *_ = *saved, None, None, None
+    arguments, state, items, pairs = [*saved, None, None, None][1:5]
     if isinstance(state, dict):
         state = {key: state[key] for key in sorted(state, key=str) if key != "_sklearn_version"}
     return [type(value), arguments, state, list(items or ()), list(pairs or ())]

@@ -92,6 +92,8 @@ def _catboost_is_plain(model: Any, rounds: int) -> bool:
         model.tree_count_ == rounds
         and used["task_type"] == "CPU"
         and not (used["model_shrink_rate"] or used["use_best_model"])
+        # A cut may lose track of the features that it derives from these.
+        and not (model.get_text_feature_indices() or model.get_embedding_feature_indices())
     )
 
 

@@ -73,7 +73,7 @@ def _leaves(constant: Any) -> list[str]:
 
 def _defines(node: ast.AST, code: CodeType) -> bool:
     if isinstance(node, ast.FunctionDef):
-        first = min(each.lineno for each in [node, *node.decorator_list])
+        first = node.decorator_list[0].lineno if node.decorator_list else node.lineno
         return (node.name, first) == (code.co_name, code.co_firstlineno)
     if isinstance(node, ast.Lambda) and code.co_name == "<lambda>":
         # One line may hold several. The code has the place of some part of its own body.
