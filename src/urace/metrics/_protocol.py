@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -81,6 +81,13 @@ class Measure(ABC):
         counted = np.ones(len(codes)) if weights is None else weights
         needs_positive = self.binary and not self.many_classes
         return np.bincount(codes, counted * targets if needs_positive else counted) > 0
+
+    def undefined_groups(self, batch: Batch, codes: np.ndarray) -> np.ndarray:
+        """For each candidate and group, whether the metric turns out to be undefined there.
+
+        That is never so for a built-in metric, whose ``usable_groups`` knows it from the labels.
+        """
+        return np.zeros((len(batch.ids), codes.max(initial=-1) + 1), bool)
 
     @staticmethod
     def varies_within(numbers: np.ndarray, weights: Any, codes: np.ndarray) -> np.ndarray:
@@ -202,6 +209,38 @@ def is_proved(measure: Measure, weighted: bool, pooled: bool) -> bool:
         and measure.block_kind is not None
         and (not weighted or measure.block_kind is MeanBlock)
     )
+
+
+class Weighing(NamedTuple):
+    """How a sample's weights enter a bet.
+
+    Attributes
+    ----------
+    weights : the rows' weights, or None where they change nothing
+    max_weight : the limit on weights that a bet is scaled by; None if ``weights`` is
+    assumed_max_weight : the largest weight, if a proof needs ``max_weight=`` and none was given
+    """
+
+    weights: np.ndarray | None
+    max_weight: float | None = None
+    assumed_max_weight: float | None = None
+
+
+def weighing(
+    measure: Measure, targets: Any, given: Any, max_weight: float | None, *, grouped: bool
+) -> Weighing:
+    """A bet on a weighted mean needs a limit on the weights of rows seen and unseen.
+
+    No sample shows that limit, not even one whose weights are all equal.
+    """
+    if given is None:
+        return Weighing(None)
+    weights, largest = measure.effective_weights(targets, given), float(given.max())
+    needs_limit = measure.block_kind is MeanBlock and not grouped
+    if needs_limit and max_weight is not None and max_weight > largest:
+        return Weighing(given, float(max_weight))
+    assumed = largest if needs_limit and max_weight is None else None
+    return Weighing(weights, None if weights is None else largest, assumed)
 
 
 def row_weights(batch: Batch) -> np.ndarray:
