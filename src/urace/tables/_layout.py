@@ -23,6 +23,7 @@ _SUMMARY = re.compile(
     r"(grand |sub)?(totals?|sum|mean|average|avg|median|count|overall|accuracy|auc|summe"
     r"|gesamt\w*|mittelwert|moyenne|somme|totale|totaal|suma|promedio|итого|合计|合計):?"
 )
+TICKET = re.compile(r"r(\d{1,12})-[0-9a-f]{8}", re.IGNORECASE)  # marks a row of a label sheet
 _GAP_WORDS = {"na", "n/a", "nan", "null", "none", "#n/a"}
 
 
@@ -90,6 +91,10 @@ class _Sheet:
 def find_header(rows: Sequence[Sequence[str | None]]) -> Header:
     """The headings among the first rows: the fullest row of words above the first numbers."""
     sheet = _Sheet(rows)
+    if any(TICKET.fullmatch(cell) for row in sheet.rows for cell in row):
+        for at, row in enumerate(sheet.rows):
+            if {"label", "ticket"} <= set(map(folded, row)):
+                return Header(list(row), at + 1, _skipped_above(sheet, at))
     wide = [index for index in range(len(rows)) if sheet.is_wide(index)]
     full = next(index for index in wide if sheet.filled[index] >= sheet.usual)
     with_numbers = (
@@ -203,6 +208,8 @@ def _sums_up(table: Table, index: int, cells: Sequence[str]) -> bool:
 
 def _is_footer(table: Table, index: int) -> bool:
     cells = _row(table, index)
+    if any(map(TICKET.fullmatch, cells)):
+        return False
     if _sums_up(table, index, cells):
         return True
     position, opening = next((at, cell) for at, cell in enumerate(cells) if cell)
