@@ -128,6 +128,12 @@ def test_bad_input_is_an_error_and_leaves_the_race_as_it_was(label):
         (["--top", "2"], {}, "cannot change"),
         (["--ask", "50", "--show", "good"], {}, "stays off the sheet"),
         (["--ask", "50", "--out", "fine.csv"], {}, "may hold labels"),
+        (["--tell", "fine.csv", "--ask", "50", "--out", "no/new.csv"], {}, "no folder"),
+        (["--tell", "fine.csv", "--export", "fine.csv"], {}, "may hold labels"),
+        (["--export", "race.state"], {}, "may hold labels"),
+        (["--export", "all.xlsx"], {}, "writes CSV"),
+        (["--export", "new.state"], {"state": "new.state"}, "another flag"),
+        (["--ask", "50", "--out", "x.csv", "--export", "x.csv"], {}, "another flag"),
         ([], {"file": "slip.csv", "state": "new.state"}, "'a' must lie in [0, 1]"),
         (["--metric", "f1"], {"state": "new.state"}, "cannot race by 'f1'"),
     ]:
@@ -156,21 +162,132 @@ def test_probabilities_and_known_labels_give_the_race_that_python_does(label, me
     assert filled("race-1.csv")["row"].astype(int).tolist() == (rows + 2).tolist()
 
 
-def test_a_corrected_label_starts_the_race_again_from_all_the_labels(label):
-    label("--ask", "8", "--tolerance", "0.001", "--show", "text")
+def wrong(sheet, *places):
+    """The sheet, with another label in each of ``places``."""
+    other = sheet["label"].map({"cat": "dog", "dog": "none", "none": "cat"})
+    return sheet.assign(label=other.where(sheet.index.isin(places), sheet["label"]))
+
+
+def labels_of(*sheets):
+    sheet = pd.concat(sheets)
+    return dict(zip(sheet["id"].astype(int), sheet["label"], strict=True))
+
+
+def test_tickets_outlive_corrections(label):
+    label("--ask", "12", "--tolerance", "0.001")
+    first = filled("race-1.csv")
+    wrong(first, 0, 1).to_csv("slips.csv")
+    wrong(first, 1).to_csv("slip.csv")
+    first.to_csv("mended.csv")
+    label("--tell", "slips.csv", "--ask", "5")
+    (second := filled("race-2.csv")).to_csv("colleague.csv")
+    assert "add --correct. That would change 2 labels" in label("--tell", "mended.csv")[2]
+    code, _, err = label("--tell", "slip.csv", "--correct")
+    was, now = wrong(first, 0)["label"][0], first["label"][0]
+    assert (code, f"slip.csv: row 2: corrected from '{was}' to '{now}'" in err) == (0, True)
+    assert label("--tell", "colleague.csv")[0] == 0
+    code, result, err = label("--tell", "mended.csv", "--correct")
+    assert (code, result["rows"], "1 label corrected" in err) == (0, 17, True)
+    assert urace.load("race.state").labels == labels_of(first, second)
+
+
+@pytest.mark.parametrize("flags", [[], ["--correct"]])
+@pytest.mark.parametrize("is_told", [False, True])
+def test_labels_that_disagree_are_both_named(label, flags, is_told):
+    label("--ask", "6")
     sheet = filled("race-1.csv")
-    sheet.assign(
-        label=["dog" if sheet["label"][0] == "cat" else "cat", *sheet["label"][1:]]
-    ).to_csv("slip.csv")
-    sheet.to_csv("mended.csv")
-    label("--tell", "slip.csv")
-    assert "add --correct" in label("--tell", "mended.csv")[2]
-    code, result, err = label("--tell", "mended.csv", "--correct", "--ask", "5")
-    assert (code, result["rows_known"], result["settings"]["tolerance"]) == (0, 8, 0.001)
-    assert "1 label corrected" in err
-    labels = urace.load("race.state")._source.labels
-    assert (labels == Y).sum() == 8
-    assert "text" in filled("race-2.csv")
+    sheet.to_csv("ann.csv")
+    wrong(sheet, 1)[::-1].to_csv("bob.csv")
+    pd.concat([sheet, wrong(sheet, 1)]).to_csv("both.csv")
+    if is_told:
+        label("--tell", "ann.csv")
+    before = Path("race.state").read_bytes()
+    for sheets, places in [
+        (["--tell", "ann.csv", "--tell", "bob.csv"], ["ann.csv: row 3", "bob.csv: row 6"]),
+        (["--tell", "both.csv"], ["both.csv: row 3", "both.csv: row 9"]),
+    ]:
+        code, _, err = label(*sheets, *flags)
+        assert (code, [place in err for place in places]) == (2, [True, True])
+        assert "--correct" not in err
+        assert "new label" not in err
+        assert Path("race.state").read_bytes() == before
+
+
+@pytest.mark.parametrize("name", ["back.csv", "back.xlsx"])
+@pytest.mark.parametrize("text", ["Total", "mean:", "Accuracy"])
+def test_a_row_with_a_ticket_is_never_taken_for_a_total(label, name, text):
+    label("--ask", "6", "--show", "text")
+    sheet = filled("race-1.csv")
+    expected = labels_of(sheet)
+    sheet.loc[5, "text"] = text
+    sheet.loc[6] = ["", "Count", "6", ""]  # a real total
+    (sheet.to_csv if name == "back.csv" else sheet.to_excel)(
+        name, columns=[*sheet][1:], index=False
+    )
+    assert label("--tell", name)[0] == 0
+    assert urace.load("race.state").labels == expected
+
+
+@pytest.mark.parametrize(
+    "typed", [["?", "0", "1", "1"], ["", "?", "1", "0"], ["yes", "0", "1", "1"]]
+)
+def test_a_row_with_a_ticket_is_never_taken_for_headings_or_units(label, typed):
+    classes = ["0", "1", "yes"]
+    pool = POOL.replace(dict(zip(ANIMALS, classes, strict=True)))
+    pool.assign(id="case " + POOL["id"]).to_csv("pool.csv", index=False)
+    label("--ask", "4")
+    filled("race-1.csv").assign(label=typed).to_csv("back.csv", index=False)
+    assert label("--tell", "back.csv")[0] == 0
+    told = urace.load("race.state").labels.values()
+    assert sorted(each or "?" for each in told) == sorted(filter(None, typed))
+
+
+def test_a_workbook_with_a_tab_for_each_person_is_read(label):
+    label("--ask", "12", "--show", "text")
+    sheet = filled("race-1.csv")
+
+    def hand_in(bob):
+        with pd.ExcelWriter("back.xlsx", engine="xlsxwriter") as book:
+            pd.DataFrame({"label": ANIMALS, "means": "..."}).to_excel(book, sheet_name="Help")
+            sheet[:9].to_excel(book, sheet_name="Ann", index=False)
+            bob[8:][["label", "ticket"]].to_excel(book, sheet_name="Bob", index=False, startrow=2)
+            sheet[:0].to_excel(book, sheet_name="Cy", index=False)
+            wrong(sheet, 0).to_excel(book, sheet_name="Draft")
+            book.sheets["Draft"].hide()
+        return label("--tell", "back.xlsx")
+
+    code, _, err = hand_in(wrong(sheet, 8))
+    assert (code, "tab 'Bob': row 4" in err, "tab 'Ann': row 10" in err) == (2, True, True)
+    code, _, err = hand_in(sheet)
+    assert (code, "'Help' and 'Draft'" in err, "tab 'Bob': 3 new labels" in err) == (0, True, True)
+    assert urace.load("race.state").labels == labels_of(sheet)
+
+
+def test_the_export_has_every_label_and_can_be_handed_back(label):
+    classes = np.array(["-1", "+", "=x"])
+    pool = POOL.replace(dict(zip(ANIMALS, classes, strict=True)))
+    pool.assign(label=np.where(np.arange(300) < 3, classes[Y], "")).to_csv("pool.csv", index=False)
+    label("--ask", "12")
+    sheet = filled("race-1.csv", classes[Y])
+    sheet.loc[[0, 1], "label"] = "", "?"
+    sheet.to_csv("back.csv")
+    assert label("--tell", "back.csv", "--export", "race-2.csv", "--ask", "5")[0] == 0
+    expected = dict(enumerate(classes[Y[:3]])) | labels_of(sheet[1:])
+    export = pd.read_csv("race-2.csv", dtype=str)
+    as_text = {"+": "'+", "=x": "'=x"}
+    assert labels_of(export) == {row: as_text.get(each, each) for row, each in expected.items()}
+    assert "0 new labels" in label("--tell", "race-2.csv")[2]
+
+    export.loc[0, "label"] = "?"  # a label that was known from the start
+    export.to_csv("mended.csv")
+    assert label("--tell", "mended.csv", "--correct")[1]["rows_known"] == 2
+    filled("race-3.csv", classes[Y]).to_csv("back.csv")
+    assert label("--tell", "back.csv")[1]["rows_open"] == 0
+
+
+def test_an_export_with_no_labels_has_its_headings(label):
+    label("--export", "all.csv")
+    assert Path("all.csv").read_text(encoding="utf-8-sig") == "id,label,ticket\n"
 
 
 def test_a_forgotten_sheet_is_mentioned(label):

@@ -41,3 +41,19 @@ def test_a_sheet_that_was_out_is_taken():
     assert main([*LABEL, "--tell", "race-2.csv"]) == 0
     result = urace.load("race.state").result()
     assert (result.rows, result.rows_open) == (24, 0)
+
+
+def test_a_sheet_that_was_out_outlives_a_correction(capsys):
+    for name in ("race.state", "race-2.csv"):
+        shutil.copyfile(KEPT / "0.2" / name, name)
+    write_pool()
+    main([*LABEL, "--export", "all.csv"])
+    with open("all.csv", encoding="utf-8-sig", newline="") as file:
+        first = next(csv.DictReader(file))
+    Path("all.csv").write_text(f"label,ticket\n?,{first['ticket']}\n", encoding="utf-8")
+    assert main([*LABEL, "--tell", "all.csv", "--correct"]) == 0
+    assert "new chance of error" in capsys.readouterr().err
+    fill_in("race-2.csv")
+    assert main([*LABEL, "--tell", "race-2.csv"]) == 0
+    result = urace.load("race.state").result()
+    assert (result.rows, result.rows_unlabellable, result.rows_open) == (23, 1, 0)

@@ -190,6 +190,32 @@ def test_a_claim_is_shown_just_when_its_wealth_or_its_floor_allows(metric, margi
     assert missed == pytest.approx(DELTA)
 
 
+@pytest.mark.parametrize("metric", ["accuracy", "brier", "roc_auc"])
+def test_draws_made_without_a_candidate_are_no_evidence_about_it(metric):
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=3000)
+    noise = rng.normal(size=(3, 3000))
+    pool = dict(zip("abc", 1 / (1 + np.exp(np.outer([1, -3, 1], 1 - 2 * y) + noise)), strict=True))
+    race = urace.LabelRace(pool, metric=metric, goal=urace.Top(1), tolerance=0.001)
+    while len(race._source.race.live) == 3:
+        race.tell(rows := race.ask(10), y[rows])
+    assert race._source.race.alive == ["a", "c"]
+    early, later = list(race.labels), race.ask(20)
+    race.correct(early, [None] * len(early))  # which brings b back
+    assert race._source.race.alive == ["a", "b", "c"]
+    gaps = race._source.rule.gaps
+    before, counted = sums(race._source.rule), gaps.counted.copy()
+    race.tell(later, y[later])
+    for name, after in sums(race._source.rule).items():
+        step = after - before[name]
+        assert not step[:, 1].any()
+        assert step.ndim == 2 or not step[:, :, 1].any()
+    assert (gaps.stake - before["gaps"][1])[0, 2] > 0  # the others' bets go on
+    if metric != "roc_auc":  # and its labels count exactly
+        exact = totals(metric, {name: each[later] for name, each in pool.items()}, y[later])[0]
+        assert gaps.counted - counted == pytest.approx(differences(exact))
+
+
 def test_rows_are_drawn_with_the_chances_that_the_bets_assume():
     plan = urace.LabelRace(tiny_pool("brier", 2, 4), metric="brier")._source.plan()
     rng, q = np.random.default_rng(0), plan.chances

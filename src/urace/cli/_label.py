@@ -19,9 +19,10 @@ _SHEETS = {
     "--state": flag("FILE", "the race so far; made on the first run") | {"required": True},
     "--tell": flag("SHEET", "read a sheet's labels: blank for not yet, ? for never")
     | {"action": "append", "default": []},
-    "--correct": switch("let a sheet change earlier labels; the race then starts again from them"),
+    "--correct": switch("let the sheets change labels that were read before"),
     "--ask": flag("N", "write a sheet of the next N rows to label", to.whole(1)),
     "--out": flag("FILE", "the new sheet (default: beside the state, numbered)"),
+    "--export": flag("FILE", "write every label so far as a new CSV sheet"),
     "--id": flag("COL", "the column that names each row on the sheet (default: id)"),
     "--show": COLUMNS["--ignore"] | {"help": "more columns to put on the sheet"},
 }
@@ -57,6 +58,8 @@ def _run(options: Namespace) -> Answer:
     state = Path(options.state)
     if not state.parent.is_dir():
         raise OutputError(f"--state {state}: there is no folder {state.parent}.")
+    if options.correct and not options.tell:
+        tell("warning: --correct changes nothing without a sheet. Give the mended one to --tell.")
     if options.tell and not state.exists():
         raise OutputError(f"--state {state}: there is no such race, so no sheet can belong to it.")
     try:
@@ -130,22 +133,44 @@ def _same_race(race: "LabelRace", table: "Table", options: Namespace) -> "LabelR
     return race
 
 
+def _new_file(name: str, path: Path, *others: Path | None) -> Path:
+    """``path``, once it is known that a sheet can be written there at no loss."""
+    if path.exists():
+        raise OutputError(f"{name} {path} exists, and may hold labels. Name another file.")
+    if any(other and other.resolve() == path.resolve() for other in others):
+        raise OutputError(f"{name} {path} is also named by another flag. Name another file.")
+    if not path.parent.is_dir():
+        raise OutputError(f"{name} {path}: there is no folder {path.parent}.")
+    return path
+
+
 def _go_on(race: "LabelRace", table: "Table", state: Path, options: Namespace) -> Answer:
+    import numpy as np
+
     import urace
     from urace.cli._sheet import take_sheets, write_sheet
 
-    race = take_sheets(options.tell, race, options.correct)
+    report = take_sheets(options.tell, race, options.correct)
     if not (options.tell or race.done) and (waiting := len(race._source.open_rows)):
         tell(
             f"warning: {waiting:,} rows of earlier sheets have no label yet, and come first on any "
             "new sheet. A sheet that you have filled in counts only once you give it to --tell."
         )
-    rows = race.ask(options.ask) if options.ask else ()
+    rows = race.ask(options.ask) if options.ask else np.empty(0, np.int64)
+    if Path(options.export or "").suffix.lower() in (".xlsx", ".parquet", ".json", ".jsonl"):
+        raise OutputError(f"--export {options.export}: it writes CSV, so end the name in .csv.")
+    export = options.export and _new_file("--export", Path(options.export), state)
     numbered = (state.with_name(f"{state.stem}-{n}.csv") for n in range(1, 1_000_000))
-    path = Path(options.out) if options.out else next(p for p in numbered if not p.exists())
-    if len(rows) and path.exists():
-        raise OutputError(f"--out {path} exists, and may hold labels. Name another file.")
+    free = (p for p in numbered if not (p.exists() or (export and p.resolve() == export.resolve())))
+    path = Path(options.out) if options.out else next(free)
+    if len(rows):
+        _new_file("--out", path, state, export)
     urace.save(race, state)  # first, so that no sheet ever holds a row that the race has not asked
+    for line in report:
+        tell(line)
+    if export:
+        write_sheet(export, race, table, np.array(list(race.labels), np.int64))
+        tell(f"Wrote every label so far to {export} ({len(race.labels):,} rows).")
     if len(rows):
         write_sheet(path, race, table, rows)
         tell(f"Fill in the column 'label' of {path} ({len(rows):,} rows), and give it to --tell.")

@@ -7,24 +7,35 @@ tickets and the labels are read back, so a spreadsheet may do as it likes with t
 import hashlib
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from decimal import Decimal
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from urace.cli._output import tell
 from urace.report._formats import _csv_cell, as_csv
 from urace.report._words import counted, listed, quoted
-from urace.rules._outcomes import NO_LABEL
 from urace.sources._label_race import LabelRace
-from urace.sources.labels._source import UNTOLD
+from urace.tables._file import InputFile, local_file
 from urace.tables._labels import class_key
-from urace.tables._read import read_table
+from urace.tables._layout import TICKET
+from urace.tables._read import _WORKBOOKS, read_table
 from urace.tables._table import FileError, Table, about_file, folded
 
 _NEVER = "?"
-_TICKET = re.compile(r"r(\d{1,12})-[0-9a-f]{8}")
+_NO_TICKETS = (
+    "it has no column 'ticket', which ties each label to its row and race. Copy that column back "
+    "from the sheet as it was written; --ask writes the open rows again."
+)
+
+
+class _Entry(NamedTuple):
+    """A label on a sheet, and where a person would find it."""
+
+    label: Any
+    place: str
 
 
 def class_of(cell: Any, classes: list[Any]) -> Any:
@@ -52,99 +63,131 @@ def _tickets(race: LabelRace) -> Callable[[int], str]:
     return lambda row: f"r{row}-{hashlib.sha256(f'{key}{row}'.encode()).hexdigest()[:8]}"
 
 
-def write_sheet(path: Path, race: LabelRace, table: Table, rows: Any) -> None:
-    """Write a new file with ``rows``, the columns of ``table`` to be shown, and no predictions."""
+def write_sheet(path: Path, race: LabelRace, table: Table, rows: np.ndarray) -> None:
+    """Write a new file with ``rows``, their labels so far, and the columns of ``table`` to show."""
     ticket, shown = _tickets(race), race._sheet["columns"]
     cells = {} if race._sheet["id"] else {"row": np.asarray(table.rows)[rows].tolist()}
     for name in shown:
         heading = f"{name} (given)" if folded(name) in ("label", "ticket", *cells) else name
         texts = table.columns[name].gather(rows).to_list()
         cells[_csv_cell(heading)] = ["" if text is None else str(text) for text in texts]
-    cells |= {"label": [""] * len(rows), "ticket": list(map(ticket, rows.tolist()))}
+    labels, classes = race.labels, race._source.pool.predictions.classes
+    cells["label"] = [_cell(labels[row], classes) if row in labels else "" for row in rows.tolist()]
+    cells["ticket"] = list(map(ticket, rows.tolist()))
     records = [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]
+    text = as_csv(records or [dict.fromkeys(cells, "")])
+    text = text if records else text.partition("\n")[0]
     with path.open("x", encoding="utf-8-sig", newline="") as file:  # the mark tells Excel of UTF-8
-        file.write(f"{as_csv(records)}\n")
+        file.write(f"{text}\n")
 
 
-def take_sheets(paths: list[str], race: LabelRace, may_correct: bool) -> LabelRace:
-    """Tell the race the sheets' labels, all or none. A corrected label makes it a new race."""
-    source, classes = race._source, race._source.pool.predictions.classes
-    rows = np.flatnonzero(source.labels != UNTOLD).tolist()
-    before = {
-        row: None if source.labels[row] == NO_LABEL else classes[source.labels[row]] for row in rows
-    }
-    told = dict(before)
+def _cell(label: Any, classes: list[Any]) -> Any:
+    if label is None:
+        return "" if _NEVER in classes else _NEVER
+    is_negative = re.fullmatch(r"-[1-9]\d*(\.\d+)?", str(label))  # no formula, so no apostrophe
+    return Decimal(str(label)) if is_negative else label
+
+
+def take_sheets(paths: list[str], race: LabelRace, may_correct: bool) -> list[str]:
+    """Tell the race the sheets' labels, all or none. Return what to say once it is saved."""
+    before, report = race.labels, []
+    entries: dict[int, _Entry] = {}
     for path in paths:
         with about_file(path):
-            tell(f"{path}: {_read(path, race, told, may_correct)}")
-    if not (corrected := sum(told[row] != label for row, label in before.items())):
-        race.tell(list(told), list(told.values()))
-        return race
-    tell(
-        f"{counted(corrected, 'label')} corrected. The race starts again, with every label so far "
-        "as known and a new chance of error. Its earlier sheets are no longer valid."
-    )
-    return _started_again(race, told)
-
-
-def _started_again(race: LabelRace, known: dict[int, Any]) -> LabelRace:
-    controller, (columns, classes, _) = race._source.race, race._source.pool.predictions
-    settings, labels = controller.settings, np.array(classes, object)
-    new = LabelRace(
-        {name: each if each.dtype.kind == "f" else labels[each] for name, each in columns.items()},
-        metric=controller.measure,  # type: ignore[arg-type]
-        goal=settings.goal,
-        delta=settings.delta,
-        tolerance=settings.tolerance,
-        classes=classes,
-        pos_label=settings.pos_label,
-        known=known,
-        random_state=settings.random_state,
-    )
-    new._sheet = race._sheet
-    return new
-
-
-def _read(path: str, race: LabelRace, told: dict[int, Any], may_correct: bool) -> str:
-    """Add a sheet's labels to ``told``, and say what was read."""
-    sheet = read_table(path, as_text=["label", "ticket"])
-    if "ticket" not in map(folded, sheet.columns):
-        raise FileError(
-            "it has no column 'ticket', which ties each label to its row and race. Copy that "
-            "column back from the sheet as it was written; --ask writes the open rows again."
+            for tab, sheet in _tabs(path).items():
+                name = f"{path}, tab {quoted(tab)}" if tab else path
+                with about_file(name):
+                    report.append(f"{name}: {_read(name, sheet, race, entries)}")
+    changed = [row for row, entry in entries.items() if before.get(row, entry.label) != entry.label]
+    for row in changed:
+        was, now = _spelt(before[row]), _spelt(entries[row].label)
+        if not may_correct:
+            with about_file(entries[row].place):
+                others = f" That would change {len(changed):,} labels." * (len(changed) > 1)
+                raise FileError(
+                    f"it was labelled {was} before, so it cannot now be {now}. If the new label "
+                    f"is right, add --correct.{others}"
+                )
+        report.append(f"{entries[row].place}: corrected from {was} to {now}.")
+    race.correct(list(entries), [entry.label for entry in entries.values()])
+    if changed:
+        report.append(
+            f"{counted(len(changed), 'label')} corrected, and the race counted again. Sheets that "
+            "are out stay valid."
         )
-    label, ticket = sheet.find("label"), sheet.find("ticket")
-    source, ticket_of, before = race._source, _tickets(race), len(told)
-    classes, asked = source.pool.predictions.classes, set(source.asked.tolist())
-    blank = 0
+    return report
+
+
+def _spelt(label: Any) -> str:
+    return quoted(_NEVER if label is None else label)
+
+
+def _tabs(name: str) -> dict[str, Table]:
+    """A file's tables: each tab of a workbook that has tickets, by name if there are several."""
+    with local_file(name) as path:
+        file = InputFile(path, lambda _: None)
+        if file.head.startswith(_WORKBOOKS):
+            from urace.tables._workbook import read_tabs
+
+            tabs, others = read_tabs(file.whole(), "ticket")
+        else:
+            tabs, others = {"": read_table(str(path), as_text=["label", "ticket"])}, []
+    if not tabs:
+        raise FileError(_NO_TICKETS)
+    if others:
+        tell(f"note: {name}: Tabs left out, as hidden or with no 'ticket': {listed(others, 15)}.")
+    return tabs if others or len(tabs) > 1 else {"": tabs.popitem()[1]}
+
+
+def _read(name: str, sheet: Table, race: LabelRace, entries: dict[int, _Entry]) -> str:
+    """Add a sheet's labels to ``entries``, and say what was read."""
+    for note in sheet.notes:
+        tell(f"note: {name}: {note}")
+    before, new, blank = race.labels, 0, set()
+    for row, index, typed in _ticketed(sheet, race):
+        if not typed:
+            blank.add(row)
+            continue
+        entry = _Entry(_meant(sheet, index, typed, race), f"{name}: {sheet.where(index)}")
+        new += row not in before and row not in entries
+        if (other := entries.setdefault(row, entry)).label != entry.label:
+            raise FileError(
+                f"{sheet.where(index)} has the label {_spelt(entry.label)}, but the same ticket "
+                f"has {_spelt(other.label)} in {other.place}. Make the two agree, or clear one."
+            )
+    return (
+        f"{counted(new, 'new label')}, and {len(blank.difference(before, entries)):,} still blank."
+    )
+
+
+def _ticketed(sheet: Table, race: LabelRace) -> Iterator[tuple[int, int, str]]:
+    """For each row of a sheet: its place in the pool, its place in the sheet, and its label."""
+    if "ticket" not in map(folded, sheet.columns):
+        raise FileError(_NO_TICKETS)
+    label, ticket, ticket_of = sheet.find("label"), sheet.find("ticket"), _tickets(race)
+    issued = {*race._source.asked.tolist(), *race.labels}
     for index, cells in enumerate(zip(sheet.columns[ticket], sheet.columns[label], strict=True)):
         code, typed = ("" if cell is None else str(cell).strip() for cell in cells)
         if not (code or typed):
             continue
-        found = _TICKET.fullmatch(code.lower())
-        if not found or found[0] != ticket_of(row := int(found[1])):
+        found = TICKET.fullmatch(code)
+        if not found or code.lower() != ticket_of(row := int(found[1])):
             problem = f"{quoted(code)} is no ticket of this race: is the sheet from another one?"
             raise sheet.error(index, ticket, problem if code else "a label needs its ticket.")
-        if row not in asked:
+        if row not in issued:
             problem = "this row has not been asked for. Is the state an older copy?"
             raise sheet.error(index, ticket, problem)
-        if not typed:
-            blank += row not in told
-            continue
-        meant = class_of(typed, classes)
-        if meant is None and typed != _NEVER:
-            raise sheet.error(
-                index,
-                label,
-                f"{quoted(typed)} is none of the classes {listed(classes, 12)}. Leave the cell "
-                f"blank for now, or type {_NEVER} if the row cannot be labelled.",
-            )
-        if told.get(row, meant) != meant and not may_correct:
-            raise sheet.error(
-                index,
-                label,
-                f"it was labelled {quoted(_NEVER if told[row] is None else told[row])} before, so "
-                f"it cannot now be {quoted(typed)}. If the new label is right, add --correct.",
-            )
-        told[row] = meant
-    return f"{counted(len(told) - before, 'new label')}, and {blank:,} still blank."
+        yield row, index, typed
+
+
+def _meant(sheet: Table, index: int, typed: str, race: LabelRace) -> Any:
+    classes = race._source.pool.predictions.classes
+    for text in (typed, typed.removeprefix("'")):  # an apostrophe keeps a cell from being a formula
+        if (meant := class_of(text, classes)) is not None or text == _NEVER:
+            return meant
+    raise sheet.error(
+        index,
+        sheet.find("label"),
+        f"{quoted(typed)} is none of the classes {listed(classes, 12)}. Leave the cell blank for "
+        f"now, or type {_NEVER} if the row cannot be labelled.",
+    )

@@ -53,7 +53,7 @@ class LabelRule:
     """Evidence from rows of a pool, which are put in ``queue`` as they are drawn.
 
     A block's ``y`` holds its rows' outcomes. ``known`` holds the outcome of each row whose label is
-    given from the start, and else ``NO_LABEL``.
+    given from the start (or ``NO_LABEL``), and else ``UNTOLD``.
     """
 
     def __init__(self, measure: Measure, outcomes: Outcomes, known: np.ndarray) -> None:
@@ -110,6 +110,7 @@ class LabelRule:
     ) -> None:
         square, slack = np.ix_(ids, ids), claim.slack * self.gaps.divisors().likely
         is_open = (self._covered(claim) & (evidence.rival < 0))[square]
+        is_open &= np.isfinite(block.variance[0])
         # A bet matters only if its claim is true, so the stake is the one for that case.
         margin = _given_above(estimate + slack, error, max(slack, 0.0) / 2)
         stake = _BOLDNESS * margin / (block.variance + margin**2) * is_open

@@ -7,6 +7,7 @@ import numpy as np
 from urace._kernels import labels as kernels
 
 NO_LABEL = -1  # in the place of an outcome, for a row that cannot be labelled
+UNTOLD = -2  # likewise, for a row whose label is not known yet
 
 
 class Outcomes(NamedTuple):

@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from urace.rules._outcomes import NO_LABEL, Outcomes, differences
+from urace.rules._outcomes import NO_LABEL, UNTOLD, Outcomes, differences
 
 MOST_LOST = 0.95  # of a wealth, on one draw
 _IMAGINED_DRAWS = 50.0  # with no gap, so that the first few real ones are not taken at face value
 _POSITIVES_SHARE = 0.1  # of δ, for the interval of the number of positives
 _TINY = 1e-12
+_LEAST_PRECISION = 1e-100  # stands in for 0, where no draw has been made for a pair
 _SAVED = ("counted", "floor", "low", "precision", "weighted", "variance", "gain", "stake")
 
 
@@ -53,7 +54,9 @@ class Block(NamedTuple):
 
     Attributes
     ----------
-    z, least, variance : Z, the least that it could have been, and its variance under the guess
+    z, least, variance : Z, the least that it could have been, and its variance under the guess.
+        The variance is infinite, and so every stake is 0, for a pair that the rows were not drawn
+        for. That happens when a corrected label keeps in a candidate who had been dropped.
     gap, least_gap : the pair's gap on the row itself, and the least that it could have been
     """
 
@@ -93,7 +96,7 @@ class Gaps:
     floor : the least that the gap can come to, whatever the other labels are
     low : a lower bound that holds for all pairs at all times, with probability 1 - δ
     precision, weighted : the sums of 1/variance and of Z/variance over the draws
-    variance : that of the latest Z
+    variance : that of the latest Z; 0 if the latest draw gave none
     gain, stake : the sums of the bets that give ``low``
     share_of_delta : what is left of δ once the number of positives has had its part
     """
@@ -101,8 +104,9 @@ class Gaps:
     def __init__(self, outcomes: Outcomes, known: np.ndarray, span: float) -> None:
         self._outcomes, self._span = outcomes, span
         self.share_of_delta = 1 - _POSITIVES_SHARE * outcomes.counts_positives
-        self.counted = differences(outcomes.values[known[known != NO_LABEL]].sum(axis=0))
-        self.floor = self.counted + outcomes.least_gaps(np.flatnonzero(known == NO_LABEL))
+        self.counted = differences(outcomes.values[known[known >= 0]].sum(axis=0))
+        self.counted += outcomes.least_gaps(np.flatnonzero(known == NO_LABEL))
+        self.floor = self.counted + outcomes.least_gaps(np.flatnonzero(known == UNTOLD))
         self.low = self.floor.copy()
         zeros = np.zeros((5, *self.floor.shape))
         self.precision, self.weighted, self.variance, self.gain, self.stake = zeros
@@ -120,13 +124,15 @@ class Gaps:
         least_gap = np.stack([differences(each).min(axis=0) for each in options])
         has_label = (labels != NO_LABEL)[:, None, None]
         gap = np.where(has_label, differences(values[labels][:, columns]), least_gap)
-        at = draws.columns.searchsorted(columns)
+        at = draws.columns[:-1].searchsorted(columns)
+        is_drawn_for = draws.columns[at] == columns
         before = np.concatenate([self.counted[np.ix_(columns, columns)][None], gap[:-1]])
         expected = before.cumsum(axis=0) + differences(draws.rest[:, at])
         surprise = (gap - differences(draws.guess[:, at])) / draws.chance[:, None, None]
         left, square = draws.left[:, None, None], np.ix_(at, at)
         least = expected + left * draws.worst[square]
         variance = draws.variance[square] * left**2 + _TINY
+        variance[:, ~np.outer(is_drawn_for, is_drawn_for)] = np.inf
         return Block(expected + surprise, least, variance, gap, least_gap)
 
     def learn(self, columns: np.ndarray, block: Block) -> None:
@@ -135,22 +141,24 @@ class Gaps:
         centre, level = self.belief(columns, block.variance[0])[0], self._level[square]
         # A later draw's variance depends on the earlier rows, so no stake may use it.
         precision = self.precision[square] + (1 / block.variance).cumsum(axis=0)
-        gain, stake = block.bet(np.sqrt(level / (2 * precision)) / block.variance, centre)
+        boldness = np.sqrt(level / (2 * np.maximum(precision, _LEAST_PRECISION)))
+        gain, stake = block.bet(boldness / block.variance, centre)
         self.precision[square] = precision[-1]
         self.gain[square] += gain[-1]
         self.stake[square] += stake[-1]
         self.weighted[square] += (block.z / block.variance).sum(axis=0)
-        self.variance[square] = block.variance[-1]
+        self.variance[square] = np.nan_to_num(block.variance[-1], posinf=0)
         self.counted[square] += block.gap.sum(axis=0)
         self.floor[square] += (block.gap - block.least_gap).sum(axis=0)
-        by_bets = (self.gain[square] - level) / self.stake[square]
+        with np.errstate(divide="ignore"):
+            by_bets = (self.gain[square] - level) / self.stake[square]
         floor = self.floor[square]
         self.low[square] = np.clip(np.maximum(self.low[square], by_bets), floor, -floor.T)
 
     def belief(self, ids: np.ndarray, variance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A cautious estimate of each gap among ``ids``, to bet by; and its standard error."""
         square = np.ix_(ids, ids)
-        precision = self.precision[square] + _IMAGINED_DRAWS / variance
+        precision = self.precision[square] + _IMAGINED_DRAWS / variance + _LEAST_PRECISION
         floor = self.floor[square]
         return np.clip(self.weighted[square] / precision, floor, -floor.T), precision**-0.5
 

@@ -1,6 +1,7 @@
 """``LabelRace``: a race that says which rows of a pool to label, and when to stop."""
 
 import threading
+import warnings
 from collections.abc import Hashable, Mapping
 from numbers import Integral
 from typing import Any
@@ -11,15 +12,16 @@ from urace._validation import Classes, check_count, named_candidates
 from urace._validation.arrays import _is_missing, as_column
 from urace.goals._best import Best
 from urace.goals._protocol import Goal
-from urace.metrics import Measure, Metric
+from urace.metrics import Metric
 from urace.race._controller import Controller
 from urace.race._interrupts import uninterrupted
 from urace.race._settings import make_settings
 from urace.race._snapshot import Snapshot, measure_of, revive, snapshot
 from urace.results._labels import LabelResult
-from urace.rules._labels import LabelRule
-from urace.rules._outcomes import NO_LABEL
+from urace.rules._outcomes import NO_LABEL, UNTOLD
+from urace.rules._state import nest, part_of
 from urace.sources._order import make_seed
+from urace.sources.labels._drawn import forgotten, is_forgotten, pack, unpack
 from urace.sources.labels._pool import Pool
 from urace.sources.labels._predictions import (
     Predictions,
@@ -29,8 +31,14 @@ from urace.sources.labels._predictions import (
     index_marks,
     served,
 )
-from urace.sources.labels._source import UNTOLD, LabelSource
+from urace.sources.labels._source import LabelSource, rule_from
 from urace.sources.labels._standings import result_of
+
+_BEGUN_IN_0_2 = (
+    "This race began in urace 0.2, which did not keep the chances of the rows that it had counted. "
+    "Their labels still count exactly, but the rest of the evidence is gathered again without "
+    "them, with a new chance of error."
+)
 
 
 class LabelRace:
@@ -118,9 +126,9 @@ class LabelRace:
         pool = Pool(checked, measure)
         labels = _known_labels(known, pool)
         check_index(known, self._index, slice(None))
-        rule = _rule(pool, measure, labels)
+        rule = rule_from(pool, measure, labels, np.empty(0, np.int64))
         race = Controller(list(checked.columns), settings, measure, goal or Best(), rule)
-        self._source = LabelSource(pool, rule, race, labels, np.empty(0, np.int64))
+        self._source = LabelSource(pool, rule, race, labels)
         self._sheet: dict[str, Any] = {}  # the columns that `urace label` shows
         self._lock = threading.RLock()
 
@@ -130,14 +138,27 @@ class LabelRace:
         with self._lock:
             return self._source.done
 
+    @property
+    def labels(self) -> dict[int, Any]:
+        """A new dict from each labelled row's position to its label, in the pool's order.
+
+        It holds those of ``known`` too, and None for a row that cannot be labelled. Another race
+        on the same pool takes it as ``known``.
+        """
+        with self._lock:
+            places, classes = self._source.labels, self._source.pool.predictions.classes
+        rows = np.flatnonzero(places != UNTOLD).tolist()
+        return {row: _label(places[row], classes) for row in rows}
+
     def ask(self, n: int = 1) -> np.ndarray:
         """The positions in the pool of the next ``n`` rows to label: fewer near the end.
 
         Rows that were asked for and not yet told come first, so asking twice gives the same rows.
         New ones are drawn in the light of the labels counted so far: small batches waste least.
         """
-        n, source = check_count("n", n), self._source
+        n = check_count("n", n)
         with self._lock, uninterrupted():
+            source = self._source
             if source.done:
                 return np.empty(0, np.int64)
             if n > len(source.open_rows):
@@ -153,36 +174,61 @@ class LabelRace:
         label is. A label counts once those drawn before it are in. Telling the same label again
         changes nothing, and a refused call leaves the race exactly as it was.
         """
-        is_one = np.ndim(rows) == 0
-        positions = [rows] if is_one else as_column(rows, "rows").tolist()
-        given = _listed(labels)
+        with self._lock:
+            told = self._labels_with(rows, labels, may_replace=False)
+            with uninterrupted():
+                self._source.labels = told
+                self._source.feed()
+
+    def correct(self, rows: Any, labels: Any) -> None:
+        """As ``tell``, but a label may replace one that was told before, or given as ``known``.
+
+        The race keeps its draws, and counts them again with the right labels. So open rows stay
+        open, no more of ``delta`` is spent, and a winner or a drop that rested on the mistake is
+        taken back. Correct the mistakes that you find whichever candidate they favour.
+        """
+        with self._lock:
+            source, told = self._source, self._labels_with(rows, labels, may_replace=True)
+            changed = np.flatnonzero((source.labels != UNTOLD) & (source.labels != told))
+            replaced = np.column_stack([changed, source.labels[changed]])
+            if not np.isin(changed, source.asked[source.race.rows :]).all():  # some have counted
+                if is_forgotten(source.drawn):
+                    warnings.warn(_BEGUN_IN_0_2, stacklevel=2)
+                source = source.recounted(told)
+            with uninterrupted():
+                source.labels, source.replaced = told, np.vstack([source.replaced, replaced])
+                source.feed()
+                self._source = source
+
+    def _labels_with(self, rows: Any, labels: Any, may_replace: bool) -> np.ndarray:
+        """Every row's label, as a place among the classes, once these are checked and put in."""
+        positions = [rows] if np.ndim(rows) == 0 else as_column(rows, "rows").tolist()
+        given, source = _listed(labels), self._source
         if len(given) != len(positions):
             raise ValueError(f"There are {len(positions):,} rows, but {len(given):,} labels.")
-        source = self._source
         positions = [_row(position, len(source.labels)) for position in positions]
         check_index(labels, self._index, positions)
-        with self._lock:
-            told, may_tell = source.labels.copy(), source.labels != UNTOLD
-            may_tell[source.asked] = True
-            classes = source.pool.predictions.classes
-            places = {label: place for place, label in enumerate(classes)} | {None: NO_LABEL}
-            for row, label in zip(positions, given, strict=True):
-                if not may_tell[row]:
-                    raise ValueError(
-                        f"Row {row} was not asked for. The guarantee needs the race to choose the "
-                        "rows; labels that you had before it began go in known=."
-                    )
-                place = _place(label, places, row)
-                if told[row] not in (UNTOLD, place):
-                    before = None if told[row] == NO_LABEL else classes[told[row]]
-                    raise ValueError(
-                        f"Row {row} already has the label {before!r}, so it cannot have {label!r}. "
-                        "To correct a label, start a new race with all the labels as known=."
-                    )
-                told[row] = place
-            with uninterrupted():
-                source.labels = told
-                source.feed()
+        told, may_tell = source.labels.copy(), source.labels != UNTOLD
+        may_tell[source.asked] = True
+        classes = source.pool.predictions.classes
+        places = {label: place for place, label in enumerate(classes)} | {None: NO_LABEL}
+        seen = set()
+        for row, label in zip(positions, given, strict=True):
+            if not may_tell[row]:
+                raise ValueError(
+                    f"Row {row} was not asked for. The guarantee needs the race to choose the "
+                    "rows; labels that you had before it began go in known=."
+                )
+            place = _place(label, places, row)
+            if told[row] not in (UNTOLD, place) and (row in seen or not may_replace):
+                advice = "Give each row once." if row in seen else "To change it, use correct()."
+                raise ValueError(
+                    f"Row {row} already has the label {_label(told[row], classes)!r}, so it cannot "
+                    f"have {label!r}. {advice}"
+                )
+            told[row] = place
+            seen.add(row)
+        return told
 
     def result(self) -> LabelResult:
         """The standings now. Asking changes nothing."""
@@ -197,6 +243,7 @@ class LabelRace:
             facts |= {"kind": "labels", "classes": classes, "positive": positive}
             arrays |= {f"predictions/{k}": column for k, column in enumerate(columns.values())}
             arrays |= {"labels": source.labels, "asked": source.asked, "index": self._index}
+            arrays |= {"replaced": source.replaced} | nest(drawn=pack(source.drawn))
             return facts | {"sheet": self._sheet}, arrays
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -217,20 +264,15 @@ def _unpickle(facts: dict[str, Any], arrays: dict[str, np.ndarray]) -> LabelRace
     names = [entrant["name"] for entrant in facts["entrants"]]
     columns = {name: arrays[f"predictions/{k}"] for k, name in enumerate(names)}
     pool = Pool(Predictions(columns, list(facts["classes"]), facts["positive"]), measure)
-    known = arrays["labels"].copy()
-    known[arrays["asked"]] = UNTOLD
-    rule = _rule(pool, measure, known)
-    race = LabelRace.__new__(LabelRace)
+    labels, asked, packed = arrays["labels"], arrays["asked"], part_of(arrays, "drawn")
+    rule = rule_from(pool, measure, labels, asked)
     controller = revive(facts, arrays, measure, rule)
-    race._source = LabelSource(pool, rule, controller, arrays["labels"], arrays["asked"])
+    drawn = unpack(packed) if packed else forgotten(asked[: controller.rows]) + rule.queue
+    race = LabelRace.__new__(LabelRace)
+    race._source = LabelSource(pool, rule, controller, labels, drawn, arrays.get("replaced"))
     race._index = arrays.get("index", np.empty(0, np.uint32))
     race._sheet, race._lock = dict(facts["sheet"]), threading.RLock()
     return race
-
-
-def _rule(pool: Pool, measure: Measure, known: np.ndarray) -> LabelRule:
-    outcomes = pool.outcome(np.arange(len(known)), np.maximum(known, 0))
-    return LabelRule(measure, pool.outcomes, np.where(known >= 0, outcomes, NO_LABEL))
 
 
 def _known_labels(known: Any, pool: Pool) -> np.ndarray:
@@ -268,6 +310,10 @@ def _row(position: Any, size: int) -> int:
     return int(position)
 
 
+def _label(place: int, classes: list[Any]) -> Any:
+    return None if place == NO_LABEL else classes[place]
+
+
 def _place(label: Any, places: dict[Any, int], row: int) -> int:
     if isinstance(label, Hashable) and label in places:
         return places[label]
@@ -279,5 +325,5 @@ def _place(label: Any, places: dict[Any, int], row: int) -> int:
     classes = describe([each for each in places if each is not None])
     raise ValueError(
         f"Row {row} has the label {label!r}, which is none of the classes: {classes}. If it is a "
-        "real class, start a new race with classes=, and the labels so far as known=."
+        "real class, start a new race with classes=, and known=race.labels."
     )

@@ -4,6 +4,8 @@ import io
 import re
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 from xml.etree import ElementTree
 
@@ -13,7 +15,7 @@ import polars as pl
 from urace.report._words import listed, quoted
 from urace.tables import _limits as limits
 from urace.tables._layout import SAMPLE_ROWS, find_header, looks_like_number, trim
-from urace.tables._table import FileError, Table, find_name
+from urace.tables._table import FileError, Table, find_name, folded
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^<>]*?\br="([A-Z]{1,3})(\d{1,9})"[^<>]*(?<!/)>(?!</)')
 _SPARSE_CELLS = 2_000_000  # a smaller rectangle is cheap to load, however empty
@@ -23,28 +25,58 @@ _BAD_PART = (KeyError, EOFError, RuntimeError, UnicodeError)  # as zipfile repor
 
 def read_workbook(contents: bytes, sheet: str | None) -> Table:
     """The table on the sheet named, or on the only sheet that holds one."""
-    try:
-        archive = zipfile.ZipFile(io.BytesIO(contents)) if contents.startswith(b"PK") else None
-        if archive:
-            size = sum(member.file_size for member in archive.infolist())
-            limits.check_size(size, limits.IN_MEMORY_BYTES)
-        book = fastexcel.read_excel(contents)
-        name = sheet and find_name(sheet, book.sheet_names, "sheet")
-        if archive and "xl/workbook.xml" in archive.namelist():
-            for title, part in _sheet_parts(archive).items():
-                if name in (None, title):
-                    _refuse_stray_cell(archive, part, title)
+    with _damage_named():
+        book, name = _open(contents, sheet)
         name = name or _choose(book)
-        text, numbers = (_load(book, name, kind).to_polars() for kind in ("string", "float"))
+        table = _table(book, name)
+    if len(book.sheet_names) > 1:
+        table.notes.insert(0, f"Sheet {quoted(name)}.")
+    return table
+
+
+def read_tabs(contents: bytes, heading: str) -> tuple[dict[str, Table], list[str]]:
+    """The table on each visible sheet that has a cell ``heading``, and the other sheets' names."""
+    with _damage_named():
+        book = _open(contents, None)[0]
+        tables = {
+            name: _table(book, name)
+            for name, head in _heads(book).items()
+            if any(folded(cell) == heading for column in head for cell in column.drop_nulls())
+        }
+        return tables, [name for name in book.sheet_names if name not in tables]
+
+
+@contextmanager
+def _damage_named() -> Iterator[None]:
+    try:
+        yield
     except (*_DAMAGE, *_BAD_PART) as error:
         reason = str(error).partition("\n")[0]
         raise FileError(f"the workbook is damaged, or has a password ({reason}).") from None
+
+
+def _open(contents: bytes, sheet: str | None) -> tuple[Any, str | None]:
+    """The workbook, checked to be safe to load, and its own spelling of ``sheet``."""
+    archive = zipfile.ZipFile(io.BytesIO(contents)) if contents.startswith(b"PK") else None
+    if archive:
+        size = sum(member.file_size for member in archive.infolist())
+        limits.check_size(size, limits.IN_MEMORY_BYTES)
+    book = fastexcel.read_excel(contents)
+    name = sheet and find_name(sheet, book.sheet_names, "sheet")
+    if archive and "xl/workbook.xml" in archive.namelist():
+        for title, part in _sheet_parts(archive).items():
+            if name in (None, title):
+                _refuse_stray_cell(archive, part, title)
+    return book, name
+
+
+def _table(book: Any, name: str) -> Table:
+    text, numbers = (_load(book, name, kind).to_polars() for kind in ("string", "float"))
     limits.check_shape(*text.shape)
     header = find_header(text.head(SAMPLE_ROWS).rows())
     columns = [_exact(*pair)[header.start :] for pair in zip(text, numbers, strict=True)]
-    notes = [f"Sheet {quoted(name)}."] if len(book.sheet_names) > 1 else []
     rows = range(header.start + 1, text.height + 1)
-    return trim(Table.of(header.names, columns, rows, notes + header.notes))
+    return trim(Table.of(header.names, columns, rows, header.notes))
 
 
 def _sheet_parts(archive: zipfile.ZipFile) -> dict[str, str]:
@@ -91,9 +123,8 @@ def _exact(text: pl.Series, numbers: pl.Series) -> pl.Series:
     return numbers.cast(pl.String).zip_with(rounded, text)
 
 
-def _choose(book: Any) -> str:
-    if len(book.sheet_names) == 1:
-        return str(book.sheet_names[0])
+def _heads(book: Any) -> dict[str, pl.DataFrame]:
+    """The first rows of each visible sheet that has any."""
     heads = {}
     for name in book.sheet_names:
         try:
@@ -102,6 +133,13 @@ def _choose(book: Any) -> str:
             continue
         if sheet.visible == "visible" and sheet.height:
             heads[name] = sheet.to_polars()
+    return heads
+
+
+def _choose(book: Any) -> str:
+    if len(book.sheet_names) == 1:
+        return str(book.sheet_names[0])
+    heads = _heads(book)
     choices = [name for name, head in heads.items() if _holds_table(head)] or list(heads)
     if not choices:
         raise FileError("it is empty.")

@@ -46,8 +46,8 @@ class Plan:
         self._residuals -= np.repeat(self._means, self._sizes, axis=0)
 
         self.chances, self.draws_needed = np.full(len(rows), 1 / len(rows)), np.inf
-        is_first = not rule.gaps.variance.any()
-        variance = self._variance() if is_first else rule.gaps.variance[np.ix_(ids, ids)]
+        latest = rule.gaps.variance[np.ix_(ids, ids)]
+        variance = latest if latest.all() else self._variance()
         variance = variance[: len(ids), : len(ids)]
         base = _EVEN * self.chances
         if outcomes.counts_positives:

@@ -1,16 +1,24 @@
 """The source that feeds a race with labels: it draws rows, and passes them on in that order."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from urace.metrics import Batch
+from urace.metrics import Batch, Measure
 from urace.race._controller import Controller
 from urace.rules._labels import LabelRule
-from urace.rules._outcomes import NO_LABEL
+from urace.rules._outcomes import NO_LABEL, UNTOLD
+from urace.rules._pool_gaps import Draws
 from urace.rules._protocol import Ahead
 from urace.sources.labels._plan import Plan
 from urace.sources.labels._pool import Pool
 
-UNTOLD = -2
+
+def rule_from(pool: Pool, measure: Measure, labels: np.ndarray, asked: np.ndarray) -> LabelRule:
+    """The rule before any draw, when it knows only the labels that were not asked for."""
+    known = np.where(labels < 0, labels, pool.outcome(np.arange(len(labels)), labels.clip(0)))
+    known[asked] = UNTOLD
+    return LabelRule(measure, pool.outcomes, known)
 
 
 class LabelSource:
@@ -19,14 +27,24 @@ class LabelSource:
     Attributes
     ----------
     labels : each row's class; ``NO_LABEL`` if it cannot be labelled, ``UNTOLD`` while not known
+    drawn : each batch of draws, kept so that its bets can be settled again after a correction
     asked : the rows drawn, in order. The race has counted the first ``race.rows``.
+    replaced : for each correction in turn, the row and the label that it had before
     """
 
     def __init__(
-        self, pool: Pool, rule: LabelRule, race: Controller, labels: np.ndarray, asked: np.ndarray
+        self,
+        pool: Pool,
+        rule: LabelRule,
+        race: Controller,
+        labels: np.ndarray,
+        drawn: Sequence[Draws] = (),
+        replaced: np.ndarray | None = None,
     ) -> None:
         self.pool, self.rule, self.race = pool, rule, race
-        self.labels, self.asked = labels, asked
+        self.labels, self.drawn = labels, list(drawn)
+        self.asked = np.concatenate([np.empty(0, np.int64), *(draws.rows for draws in drawn)])
+        self.replaced = np.empty((0, 2), np.int64) if replaced is None else replaced
         self._useful = np.ones(len(labels), bool)
         self._useful_to = 0  # how many were in the race when `_useful` was last narrowed
 
@@ -37,8 +55,8 @@ class LabelSource:
 
     @property
     def known(self) -> int:
-        """How many labels were given from the start."""
-        return int((self.labels >= 0).sum() - (self.labels[self.asked] >= 0).sum())
+        """How many labels were given from the start. No correction changes it."""
+        return int((self.labels != UNTOLD).sum() - (self.labels[self.asked] != UNTOLD).sum())
 
     @property
     def done(self) -> bool:
@@ -85,7 +103,18 @@ class LabelSource:
         is_settled[starts[:-1]] = self._undrawn() & ~self._useful
         draws = plan.draws(places, is_settled @ values)
         self.rule.queue.append(draws)
+        self.drawn.append(draws)
         self.asked = np.append(self.asked, draws.rows)
+
+    def recounted(self, labels: np.ndarray) -> "LabelSource":
+        """The race that the same draws would have given with other ``labels``."""
+        race = self.race
+        rule = rule_from(self.pool, race.measure, labels, self.asked)
+        rule.queue = list(self.drawn)
+        again = Controller(race.lineup.names, race.settings, race.measure, race.goal, rule)
+        source = LabelSource(self.pool, rule, again, labels, self.drawn, self.replaced)
+        source.feed()
+        return source
 
     def feed(self) -> None:
         """Give the race each block whose labels are all in, until one is not."""

@@ -6,8 +6,8 @@ import numpy as np
 
 from urace.goals._gate import Gate
 from urace.results._labels import GapStanding, LabelResult
-from urace.rules._outcomes import NO_LABEL
-from urace.sources.labels._source import UNTOLD, LabelSource
+from urace.rules._outcomes import NO_LABEL, UNTOLD
+from urace.sources.labels._source import LabelSource
 
 
 def result_of(source: LabelSource) -> LabelResult:
@@ -31,7 +31,7 @@ def result_of(source: LabelSource) -> LabelResult:
         gap, low, high = (0.0 if index == reference else float(part[index]) + 0 for part in gaps)
         return GapStanding(entrant.name, status, gap, low, high, race.span([index])[1])
 
-    told = source.labels[source.asked]
+    spent = int((source.labels[source.asked] >= 0).sum())
     return LabelResult(
         winner=None if winner is None else names[winner],
         leader=names[survivors[0]],
@@ -40,10 +40,10 @@ def result_of(source: LabelSource) -> LabelResult:
         survivors=tuple(names[index] for index in survivors),
         standings=tuple(map(standing, [*survivors, *dropped])),
         reference=names[reference],
-        rows=int((told >= 0).sum()),
+        rows=spent,
         rows_available=len(source.labels),
-        rows_known=source.known,
-        rows_unlabellable=int((told == NO_LABEL).sum()),
+        rows_known=int((source.labels >= 0).sum()) - spent,
+        rows_unlabellable=int((source.labels == NO_LABEL).sum()),
         rows_open=0 if source.done else len(source.open_rows),
         rows_needed=_needed(source),
         stopped="winner" if race.done else "rows" if source.done else "running",
@@ -84,6 +84,8 @@ def _notes(source: LabelSource) -> list[str]:
             f"{held:,} of the labels told will count once the rows drawn before or with them are "
             f"in. The first of those is row {waiting[is_open][0]}, counting from 0."
         )
+    if corrected := len(set(source.replaced[:, 0].tolist())):
+        notes.append(f"Labels corrected: {corrected:,}.")
     if source.done and not source.rule.gaps.divisors().least:
         notes.append("The AUC needs both classes, and the labels do not hold both.")
     return notes
