@@ -287,6 +287,98 @@ def test_a_race_saved_in_the_first_format_goes_on():
     assert finish(race, make_pool(150)[0]).winner == "good"
 
 
+def figures(race):
+    return race.result().to_dict() | {"notes": None}
+
+
+@pytest.mark.parametrize("metric", SCORERS)
+def test_a_corrected_race_is_the_one_that_had_no_mistake(metric):
+    right = urace.LabelRace(CHANCES, metric=metric, known={0: Y[0], 1: Y[1]})
+    mended = urace.LabelRace(CHANCES, metric=metric, known={0: Y[0], 1: Y[1]})
+    rows = right.ask(60)
+    assert mended.ask(60).tolist() == rows.tolist()
+    right.tell(rows[:55], Y[rows[:55]])
+    mended.tell(rows[:55], [None, *(1 - Y[rows[1:55]])])
+    mended.correct([0, 1], [None, 1 - Y[1]])
+    assert figures(mended) != figures(right)
+    mended.correct(list(right.labels), list(right.labels.values()))
+    assert figures(mended) == figures(right)
+    assert "Labels corrected: 57." in mended.result().notes
+    assert mended.ask(20).tolist() == right.ask(20).tolist()
+
+
+def test_a_correction_takes_back_a_winner_and_the_drops_that_rested_on_mistakes():
+    race = urace.LabelRace(GUESSES)
+    assert finish(race, 1 - Y).winner == "poor"
+    rows = list(race.labels)
+    race.correct(rows, Y[rows])
+    assert race.result().winner != "poor"
+    assert finish(race, Y).winner == "good"
+
+
+def test_the_labels_are_a_copy_that_another_race_takes_as_known():
+    words = np.array(["ham", "spam"])
+    guesses = {name: words[guess] for name, guess in GUESSES.items()}
+    race = urace.LabelRace(guesses, known={0: "ham"})
+    first, second, _ = race.ask(3).tolist()
+    race.tell([first, second], ["spam", None])
+    race.labels.clear()
+    assert race.labels == {0: "ham", first: "spam", second: None}
+    assert urace.LabelRace(guesses, known=race.labels).labels == {0: "ham", first: "spam"}
+
+
+def test_a_race_of_0_2_loses_no_evidence_to_a_label_that_has_not_counted(recwarn):
+    race = urace.load(KEPT / "labels-1.state")
+    before = race.result().standings
+    rows = race.ask(3).tolist()
+    race.tell(rows[1], 0)
+    race.correct(rows[1], 1)
+    assert (race.result().standings, race.labels[rows[1]], len(recwarn)) == (before, 1, 0)
+
+
+def test_a_race_saved_with_its_draws_can_be_corrected(recwarn):
+    race, y = urace.load(KEPT / "labels-2.state"), make_pool(150)[0]
+    slips = [row for row, label in race.labels.items() if label != y[row]]
+    assert (len(race.labels), len(slips), race.result().rows_open) == (25, 2, 5)
+    race.correct(slips, y[slips])
+    assert "Labels corrected: 3." in race.result().notes
+    assert (finish(race, y).winner, len(recwarn)) == ("good", 0)
+
+
+@pytest.mark.parametrize(
+    "other_job",
+    [
+        lambda race, rows: race.tell(rows[5], 0),
+        lambda race, rows: race.correct(rows[0], 1),
+        lambda race, rows: race.ask(30),
+    ],
+)
+def test_a_save_keeps_what_another_job_added_to_the_file(other_job, tmp_path):
+    path, mine = tmp_path / "race.state", urace.LabelRace(GUESSES)
+    rows = mine.ask(10)
+    mine.tell(rows[0], 0)
+    urace.save(mine, path)
+    other_job(theirs := urace.load(path), rows)
+    urace.save(theirs, path)
+    before = path.read_bytes()
+    mine.tell(rows[1], 0)
+    with pytest.warns(UserWarning, match=r"kept as .*race\.state\.1\.bak") as caught:
+        urace.save(mine, path)
+    assert caught[0].filename == __file__
+    assert (tmp_path / "race.state.1.bak").read_bytes() == before
+    assert urace.load(path).labels == mine.labels
+
+
+def test_a_save_keeps_the_labels_of_another_race(tmp_path):
+    path, labelled = tmp_path / "race.state", urace.LabelRace(GUESSES, known={3: 1})
+    path.write_text("no race")
+    for number, other in enumerate([urace.LabelRace(GUESSES), urace.Race(["a"])], 1):
+        urace.save(labelled, path)
+        with pytest.warns(UserWarning, match="another race"):
+            urace.save(other, path)
+        assert urace.load(f"{path}.{number}.bak").labels == {3: 1}
+
+
 def test_the_result_is_a_table_a_page_and_a_picture():
     from matplotlib.figure import Figure
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from urace.metrics import Metric
 from urace.race._race import Race, _unpickle
+from urace.sources.labels._backup import keep_if_lost
 from urace.storage._state import read_state, write_state
 
 if TYPE_CHECKING:
@@ -16,7 +17,8 @@ if TYPE_CHECKING:
 def save(race: "Race | LabelRace", path: str | os.PathLike[str]) -> None:
     """Write a ``Race`` or a ``LabelRace`` to one file, at any moment. It holds no code.
 
-    The file is replaced in one step, so a crash leaves the old one or the new one, whole.
+    The file is replaced in one step, so a crash leaves the old one or the new one, whole. If it
+    holds labels that ``race`` lacks, it is first copied aside, with a warning.
 
     Examples
     --------
@@ -34,7 +36,13 @@ def save(race: "Race | LabelRace", path: str | os.PathLike[str]) -> None:
             f"save takes a Race or a LabelRace, then a path; got a {type(race).__name__}. To keep "
             "a result, write its to_dict() as JSON."
         )
-    write_state(path, race._snapshot)
+
+    def snapshot() -> Any:
+        facts, arrays = race._snapshot()
+        keep_if_lost(path, arrays)
+        return facts, arrays
+
+    write_state(path, snapshot)
 
 
 def load(path: str | os.PathLike[str], *, metric: Metric | None = None) -> Any:
