@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from urace.report._words import quoted
-from urace.tables._table import FileError, Table, folded
+from urace.tables._table import TICKET, FileError, Table, folded
 
 SAMPLE_ROWS = 300
 FOOTER_ROWS = 8
@@ -23,7 +23,6 @@ _SUMMARY = re.compile(
     r"(grand |sub)?(totals?|sum|mean|average|avg|median|count|overall|accuracy|auc|summe"
     r"|gesamt\w*|mittelwert|moyenne|somme|totale|totaal|suma|promedio|итого|合计|合計):?"
 )
-TICKET = re.compile(r"r(\d{1,12})-[0-9a-f]{8}", re.IGNORECASE)  # marks a row of a label sheet
 _GAP_WORDS = {"na", "n/a", "nan", "null", "none", "#n/a"}
 
 

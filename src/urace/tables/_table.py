@@ -1,6 +1,7 @@
 """A file's cells under their headings, before any is taken for a label or a score."""
 
 import difflib
+import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,6 +11,8 @@ import numpy as np
 import polars as pl
 
 from urace.report._words import listed, quoted
+
+TICKET = re.compile(r"r(\d{1,12})-[0-9a-f]{8}", re.IGNORECASE)  # marks a row of a label sheet
 
 
 class FileError(ValueError):
