@@ -290,6 +290,22 @@ def test_an_export_with_no_labels_has_its_headings(label):
     assert Path("all.csv").read_text(encoding="utf-8-sig") == "id,label,ticket\n"
 
 
+def test_a_race_goes_on_if_its_pool_began_without_the_last_row(label):
+    POOL[:-1].to_csv("shorter.csv", index=False)
+    label("--ask", "8", file="shorter.csv")
+    filled("race-1.csv").to_csv("back.csv")
+    code, result, err = label("--tell", "back.csv")
+    assert (code, result["rows"], result["rows_available"]) == (0, 8, 299)
+    assert "pool ends at row 300" in err
+
+
+def test_classes_that_a_spreadsheet_would_mix_up_are_warned_of(label):
+    pool = POOL.replace(dict(zip(ANIMALS, ["1", "01", "x"], strict=True)))
+    pool.to_csv("pool.csv", index=False)
+    urace.save(urace.LabelRace(pool[["good", "poor"]]), "race.state")
+    assert "takes '01' and '1' for numbers" in label("--ask", "8")[2]
+
+
 def test_a_forgotten_sheet_is_mentioned(label):
     assert "earlier sheets" not in label("--ask", "8")[2]
     assert "8 rows of earlier sheets" in label("--ask", "8")[2]

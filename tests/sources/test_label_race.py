@@ -194,6 +194,53 @@ def test_every_form_of_prediction_gives_the_same_race():
     assert finish(urace.LabelRace(spam, metric="brier"), Y == 1).rows == expected
 
 
+LEVELS = np.array(["low", "mid", "high"])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("headings", "classes"),
+    [
+        (["p_low", "p_mid", "p_high"], sorted(LEVELS)),
+        (["Low", "Mid", "High"], sorted(LEVELS)),
+        (["first", "second", "third"], LEVELS),
+        ([0, 1, 2], LEVELS),
+        (LEVELS, None),
+    ],
+)
+def test_columns_go_by_their_headings_or_else_by_the_order_of_the_classes(headings, classes):
+    y, chances = make_pool(100, 3)
+    frames = {name: pd.DataFrame(p, columns=headings) for name, p in chances.items()}
+    race = urace.LabelRace(frames, metric="log_loss", classes=classes, known=LEVELS[y])
+    values = {name: SCORERS["log_loss"](y, p) for name, p in chances.items()}
+    for each in race.result().standings:
+        assert each.gap == pytest.approx(values[each.name] - min(values.values()))
+
+
+def test_an_order_of_columns_that_is_in_doubt_is_warned_of():
+    y, chances = make_pool(100, 3)
+    with pytest.warns(UserWarning, match="in the order 'low'"):
+        urace.LabelRace(chances | {"good": pd.DataFrame(chances["good"], columns=LEVELS)})
+    frames = {name: pd.DataFrame(p) for name, p in chances.items()}
+    with pytest.warns(UserWarning, match="go by their headings"):
+        race = urace.LabelRace(frames, metric="brier", classes=[2, 1, 0], known=y)
+    assert race.result().winner == "good"
+
+
+def test_labels_from_one_are_not_taken_for_column_numbers():
+    y, chances = make_pool(600, 3)
+    chances = {name: np.column_stack([p, np.zeros(600)]) for name, p in chances.items()}
+    with pytest.raises(ValueError, match=r"no label is 0.*classes="):
+        urace.LabelRace(chances, known=y + 1)
+    race = pickle.loads(pickle.dumps(urace.LabelRace(chances)))
+    rows = race.ask(60)
+    with pytest.raises(ValueError, match=r"no label is 0.*classes="):
+        race.tell(rows, y[rows] + 1)
+    for label in (2, 1, 0):  # true column numbers, told class by class
+        race.tell(some := rows[y[rows] == label], y[some])
+    assert finish(urace.LabelRace(chances, classes=[1, 2, 3, 4]), y + 1).winner == "good"
+
+
 def test_labels_looked_up_by_a_pandas_index_are_refused():
     index = np.random.default_rng(0).permutation(600)
     frame, truth = pd.DataFrame(GUESSES, index), pd.Series(Y, index)

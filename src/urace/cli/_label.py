@@ -39,6 +39,7 @@ _RACE = {
     "--label": flag("COL", "labels that you have already, blank elsewhere"),
 }
 _GOALS = goals.GOALS | {"--cost": flag("PRICES", "such as small=0.2,big=3")}
+_MOST_FOOTER_ROWS = 8  # that version 0.2 may have taken for totals when it began a race
 
 
 def add_to(commands: Any) -> None:
@@ -120,6 +121,8 @@ def _new_race(table: "Table", options: Namespace) -> "LabelRace":
 
 
 def _same_race(race: "LabelRace", table: "Table", options: Namespace) -> "LabelRace":
+    import numpy as np
+
     from urace.cli._pool import check_unchanged
 
     controller = race._source.race
@@ -129,6 +132,12 @@ def _same_race(race: "LabelRace", table: "Table", options: Namespace) -> "LabelR
                 f"this race's {key.replace('random_state', 'seed')} is {kept}, and cannot change "
                 f"to {given} once its rows are drawn. Leave the flag out."
             )
+    size = len(race._source.labels)
+    if 0 < len(table.rows) - size <= _MOST_FOOTER_ROWS:
+        tell(
+            f"warning: The race's pool ends at row {table.rows[size - 1]}. Later rows are left out."
+        )
+        table.keep(np.arange(len(table.rows)) < size)
     race._sheet = check_unchanged(table, options, race)
     return race
 

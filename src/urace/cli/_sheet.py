@@ -20,9 +20,9 @@ from urace.report._words import counted, listed, quoted
 from urace.sources._label_race import LabelRace
 from urace.tables._file import InputFile, local_file
 from urace.tables._labels import class_key
-from urace.tables._layout import TICKET
+from urace.tables._layout import looks_like_number
 from urace.tables._read import _WORKBOOKS, read_table
-from urace.tables._table import FileError, Table, about_file, folded
+from urace.tables._table import TICKET, FileError, Table, about_file, folded
 
 _NEVER = "?"
 _NO_TICKETS = (
@@ -72,6 +72,12 @@ def write_sheet(path: Path, race: LabelRace, table: Table, rows: np.ndarray) -> 
         texts = table.columns[name].gather(rows).to_list()
         cells[_csv_cell(heading)] = ["" if text is None else str(text) for text in texts]
     labels, classes = race.labels, race._source.pool.predictions.classes
+    numbers = [class_key(each) for each in classes if looks_like_number(str(each))]
+    if twins := [each for each in classes if numbers.count(class_key(each)) > 1]:
+        tell(
+            f"warning: A spreadsheet takes {listed(twins)} for numbers, and would mix them up. "
+            "Make the column 'label' text before typing in it."
+        )
     cells["label"] = [_cell(labels[row], classes) if row in labels else "" for row in rows.tolist()]
     cells["ticket"] = list(map(ticket, rows.tolist()))
     records = [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]

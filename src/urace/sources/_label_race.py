@@ -1,7 +1,6 @@
 """``LabelRace``: a race that says which rows of a pool to label, and when to stop."""
 
 import threading
-import warnings
 from collections.abc import Hashable, Mapping
 from numbers import Integral
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 
 from urace._validation import Classes, check_count, named_candidates
 from urace._validation.arrays import _is_missing, as_column
+from urace._validation.warn import warn
 from urace.goals._best import Best
 from urace.goals._protocol import Goal
 from urace.metrics import Metric
@@ -25,6 +25,7 @@ from urace.sources.labels._drawn import forgotten, is_forgotten, pack, unpack
 from urace.sources.labels._pool import Pool
 from urace.sources.labels._predictions import (
     Predictions,
+    check_column_numbers,
     check_index,
     check_predictions,
     describe,
@@ -64,8 +65,9 @@ class LabelRace:
     tolerance : float
         A gap, in the metric's units, that does not matter. Near-ties take far fewer labels with it.
     classes : list, optional
-        Every label that may come, in the order of any unnamed columns of probabilities. The default
-        is the classes that are predicted, the columns' names or numbers, or else 0 and 1.
+        Every label that may come, in the order of any columns of probabilities whose headings do
+        not name them. The default is the classes that are predicted, the columns' headings or
+        numbers, or else 0 and 1.
     pos_label : optional
         The positive class, for one number a row. It is inferred for booleans, 0/1 and -1/1.
     known : mapping or column, optional
@@ -126,6 +128,9 @@ class LabelRace:
         pool = Pool(checked, measure)
         labels = _known_labels(known, pool)
         check_index(known, self._index, slice(None))
+        self._by_number = classes is None and checked.classes == [*range(len(checked.classes))]
+        if self._by_number and len(checked.classes) > 2:  # of two, one alone may well be known
+            check_column_numbers(checked, np.arange(len(labels)), labels)
         rule = rule_from(pool, measure, labels, np.empty(0, np.int64))
         race = Controller(list(checked.columns), settings, measure, goal or Best(), rule)
         self._source = LabelSource(pool, rule, race, labels)
@@ -193,7 +198,7 @@ class LabelRace:
             replaced = np.column_stack([changed, source.labels[changed]])
             if not np.isin(changed, source.asked[source.race.rows :]).all():  # some have counted
                 if is_forgotten(source.drawn):
-                    warnings.warn(_BEGUN_IN_0_2, stacklevel=2)
+                    warn(_BEGUN_IN_0_2)
                 source = source.recounted(told)
             with uninterrupted():
                 source.labels, source.replaced = told, np.vstack([source.replaced, replaced])
@@ -228,6 +233,9 @@ class LabelRace:
                 )
             told[row] = place
             seen.add(row)
+        if self._by_number:  # up to the first open row, since labels may be told class by class
+            is_in = np.logical_and.accumulate(told[source.asked] != UNTOLD)
+            check_column_numbers(source.pool.predictions, source.asked[is_in], told)
         return told
 
     def result(self) -> LabelResult:
@@ -244,7 +252,7 @@ class LabelRace:
             arrays |= {f"predictions/{k}": column for k, column in enumerate(columns.values())}
             arrays |= {"labels": source.labels, "asked": source.asked, "index": self._index}
             arrays |= {"replaced": source.replaced} | nest(drawn=pack(source.drawn))
-            return facts | {"sheet": self._sheet}, arrays
+            return facts | {"sheet": self._sheet, "by_number": self._by_number}, arrays
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, self._snapshot()
@@ -270,6 +278,7 @@ def _unpickle(facts: dict[str, Any], arrays: dict[str, np.ndarray]) -> LabelRace
     drawn = unpack(packed) if packed else forgotten(asked[: controller.rows]) + rule.queue
     race = LabelRace.__new__(LabelRace)
     race._source = LabelSource(pool, rule, controller, labels, drawn, arrays.get("replaced"))
+    race._by_number = facts.get("by_number", False)
     race._index = arrays.get("index", np.empty(0, np.uint32))
     race._sheet, race._lock = dict(facts["sheet"]), threading.RLock()
     return race
@@ -325,5 +334,5 @@ def _place(label: Any, places: dict[Any, int], row: int) -> int:
     classes = describe([each for each in places if each is not None])
     raise ValueError(
         f"Row {row} has the label {label!r}, which is none of the classes: {classes}. If it is a "
-        "real class, start a new race with classes=, and known=race.labels."
+        "real class, start a new race with every class as classes=, and known=race.labels."
     )

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import warnings
 import zipfile
 from collections.abc import Mapping
 from itertools import count
@@ -11,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.lib.npyio import NpzFile
 
+from urace._validation.warn import warn
 from urace.rules._outcomes import UNTOLD
 
 Arrays = Mapping[str, np.ndarray]
@@ -27,10 +27,9 @@ def keep_if_lost(path: str | os.PathLike[str], new: Arrays) -> None:
         return
     names = (path.with_name(f"{path.name}.{number}.bak") for number in count(1))
     copy = shutil.copy2(path, next(name for name in names if not name.exists()))
-    warnings.warn(
+    warn(
         f"{path} held labels, or rows asked for, that this race lacks: it is another race, or "
-        f"another job has added to it. That file is kept as {copy}, which urace.load reads.",
-        stacklevel=5,  # the caller of urace.save
+        f"another job has added to it. That file is kept as {copy}, which urace.load reads."
     )
 
 

@@ -1,7 +1,7 @@
 """A pool's predictions as the user gives them, checked and put in one form."""
 
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -14,15 +14,20 @@ from urace._validation import (
     as_scores,
     as_targets,
     check_aligned,
+    check_classes,
     named_candidates,
 )
+from urace._validation.headings import are_counted
 from urace._validation.tables import _is_pandas
+from urace._validation.warn import warn
 from urace.metrics import Measure, resolve_metric
 from urace.metrics._accuracy import Accuracy
 from urace.metrics._auc import AUC
-from urace.metrics._class_columns import class_columns
+from urace.metrics._class_columns import _check_numbers_from_zero, class_columns
 from urace.metrics._means import as_probabilities
 from urace.metrics._probabilities import OfProbabilities
+
+_FEWEST_TO_CHECK = 10  # labels, before it means anything that none of them is 0
 
 
 class Predictions(NamedTuple):
@@ -53,7 +58,7 @@ def served(metric: Any) -> Measure:
 def check_predictions(given: Any, measure: Measure, classes: Any, pos_label: Any) -> Predictions:
     """Copies of the predictions, with the classes that were given or that they show."""
     named = named_candidates(given)
-    listed = None if classes is None else _as_classes(classes)
+    listed = None if classes is None else check_classes(classes)
     tables, columns = {}, {}
     for name, prediction in named.items():
         if callable(prediction) or hasattr(prediction, "predict"):
@@ -72,25 +77,13 @@ def check_predictions(given: Any, measure: Measure, classes: Any, pos_label: Any
     for name, guess in guesses.items():
         columns[name] = _places(guess, listed, name)
     for name, table in tables.items():
-        columns[name] = _in_order(table, listed, name)
+        columns[name] = _in_order(table, listed, name, is_given=classes is not None)
         if isinstance(measure, AUC):
             columns[name] = _as_column(columns[name][:, positive], measure, name, listed)
     check_aligned({f"predictions of {name!r}": columns[name] for name in named})
     if not len(columns[next(iter(named))]):
         raise ValueError("The pool has no rows.")
     return Predictions({name: columns[name] for name in named}, listed, positive)
-
-
-def _as_classes(classes: Any) -> list[Any]:
-    if isinstance(classes, str) or not isinstance(classes, Iterable):
-        raise TypeError(f"classes must list the labels, such as ['cat', 'dog']; got {classes!r}.")
-    listed = [each.item() if isinstance(each, np.generic) else each for each in classes]
-    for label in listed:
-        if not isinstance(label, str | int | float) or label != label:
-            raise TypeError(f"A class must be text, a number or a boolean; got {label!r}.")
-    if not listed or len(set(listed)) < len(listed):
-        raise ValueError(f"classes must list each label once; got {listed!r}.")
-    return listed
 
 
 def _as_column(prediction: Any, measure: Measure, name: str, classes: list | None) -> np.ndarray:
@@ -109,16 +102,28 @@ def _as_column(prediction: Any, measure: Measure, name: str, classes: list | Non
     return np.array(as_probabilities(prediction, name, None), np.float64)
 
 
+def _headings(table: Any) -> list[Any]:
+    return list(table if isinstance(table, Mapping) else getattr(table, "columns", ()))
+
+
 def _shown_classes(tables: dict[str, Any], guesses: dict[str, Any], is_scored: bool) -> list[Any]:
-    for table in tables.values():
-        names = table if isinstance(table, Mapping) else getattr(table, "columns", None)
-        return _as_classes(range(np.shape(table)[1]) if names is None else names)
+    if tables:
+        first = next(iter(tables.values()))
+        classes = check_classes(_headings(first) or range(np.shape(first)[1]))
+        is_sorted = classes == sorted(classes, key=lambda each: (isinstance(each, str), each))
+        for name, table in tables.items():
+            if not (is_sorted or _headings(table)):
+                warn(
+                    f"The columns of {name!r} have no headings, and are taken to be in the order "
+                    f"{describe(classes)}, which is not scikit-learn's. Give theirs as classes=."
+                )
+        return classes
     found = list(dict.fromkeys(label for guess in guesses.values() for label in guess.tolist()))
     if is_scored and set(found) <= {0, 1}:
         return [0, 1]
     with suppress(TypeError):  # classes of several types have no order
         found = sorted(found)
-    return _as_classes(found or [0, 1])
+    return check_classes(found or [0, 1])
 
 
 def _positive(classes: list[Any], pos_label: Any) -> int:
@@ -142,17 +147,36 @@ def _places(guess: np.ndarray, classes: list[Any], name: str) -> np.ndarray:
     except KeyError as error:
         raise ValueError(
             f"{name!r} predicts {error.args[0]!r}, which is none of the classes: "
-            f"{describe(classes)}."
+            f"{describe(classes)}. List every class as classes=."
         ) from None
 
 
-def _in_order(table: Any, classes: list[Any], name: str) -> np.ndarray:
+def _in_order(table: Any, classes: list[Any], name: str, is_given: bool) -> np.ndarray:
     rows = len(next(iter(table.values()))) if isinstance(table, Mapping) else len(table)
-    targets, known = np.full(rows, classes[0], object), Classes(labels=classes)
+    headings, texts = list(map(str, _headings(table))), list(map(str, classes))
+    is_named = sorted(headings) == sorted(texts)
+    if is_named and headings != texts and hasattr(table, "columns") and are_counted(headings):
+        warn(
+            f"The columns of {name!r} go by their headings, {describe(headings)}, and not by the "
+            "order of classes=. If the headings only count the columns, pass an array."
+        )
+    known = Classes(labels=classes, order=classes if is_given and not is_named else None)
+    targets = np.full(rows, classes[0], object)
     found = class_columns(targets, table, known, f"predictions of {name!r}", None)
     if found is None or set(found.labels) != set(classes):
         raise ValueError(f"{name!r} needs a column for each of the classes: {describe(classes)}.")
     return np.array(found.matrix[:, list(map(found.labels.index, classes))], np.float64)
+
+
+def check_column_numbers(predictions: Predictions, rows: np.ndarray, labels: np.ndarray) -> None:
+    """Refuse to take the labels of ``rows`` for column numbers, if the predictions belie that."""
+    rows = rows[labels[rows] >= 0]
+    tables = [column[rows] for column in predictions.columns.values() if column.ndim == 2]
+    if tables and len(rows) >= _FEWEST_TO_CHECK and not (labels == 0).any():
+        try:
+            _check_numbers_from_zero(np.mean(tables, axis=0), labels[rows], "predictions")
+        except ValueError as error:
+            raise ValueError(f"{error} The new race takes every label so far as known=.") from None
 
 
 def describe(classes: list[Any]) -> str:
