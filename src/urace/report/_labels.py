@@ -17,7 +17,7 @@ _BIASED = (
 
 def _answer(result: LabelResult) -> Answer:
     settings, leader = result.settings, say.quoted(result.leader)
-    metric, level = say.metric_name(settings.metric), say.level(settings.delta)
+    metric, level = say.metric_name(settings.metric, settings.bounds), say.level(settings.delta)
     pool = f"this pool of {say.counted(result.rows_available, 'row')}"
     if settings.goal is not None:
         return answer(settings.goal, result, Phrases(level, metric, f", on {pool}", ""))
@@ -78,7 +78,7 @@ def _view(result: LabelResult) -> View:
         column[columns["candidate"].index(result.reference)] = ""
     title = (
         f"Label race of {say.counted(len(standings), 'candidate')} by "
-        f"{say.metric_name(settings.metric)} "
+        f"{say.metric_name(settings.metric, settings.bounds)} "
         f"({'higher' if settings.greater_is_better else 'lower'} is better)"
     )
     details = [
@@ -96,9 +96,9 @@ def _view(result: LabelResult) -> View:
 def _gaps(result: LabelResult, ax: Any = None) -> Any:
     standings, remark = _first(result.standings)
     spans = [Span(e.name, e.gap, e.gap_low, e.gap_high, _look(e, result)) for e in standings]
+    metric = say.metric_name(result.settings.metric, result.settings.bounds)
     label = (
-        f"{say.metric_name(result.settings.metric)} on the pool less that of "
-        f"'{canvas.shorten(result.reference)}', with "
+        f"{metric} on the pool less that of '{canvas.shorten(result.reference)}', with "
         f"{say.confidence(result.settings.delta)} interval"
     )
     ax = _intervals(ax, spans, label, 0)
