@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from urace.report._words import quoted
-from urace.tables._table import FileError, Table, folded
+from urace.tables._table import TICKET, FileError, Table, folded
 
 SAMPLE_ROWS = 300
 FOOTER_ROWS = 8
@@ -90,6 +90,10 @@ class _Sheet:
 def find_header(rows: Sequence[Sequence[str | None]]) -> Header:
     """The headings among the first rows: the fullest row of words above the first numbers."""
     sheet = _Sheet(rows)
+    if any(TICKET.fullmatch(cell) for row in sheet.rows for cell in row):
+        for at, row in enumerate(sheet.rows):
+            if {"label", "ticket"} <= set(map(folded, row)):
+                return Header(list(row), at + 1, _skipped_above(sheet, at))
     wide = [index for index in range(len(rows)) if sheet.is_wide(index)]
     full = next(index for index in wide if sheet.filled[index] >= sheet.usual)
     with_numbers = (
@@ -203,6 +207,8 @@ def _sums_up(table: Table, index: int, cells: Sequence[str]) -> bool:
 
 def _is_footer(table: Table, index: int) -> bool:
     cells = _row(table, index)
+    if any(map(TICKET.fullmatch, cells)):
+        return False
     if _sums_up(table, index, cells):
         return True
     position, opening = next((at, cell) for at, cell in enumerate(cells) if cell)
