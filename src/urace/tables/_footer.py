@@ -9,7 +9,7 @@ import polars as pl
 from scipy.stats import rankdata
 
 from urace.report._words import quoted
-from urace.tables._table import Table, folded, sample
+from urace.tables._table import TICKET, Table, folded, sample
 
 MOST_ROWS = 8
 _STATISTIC = re.compile(
@@ -72,6 +72,8 @@ class _LastRows:
         return _STATISTIC.fullmatch(words.strip()) is not None
 
     def may_be_footer(self, index: int) -> bool:
+        if any(map(TICKET.fullmatch, self.cells(index))):
+            return False
         if self.has_totals_beyond_chance(index):
             return True
         cells, (position, opening) = self.cells(index), self.opening(index)

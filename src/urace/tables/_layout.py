@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from urace.tables._footer import drop_footer
-from urace.tables._table import FileError, Table, folded
+from urace.tables._table import TICKET, FileError, Table, folded
 
 SAMPLE_ROWS = 300
 _NUMBER = re.compile(
@@ -93,6 +93,10 @@ class _Sheet:
 def find_header(rows: Sequence[Sequence[str | None]]) -> Header:
     """The headings among the first rows: the fullest row of words above the first numbers."""
     sheet = _Sheet(rows)
+    if any(TICKET.fullmatch(cell) for row in sheet.rows for cell in row):
+        for at, row in enumerate(sheet.rows):
+            if {"label", "ticket"} <= set(map(folded, row)):
+                return Header(list(row), at + 1, _skipped_above(sheet, at))
     wide = [index for index in range(len(rows)) if sheet.is_wide(index)]
     full = next(index for index in wide if sheet.filled[index] >= sheet.usual)
     with_numbers = (

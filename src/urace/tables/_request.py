@@ -32,6 +32,7 @@ class Request:
     separator: str | None = None
     classes: Sequence[str] = ()
     exact_labels: bool = False
+    lower_is_better: bool = False
 
     @property
     def measure(self) -> Measure:
