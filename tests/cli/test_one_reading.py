@@ -92,6 +92,12 @@ def test_a_pool_with_a_column_for_each_class(cli):
     assert cli("label f.csv --state a --json").json == race.result().to_dict()
 
 
+def test_a_pool_may_predict_0_and_1_for_yes_and_no(cli):
+    write(label=np.where(Y, "Yes", "No"), prod=Y * 1, new=MODELS["new"] > 0.5)
+    for _ in ("the first run", "a later one"):
+        assert cli("label f.csv --state a --json").json["winner"] == "prod"
+
+
 def test_a_pool_whose_last_text_is_total(cli):
     pl.DataFrame({"text": [*map("item {}".format, range(N - 1)), "Total"], **MODELS}).write_csv("f")
     cli("label f --state a")
@@ -110,6 +116,13 @@ def test_unix_times_get_advice_that_works(cli, unit):
     write(date=(1709251200 + np.arange(N) // 30 * 86400) * unit, **MODELS, label=Y)
     assert "--time-format %s" in cli(f"{SHADOW} --scores f.csv").err
     assert cli(f"{SHADOW} --scores f.csv --labels f.csv --time-format %s").json == expected
+
+
+def test_a_spreadsheets_day_numbers_are_not_taken_for_unix_times(cli):
+    write(date=45361 + np.arange(N) // 30, **MODELS)
+    advice = cli(f"{SHADOW} --scores f.csv").err
+    assert "--period 1" in advice
+    assert "%s" not in advice
 
 
 def test_max_weight_reaches_every_command(cli):

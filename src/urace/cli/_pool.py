@@ -179,11 +179,23 @@ def _scores(
     column = table.columns[name]
     if not is_per_class(column):
         if metric == "accuracy" and not _has_fractions(table, name, classes, options):
-            return None
-        column = _numbers(table, name, options)
+            if not _is_sure_probability(column, classes):
+                return None
+            # The race would take whole numbers for classes, and accuracy only cuts at 0.5.
+            column = _numbers(table, name, options).cast(pl.Float64).clip(0.001, 0.999)
+        else:
+            column = _numbers(table, name, options)
     if column.has_nulls():
         raise table.error(first(column.is_null()), name, "the prediction is missing.")
     return column.to_numpy()
+
+
+def _is_sure_probability(column: pl.Series, classes: ClassNames) -> bool:
+    """Whether it holds probabilities of just 0 and 1, for classes with other names."""
+    if not 0 < len(classes.names) <= 2 or set(map(class_key, classes.names)) <= {"0", "1"}:
+        return False
+    texts = spellings(column)
+    return set(map(class_key, texts)) <= {"0", "1"} and None in map(classes.find, texts)
 
 
 def _has_fractions(table: Table, name: str, classes: ClassNames, options: Namespace) -> bool:

@@ -43,7 +43,7 @@ class ClassNames:
         if not (exact or apart):
             names = [alike[0] for alike in keys.values()]
         if len(keys) == len(names) and all(re.fullmatch(r"-?\d+(\.\d+)?", key) for key in keys):
-            return cls(sorted(names, key=lambda name: float(spelling_key(name))), exact)
+            return cls(sorted(names, key=lambda name: float(_key(name))), exact)
         return cls(sorted(names), exact)
 
     def find(self, cell: object) -> int | None:
@@ -51,7 +51,7 @@ class ClassNames:
         text = "" if cell is None else str(cell).strip()
         if text in self._codes or self.exact:
             return self._codes.get(text)
-        alike = self._alike.get(spelling_key(text), [])
+        alike = self._alike.get(_key(text), [])
         return self._codes[alike[0]] if len(alike) == 1 else None
 
     def positive(self, typed: str | None, two: Sequence[int] = (0, 1)) -> int | None:
@@ -107,5 +107,9 @@ def has_twins(texts: Iterable[str]) -> bool:
 def _by_key(texts: Iterable[str]) -> dict[str, list[str]]:
     found = defaultdict(list)
     for text in texts:
-        found[spelling_key(text)].append(text)
+        found[_key(text)].append(text)
     return dict(found)
+
+
+def _key(text: str) -> str:
+    return class_key(text) or spelling_key(text)  # "NA" is a class in a pool whose models say it

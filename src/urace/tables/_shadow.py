@@ -117,6 +117,8 @@ def _label_column(table: Table, key: str, known: Known) -> str:
     others = [name for name in table.columns if name != key and name not in table.unnamed]
     if len(others) > 1:
         others = [name for name in others if not columns.other_use(table, name)]
+    if not others:
+        raise FileError(f"it has no column of labels beside {quoted(key)}. Name it by --label.")
     choices = columns.label_choices(table, [key], None, binary=False)
     if not choices and len(others) == 1 and columns.could_be_label(others[0]):
         choices = others
@@ -165,10 +167,15 @@ def _times(table: Table, name: str, layout: Layout, known: Known) -> pl.Series:
         if layout.time_format == "%s":
             return _since_1970(numbers)
         if isinstance(known.period, str):
+            advice = "Give --time-format %s, which reads Unix times."
+            if (numbers < 1e8).all():  # before 1973
+                advice = (
+                    "For such as 20240331, give --time-format %Y%m%d. If they count days, as a "
+                    "spreadsheet's dates do, save them as dates or start the store with --period 1."
+                )
             raise FileError(
                 f"the times in {quoted(name)} are numbers, such as {numbers[0]}, but the period is "
-                f"{known.period}. Give --time-format %s for Unix times, or --time-format %Y%m%d "
-                "for such as 20240331. If they count days, start the store with --period 1."
+                f"{known.period}. {advice}"
             )
         return numbers
     cells = _whole(table, name, as_keys(column))
