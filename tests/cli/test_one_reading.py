@@ -94,8 +94,8 @@ def test_a_pool_with_a_column_for_each_class(cli):
 
 def test_a_pool_may_predict_0_and_1_for_yes_and_no(cli):
     write(label=np.where(Y, "Yes", "No"), prod=Y * 1, new=MODELS["new"] > 0.5)
-    for _ in ("the first run", "a later one"):
-        assert cli("label f.csv --state a --json").json["winner"] == "prod"
+    assert "the classes are 'No' and 'Yes'." in cli("label f.csv --state a").err
+    assert cli("label f.csv --state a --json").json["winner"] == "prod"
 
 
 def test_a_pool_whose_last_text_is_total(cli):

@@ -59,7 +59,7 @@ def test_a_last_row_that_only_has_such_a_name_is_data(tmp_path, name):
     ],
 )
 def test_a_row_is_data_if_it_is_like_those_above(tmp_path, above, last, is_data):
-    rows = [f"{n} {row}" for n in range(6) for row in above]
+    rows = [f"no{n}{row}" for n in range(6) for row in above]
     table = read_table(save(tmp_path, ["text,a,b", *rows, last]))
     assert len(table.rows) == len(rows) + is_data
 
