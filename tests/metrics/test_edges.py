@@ -54,9 +54,10 @@ def test_a_value_may_pass_its_bounds_by_rounding_and_no_more(over):
         by_row = urace.Metric(lambda y, p: np.full(len(y), value), (0, 1))
         whole = urace.Metric.from_function(lambda y, p: value, bounds=(0, 1))
         yield urace.rank(None, {"a": np.full(50, value)})
+        yield urace.race_items(range(5), {"a": lambda item: value, "b": lambda item: 0})
         yield from (urace.rank(Y[:50], {"a": SURE[:50]}, metric=m) for m in (by_row, whole))
 
-    assert [result.standings[0].estimate for result in answers(1 + over)] == [1, 1, 1]
+    assert [result.standings[0].estimate for result in answers(1 + over)] == [1, 1, 1, 1]
     with pytest.raises(ValueError, match=r"must lie in \[0, 1\]"):
         list(answers(1.0001))
 

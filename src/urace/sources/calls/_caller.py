@@ -15,6 +15,7 @@ from typing import Any
 import tenacity
 
 from urace._validation import ScorerError
+from urace.metrics._means import is_outside
 from urace.report import _words as say
 from urace.sources._protocol import Stop
 from urace.sources.calls import _pacing
@@ -209,8 +210,7 @@ class Caller:
                 self._accept(item, outcome)
 
     def _is_valid(self, outcome: Outcome) -> bool:
-        low, high = self._session.bounds
-        return outcome.value is not None and low <= outcome.value <= high
+        return outcome.value is not None and not is_outside(outcome.value, self._session.bounds)
 
     def _accept(self, item: int, outcome: Outcome) -> None:
         assert outcome.value is not None
@@ -220,7 +220,8 @@ class Caller:
                 f"{item}. State its price in costs=, or return urace.Scored(value, cost)."
             )
         else:
-            self.answers.setdefault(item, float(outcome.value))
+            low, high = self._session.bounds  # which a rounding error may pass
+            self.answers.setdefault(item, min(max(float(outcome.value), low), high))
 
     def _judge(self, item: int, outcome: Outcome, error: Exception | None, asked: float) -> None:
         """Count an attempt, and give ``item`` up if it failed and no other may follow."""
