@@ -1,10 +1,13 @@
 """The nightly job gives what the class gives, and survives a kill."""
 
+import errno
 import json
 import os
 import subprocess
 import sys
+from contextlib import suppress
 from datetime import date, timedelta
+from unittest.mock import Mock
 
 import numpy as np
 import polars as pl
@@ -109,6 +112,67 @@ def test_periods_from_a_warehouse(run):
 def test_a_first_job_that_fails_leaves_no_store(run, command, message):
     assert message in run(command, code=2)
     assert sorted(os.listdir()) == ["l.csv", "s.csv"]
+
+
+@pytest.mark.parametrize("fails", [True, False])
+def test_two_first_jobs_at_once_lose_nothing(run, monkeypatch, fails):
+    TABLE[:500].write_csv("a.csv")
+    TABLE[500:].write_csv("b.csv")
+    LABELS.with_columns(outcome=pl.col("id") if fails else "outcome").write_csv("own.csv")
+    second = subprocess.Popen(
+        [sys.executable, "-c", ON_A_WORD, *JOB.replace("s.csv", "b.csv").split()],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+    )
+
+    def add_labels(shadow, *columns, add_labels=ShadowRace.add_labels):
+        if not second.stdin.closed:  # the second job runs in the middle of the first
+            second.stdin.close()
+            second.stdout.readline()
+            with suppress(subprocess.TimeoutExpired):
+                second.wait(3)
+        add_labels(shadow, *columns)
+
+    def challengers(shadow, get=ShadowRace.challengers.fget):
+        names = get(shadow)
+        if second.stdin.closed and not names:  # the first job has failed, and tidies up slowly
+            second.wait()
+        return names
+
+    with second, monkeypatch.context() as patch:
+        patch.setattr(ShadowRace, "add_labels", add_labels)
+        patch.setattr(ShadowRace, "challengers", property(challengers))
+        run(JOB.replace("s.csv", "a.csv").replace("l.csv", "own.csv"), code=2 * fails)
+        second.stdout.read()
+    counts = run("shadow s.db")["counts"]
+    assert second.returncode == 0
+    assert counts["judged"] + counts["waiting"] + counts["late_scores"] == (500 if fails else 1000)
+
+
+ON_A_WORD = """
+import sys
+import urace.online, urace.tables._read
+from urace.cli import main
+
+sys.stdin.read()
+print("started", flush=True)
+sys.exit(main(sys.argv[1:]))
+"""
+
+
+@pytest.mark.parametrize("output", ["--html out.png", "--plot out.png"])
+def test_a_job_whose_output_cannot_be_written_changes_nothing(run, output, tmp_path):
+    before = run(JOB)
+    os.mkdir("out.png")
+    for flags in ("--promote new", "--now 2024-02-01"):
+        assert "is a folder" in run(f"shadow s.db {flags} {output}", code=2)
+    os.rmdir("out.png")
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("pathlib.Path.write_text", "matplotlib.backend_bases.FigureCanvasBase.print_figure"):
+            patch.setattr(name, Mock(side_effect=OSError(errno.ENOSPC, "No space left")))
+        assert "No space left" in run(f"shadow s.db --promote new {output}", code=2)
+    assert run(f"shadow s.db {output}") == before
+    assert (tmp_path / "out.png").stat().st_size
 
 
 KILLED = """

@@ -1,14 +1,17 @@
 """A ShadowRace's file: its format, foreign files, kills and readers."""
 
+import os
 import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
 import urace
 from urace.online import ShadowRace
+from urace.online._shadow import _race
 
 SAVED = Path(__file__).parent / "saved" / "shadow-1.db"
 
@@ -60,7 +63,7 @@ def run_sql(path, statement):
     [
         (lambda path: path.write_text("id,label\n" * 100), "not a database"),
         (lambda path: (path.unlink(), run_sql(path, "CREATE TABLE t (x)")), "not a ShadowRace's"),
-        (lambda path: run_sql(path, "PRAGMA user_version = 2"), "format 2, from a newer urace"),
+        (lambda path: run_sql(path, "PRAGMA user_version = 3"), "format 3, from a newer urace"),
         (lambda path: path.write_bytes(path.read_bytes()[:9000]), "malformed"),
         (lambda path: run_sql(path, "UPDATE parts SET data = substr(data, 1, 50)"), "damaged"),
     ],
@@ -89,11 +92,58 @@ def test_a_transaction_is_kept_whole_or_not_at_all(kept):
         night(kept, 15)
         raise KeyboardInterrupt
     assert kept.result().to_dict() == before
-    with kept.transaction():
-        with pytest.raises(ValueError, match="two different"):
-            kept.add_scores(["14-0"], "2024-01-14", {"third": [1], "prod": [9]})
-        kept.remove("old")
-    assert kept.challengers == ["new"]
+
+
+@pytest.mark.parametrize("goes_on", [False, True])
+def test_an_error_that_is_caught_inside_a_transaction_still_undoes_it(kept, goes_on):
+    before = kept.path.read_bytes()
+    refusal = pytest.raises(ValueError, match=r"nothing of the block.*two different")
+    with refusal, kept.transaction():
+        kept.add_scores(["15-0"], "2024-01-15", {"prod": [1]})
+        with suppress(ValueError):
+            kept.add_labels(["13-0"], ["y"])
+        if goes_on:
+            kept.remove("old")
+    assert kept.path.read_bytes() == before
+
+
+@contextmanager
+def read_only(folder):
+    """Permissions do not bind root, so it acts as another user meanwhile."""
+    user = os.geteuid()
+    folder.chmod(0o555)
+    os.seteuid(user or 65534)
+    try:
+        yield
+    finally:
+        os.seteuid(user)
+        folder.chmod(0o755)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="It needs a folder's permissions.")
+def test_a_store_in_a_read_only_folder_gives_a_report(kept):
+    with TemporaryDirectory(prefix="a?b%20#") as folder:
+        path = shutil.copy(SAVED, folder)
+        expected = kept.result().to_dict()
+        with read_only(Path(folder)):
+            shadow = ShadowRace(path)
+            result, hurried = shadow.result(), shadow.result(now="2024-02-01")
+            with pytest.raises(ValueError, match="readonly"):
+                shadow.promote("new")
+        assert (result.to_dict(), hurried.periods) == (expected, 10)
+        assert "read-only" in hurried.notes[0]
+        assert Path(path).read_bytes() == SAVED.read_bytes()
+
+
+def test_a_reader_that_can_take_no_lock_notices_a_writer(kept, monkeypatch):
+    def summarise_while_a_job_writes(*arguments, summarise=_race.summarise):
+        run_sql(kept.path, "CREATE TABLE more AS SELECT * FROM parts")
+        return summarise(*arguments)
+
+    monkeypatch.setattr(os, "access", lambda *_, **__: False)
+    monkeypatch.setattr(_race, "summarise", summarise_while_a_job_writes)
+    with pytest.raises(ValueError, match="Ask again"):
+        kept.result()
 
 
 def test_a_metric_of_ones_own_must_be_given_again(tmp_path):

@@ -1,14 +1,16 @@
 """``urace shadow``: the nightly job of a champion and its challengers."""
 
 import math
+import os
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from urace.cli._flags import COLUMNS, DELTA, METRIC, READING, add_command, flag
-from urace.cli._output import Answer, OutputError, UsageError, tell
+from urace.cli._output import Answer, OutputError, UsageError, _save_picture, tell
 
 if TYPE_CHECKING:
     from urace.online import ShadowRace
@@ -84,29 +86,29 @@ def add_to(commands: Any) -> None:
 
 def _run(options: Namespace) -> Answer:
     from urace.online import ShadowRace
+    from urace.storage._shadow import Store
 
-    store = Path(options.file).expanduser()
-    _check_page(options, store)
+    store = Store(Path(options.file).expanduser().absolute())
+    _check_outputs(options, store.path)
     settings = {name[2:]: getattr(options, name[2:]) for name in _SETTINGS}
     settings["pos_label"] = settings.pop("positive")
-    made = None
+    result, piped = None, dict[str, Any]()
     try:
-        is_new, shadow = not store.exists(), ShadowRace(store, **settings)
-        made = shadow if is_new else None
-        result = _job(shadow, options)
+        if options.champion is not None and store.path.parent.is_dir() and store.is_unmade():
+            # A first job works on a draft: if it fails, it leaves no store with wrong settings, and
+            # has none to delete. If another job makes the store meanwhile, it runs again on that.
+            with TemporaryDirectory() as folder:
+                draft = ShadowRace(Path(folder, store.path.name), **settings)
+                result = _job(draft, options, piped)
+                result = result if store.fill_from(Store(draft.path)) else None
+        result = result or _job(ShadowRace(store.path, **settings), options, piped)
     except FileNotFoundError as error:
         raise UsageError(_in_flags(str(error))) from None
     except ValueError as error:
-        if made and not made.challengers:  # or its settings could not be mended
-            store.unlink()
         if getattr(error, "file", None) is None or "name the champion" in str(error):
             error.args = tuple(_in_flags(each) for each in error.args)
         raise
-    if options.html is not None:
-        try:
-            Path(options.html).write_text(result.to_html(), encoding="utf-8")
-        except OSError as error:
-            raise OutputError(f"--html {options.html}: {error.strerror or error}.") from None
+    options.plot = None  # the job has saved it
     return Answer(result)
 
 
@@ -116,23 +118,45 @@ def _in_flags(message: Any) -> Any:
     return message
 
 
-def _check_page(options: Namespace, store: Path) -> None:
-    if options.html is None:
-        return
-    page, others = Path(options.html), [store, *options.scores, *options.labels, *options.periods]
-    if not page.parent.is_dir():
-        raise OutputError(f"--html {page}: there is no folder {page.parent}.")
-    if page.resolve() in [Path(each).resolve() for each in others]:
-        raise OutputError(f"--html {page}: that would overwrite one of this job's own files.")
+def _check_outputs(options: Namespace, store: Path) -> None:
+    own = [Path(each).resolve() for each in [store, *_feeds(options)]]
+    for name, path in [("--html", options.html), ("--plot", options.plot)]:
+        if path is None:
+            continue
+        page = Path(path)
+        if not page.parent.is_dir():
+            raise OutputError(f"{name} {page}: there is no folder {page.parent}.")
+        if page.is_dir():
+            raise OutputError(f"{name} {page}: that is a folder. Name a file.")
+        if page.resolve() in own:
+            raise OutputError(f"{name} {page}: that would overwrite one of this job's own files.")
+        if not os.access(page if page.exists() else page.parent, os.W_OK):
+            raise OutputError(f"{name} {page}: it is read-only.")
 
 
-def _job(shadow: "ShadowRace", options: Namespace) -> Any:
+def _feeds(options: Namespace) -> list[str]:
+    return [*options.scores, *options.labels, *options.periods]
+
+
+def _report(shadow: "ShadowRace", options: Namespace) -> Any:
+    """The result, with its page and its picture written."""
+    result = shadow.result(options.now)
+    if options.html is not None:
+        try:
+            Path(options.html).write_text(result.to_html(), encoding="utf-8")
+        except OSError as error:
+            raise OutputError(f"--html {options.html}: {error.strerror or error}.") from None
+    if options.plot is not None:
+        _save_picture(result.plot().figure, options.plot)
+    return result
+
+
+def _job(shadow: "ShadowRace", options: Namespace, piped: dict[str, Any]) -> Any:
     """Everything that the flags ask for, as one transaction."""
     from urace.tables import _shadow as read
 
-    feeds = options.scores + options.labels + options.periods
-    if not (feeds or options.promote or options.remove or options.readmit):
-        return shadow.result(options.now)
+    if not (_feeds(options) or options.promote or options.remove or options.readmit):
+        return _report(shadow, options)
     decimal = {"point": ".", "comma": ","}.get(options.decimal)
     given = options.id, options.time, options.label, options.weight
     layout = read.Layout(*given, options.columns, options.ignore, decimal, options.time_format)
@@ -141,17 +165,17 @@ def _job(shadow: "ShadowRace", options: Namespace) -> Any:
         for name in options.readmit:
             shadow.readmit(name)
         for path in options.scores:
-            with _table(path, options) as table:
+            with _table(path, options, piped) as table:
                 if table is not None:
                     shadow.add_scores(
                         *read.scores(table, layout, [shadow.champion, *shadow.challengers])
                     )
         for path in options.labels:
-            with _table(path, options) as table:
+            with _table(path, options, piped) as table:
                 if table is not None:
                     shadow.add_labels(*read.labels(table, layout, shadow.champion))
         for path in options.periods:
-            with _table(path, options) as table:
+            with _table(path, options, piped) as table:
                 for start, values in () if table is None else read.periods(table, layout):
                     shadow.add_period(start, values)
         if joined := [name for name in shadow.challengers if name not in before]:
@@ -160,24 +184,29 @@ def _job(shadow: "ShadowRace", options: Namespace) -> Any:
             shadow.promote(options.promote)
         for name in options.remove:
             shadow.remove(name)
-        return shadow.result(options.now)
+        return _report(shadow, options)
 
 
 @contextmanager
-def _table(path: str, options: Namespace) -> Iterator["Table | None"]:
-    """A file's table, or None if it has no rows. An error from within names the file."""
+def _table(path: str, options: Namespace, piped: dict[str, Any]) -> Iterator["Table | None"]:
+    """A file's table, or None if it has no rows. An error from within names the file.
+
+    ``piped`` keeps the tables that cannot be read twice.
+    """
     from urace.tables._read import read_table
     from urace.tables._table import FileError, about_file
 
     how = {name: getattr(options, name) for name in ("sheet", "encoding", "separator")}
     with about_file(path):
         try:
-            table = read_table(path, as_text=[options.id], **how)
+            table = piped[path] if path in piped else read_table(path, as_text=[options.id], **how)
         except FileError as error:
             if "no rows" not in str(error):
                 raise
             tell(f"{path} has no rows.")  # a night on which nothing arrived is no failure
             table = None
+        if not Path(path).is_file():
+            piped[path] = table
         try:
             yield table
         except ValueError as error:

@@ -22,6 +22,11 @@ def interval(each: Challenger | PeriodGap, digits: int) -> str:
     return say.interval(each.low, each.high, digits, "+")
 
 
+def band_level(result: ShadowResult) -> str:
+    """The confidence of an interval as a whole: each of its ends errs with chance δ."""
+    return say.level(min(2 * result.delta, 1.0), result.guaranteed)
+
+
 @view.register
 def _view(result: ShadowResult) -> View:
     standings, digits = result.standings, places(result)
@@ -172,6 +177,5 @@ def _gains(result: ShadowResult, ax: Any = None) -> Any:
     names = canvas.short_names([name for name, _ in tracks], 24)
     labels = [f"{s}: {result.decisions[name]}" for s, (name, _) in zip(names, tracks, strict=True)]
     canvas.side_legend(ax, lines, labels, "challengers")
-    level = say.level(result.delta, result.guaranteed)
-    canvas.headline(ax, f"Gains over '{canvas.shorten(result.champion)}', {level}")
+    canvas.headline(ax, f"Gains over '{canvas.shorten(result.champion)}', {band_level(result)}")
     return ax

@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 
 from urace.report import _words as say
 from urace.report._formats import as_html
-from urace.report._shadow import interval, limits, places
+from urace.report._shadow import band_level, interval, limits, places
 from urace.report._view import View, view
 from urace.results._shadow import PeriodGap, ShadowResult, Time
 
@@ -31,9 +31,9 @@ circle { fill: currentColor; opacity: .4 } .grid { stroke: currentColor; opacity
 """
 _KEY = (
     "A dot is one period's gap: the challenger's advantage over the champion. The line is the "
-    "gain, and the band its interval, as they stood after each period; they jump when the decision "
-    "moves to a test that started at another time. The dashed line is the margin. Dots beyond the "
-    "chart sit on its edge. The strip gives each period's decision: "
+    "gain, and the band its interval {level}, as they stood after each period; they jump when the "
+    "decision moves to a test that started at another time. The dashed line is the margin. Dots "
+    "beyond the chart sit on its edge. The strip gives each period's decision: "
     '<span class="tag promote">promote</span> (high), <span class="tag hold">hold</span> or '
     '<span class="tag behind">behind</span> (low).'
 )
@@ -50,7 +50,8 @@ def page(result: ShadowResult) -> str:
             sections.append(_changes(history, places(result)))
         else:
             sections.append("<p>No period has been counted yet.</p>")
-    key = f'<p class="key">{_KEY}</p>' if any(result.history.values()) else ""
+    key = _KEY.format(level=band_level(result))
+    key = f'<p class="key">{key}</p>' if any(result.history.values()) else ""
     return (
         '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'

@@ -6,9 +6,10 @@ where an index on their ids would rewrite most of its pages.
 
 import io
 import json
+import os
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -16,18 +17,18 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-FORMAT = 1
+FORMAT = 2
 _APPLICATION = int.from_bytes(b"uRAC")
 _PATIENCE_SECONDS = 600  # for another job to finish writing
 _MOST_ROWS = 1 << 20  # of a part
 _FEW_ROWS = 1 << 13  # a smaller part is joined to the next, so that small calls leave few parts
-_TABLES = (
-    "facts (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
-    "parts (kind TEXT NOT NULL, first INTEGER, last INTEGER, rows INTEGER, data BLOB NOT NULL)",
-    "given (period INTEGER, model TEXT, value REAL, PRIMARY KEY (period, model))",
-    "gaps (period INTEGER, challenger TEXT, champion TEXT, rows INTEGER, unscored INTEGER, "
-    "value REAL, champion_value REAL, skipped TEXT, PRIMARY KEY (period, challenger))",
-)
+_TABLES = {
+    "facts": "key TEXT PRIMARY KEY, value TEXT NOT NULL",
+    "parts": "kind TEXT NOT NULL, first INTEGER, last INTEGER, rows INTEGER, data BLOB NOT NULL",
+    "given": "period INTEGER, model TEXT, value REAL, PRIMARY KEY (period, model)",
+    "gaps": "period INTEGER, challenger TEXT, champion TEXT, rows INTEGER, unscored INTEGER, "
+    "value REAL, champion_value REAL, skipped TEXT, PRIMARY KEY (period, challenger)",
+}
 
 
 class StoreError(ValueError):
@@ -46,17 +47,41 @@ class CannotWrite(StoreError):
 
 
 class Tables:
-    """The file's contents during one transaction. Changes to ``facts`` are saved at its end."""
+    """The file's contents during one transaction. Changes to ``facts`` are saved at its end.
 
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self.sql = connection.execute
+    ``format`` is that of the contents: whoever upgrades them sets it. ``failure`` is the error of
+    a step that failed, after which nothing of the transaction may be kept.
+    """
+
+    def __init__(self, connection: sqlite3.Connection, is_writing: bool) -> None:
+        self.sql, self.is_writing = connection.execute, is_writing
+        self.failure: BaseException | None = None
+        (self.format,) = self.sql("PRAGMA user_version").fetchone()
+        self._saved_format = self.format
         self._saved = dict(self.sql("SELECT key, value FROM facts"))
         self.facts: dict[str, Any] = {key: json.loads(text) for key, text in self._saved.items()}
+        self._spelling: Callable[[pl.Series], pl.Series] | None = None
 
-    def save_facts(self) -> None:
+    def save(self) -> None:
         for key, value in self.facts.items():
             if (text := json.dumps(value, allow_nan=False)) != self._saved.get(key):
                 self.sql("REPLACE INTO facts VALUES (?, ?)", (key, text))
+        if self.format != self._saved_format:
+            self.sql(f"PRAGMA user_version = {self.format}")
+
+    def respell(self, spelling: Callable[[pl.Series], pl.Series]) -> bool:
+        """Map every id: in the file, or else as it is read. Returns whether any changes."""
+        changed = [
+            (part, kind)
+            for part, kind in self.sql("SELECT rowid, kind FROM parts").fetchall()
+            if not spelling(ids := self._read(part, ["id"])["id"]).equals(ids)
+        ]
+        self._spelling = spelling if changed else None
+        if self.is_writing:
+            for part, kind in changed:
+                self._write(kind, self._pop(part))
+            self._spelling = None
+        return bool(changed)
 
     def append(self, kind: str, rows: pl.DataFrame) -> None:
         """Add rows, which have the columns ``id`` and ``period``."""
@@ -64,9 +89,9 @@ class Tables:
             small = self._parts("kind = ? AND rows < ?", kind, _FEW_ROWS)
             self._write(kind, stack([*map(self._pop, small), rows]))
 
-    def rows(self, kind: str) -> pl.DataFrame:
+    def rows(self, kind: str, columns: list[str] | None = None) -> pl.DataFrame:
         """All the rows of a kind."""
-        return stack([*map(self._read, self._parts("kind = ?", kind))])
+        return stack([self._read(part, columns) for part in self._parts("kind = ?", kind)])
 
     def find(self, kind: str, ids: pl.Series, columns: list[str] | None = None) -> pl.DataFrame:
         """The rows that have these ids."""
@@ -118,9 +143,12 @@ class Tables:
     def _read(self, part: int, columns: list[str] | None = None) -> pl.DataFrame:
         (data,) = self.sql("SELECT data FROM parts WHERE rowid = ?", (part,)).fetchone()
         try:
-            return pl.read_parquet(data, columns=columns)
+            rows = pl.read_parquet(data, columns=columns)
         except pl.exceptions.PolarsError as error:
             raise sqlite3.DatabaseError("some of its rows are damaged") from error
+        if self._spelling and "id" in rows:
+            return rows.with_columns(id=self._spelling(rows["id"]))
+        return rows
 
     def _pop(self, part: int) -> pl.DataFrame:
         rows = self._read(part)
@@ -156,40 +184,53 @@ class Store:
     def is_unmade(self) -> bool:
         """Whether there is no file, or one with nothing in it, as a kill at the start leaves."""
         try:
-            self._connect(create=False).close()
+            with self._connect(create=False):
+                pass
         except FileNotFoundError:
             return True
         except sqlite3.Error:
             pass  # the first transaction says what is wrong
         return False
 
+    def fill_from(self, other: "Store") -> bool:
+        """Make this store as a copy of another, unless it has been made. Returns whether it did."""
+        with self.transaction(write=True, create=True) as own:
+            if own.facts:
+                return False
+            with other.transaction(write=False) as theirs:
+                for table in _TABLES:
+                    for row in theirs.sql(f"SELECT * FROM {table}"):
+                        own.sql(f"INSERT INTO {table} VALUES ({','.join('?' * len(row))})", row)
+        return True
+
     @contextmanager
     def transaction(
         self, *, write: bool, wait: bool = True, create: bool = False
     ) -> Iterator[Tables]:
-        """All of its changes are kept, or none. One inside another is kept only if both are."""
+        """All of its changes are kept, or none. One inside another is a step of the outer one."""
         try:
-            if connection := getattr(self._this_thread, "connection", None):
-                yield from _in_savepoint(connection)
+            if tables := getattr(self._this_thread, "tables", None):
+                yield from self._step(tables, write)
                 return
-            with closing(self._connect(create)) as connection:
-                connection.execute(
-                    "PRAGMA secure_delete = FAST"
-                )  # or freed parts are written twice
+            with self._connect(create) as connection:
+                # Or freed parts are written twice.
+                connection.execute("PRAGMA secure_delete = FAST")
                 if not wait:
                     connection.execute("PRAGMA busy_timeout = 0")
                 connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
                 if create and _is_empty(connection):
-                    for table in _TABLES:
-                        connection.execute(f"CREATE TABLE {table}")
+                    for table, columns in _TABLES.items():
+                        connection.execute(f"CREATE TABLE {table} ({columns})")
                     connection.execute(f"PRAGMA application_id = {_APPLICATION}")
                     connection.execute(f"PRAGMA user_version = {FORMAT}")
-                self._this_thread.connection = connection
+                self._this_thread.tables = tables = Tables(connection, write)
                 try:
-                    yield from _in_savepoint(connection)
+                    yield from self._step(tables, write)
                 finally:
-                    self._this_thread.connection = None
-                connection.execute("COMMIT")
+                    self._this_thread.tables = None
+                if write:
+                    tables.save()
+                    connection.execute("COMMIT")  # closing without it rolls back
         except sqlite3.Error as error:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
             kind = (
@@ -199,24 +240,54 @@ class Store:
             )
             raise kind(self.path, f"it cannot be used as a ShadowRace's store: {error}.") from error
 
-    def _connect(self, create: bool) -> sqlite3.Connection:
+    def _step(self, tables: Tables, write: bool) -> Iterator[Tables]:
+        self._refuse_after_failure(tables)
+        try:
+            yield tables
+        except BaseException as error:
+            if write or isinstance(error, sqlite3.Error):  # which may have ended the transaction
+                tables.failure = tables.failure or error
+            raise
+        self._refuse_after_failure(tables)
+
+    def _refuse_after_failure(self, tables: Tables) -> None:
+        if tables.failure is not None:
+            raise StoreError(
+                self.path,
+                "a call inside transaction() failed, so nothing of the block is stored. Catch the "
+                f"error outside the block. It was: {tables.failure}",
+            ) from tables.failure
+
+    @contextmanager
+    def _connect(self, create: bool) -> Iterator[sqlite3.Connection]:
         absent = f"{self.path}: there is no store here yet. To start one, name the champion."
         if not self.path.parent.is_dir():
             raise FileNotFoundError(f"{self.path}: there is no folder {self.path.parent}.")
         if not (create or self.path.exists()):
             raise FileNotFoundError(absent)
-        connection = sqlite3.connect(self.path, _PATIENCE_SECONDS, isolation_level=None)
-        try:
+        # Even a reader makes files beside the store, unless it is told that nobody writes. With no
+        # log there, nobody does; but the folder's owner may begin to.
+        stamp = None if _may_write_in(self.path.resolve().parent) else self._stamp()
+        name = f"{self.path.absolute().as_uri()}?immutable=1" if stamp else self.path
+        with closing(
+            sqlite3.connect(name, _PATIENCE_SECONDS, isolation_level=None, uri=bool(stamp))
+        ) as connection:
             if not _is_empty(connection):
                 self._check_format(connection)
             elif create:  # in this mode, reading and writing do not wait for each other
                 connection.execute("PRAGMA journal_mode = WAL")
             else:
                 raise FileNotFoundError(absent)
-        except BaseException:
-            connection.close()
-            raise
-        return connection
+            yield connection
+        if stamp and stamp != self._stamp():
+            raise StoreError(self.path, "a job wrote to it while it was being read. Ask again.")
+
+    def _stamp(self) -> tuple[int, int] | None:
+        """What changes when the file is written; None if a job may have it open."""
+        if not self.path.exists() or Path(f"{self.path.resolve()}-wal").exists():
+            return None
+        status = self.path.stat()
+        return status.st_mtime_ns, status.st_size
 
     def _check_format(self, connection: sqlite3.Connection) -> None:
         if connection.execute("PRAGMA application_id").fetchone() != (_APPLICATION,):
@@ -234,15 +305,5 @@ def _is_empty(connection: sqlite3.Connection) -> bool:
     return connection.execute("SELECT 1 FROM sqlite_master").fetchone() is None
 
 
-def _in_savepoint(connection: sqlite3.Connection) -> Iterator[Tables]:
-    connection.execute("SAVEPOINT call")
-    try:
-        yield (tables := Tables(connection))
-        tables.save_facts()
-    except BaseException:
-        if connection.in_transaction:  # a full disk has already ended it
-            connection.execute("ROLLBACK TO call")
-        raise
-    finally:
-        if connection.in_transaction:
-            connection.execute("RELEASE call")
+def _may_write_in(folder: Path) -> bool:
+    return os.access(folder, os.W_OK, effective_ids=os.access in os.supports_effective_ids)

@@ -409,9 +409,9 @@ def test_a_backfill_stays_open_until_a_label_matches(make):
     ],
 )
 def test_the_verdict_says_why_periods_had_no_label(make, later_ids, cause):
-    shadow = feed(make(), labels=False)
+    shadow = feed(make(remember=20), labels=False)
     shadow.add_labels(IDS[:60], Y[:60])
-    shadow.result()
+    shadow.result(now=39)
     shadow.add_labels(later_ids, Y[60 : 60 + len(later_ids)])
     expected = f"18 of the 19 closed periods, including the last, had no label in time. {cause}"
     assert expected in shadow.result().verdict

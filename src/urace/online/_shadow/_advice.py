@@ -52,14 +52,14 @@ def schedule(present: Array) -> Schedule:
     share 6/((2k + 3)(2k + 5)), split among the challengers present at its start. So the shares
     sum to at most 1 however many join later.
     """
-    joins, starts = set(present.argmax(axis=1)[present.any(axis=1)].tolist()), [0]
-    for period in range(1, present.shape[1]):
-        if period in joins or period == starts[-1] + RESTART:
+    joins = {int(each.argmax()) for each in present if each.any()}
+    starts: list[int] = []
+    for period in range(present.shape[1]):
+        if not starts or period in joins or period == starts[-1] + RESTART:
             starts.append(period)
     members, k = present[:, starts], np.arange(len(starts))
-    return Schedule(
-        np.array(starts), members / members.sum(axis=0) * 6 / ((2 * k + 3) * (2 * k + 5))
-    )
+    split = members / np.maximum(members.sum(axis=0), 1)
+    return Schedule(np.array(starts, int), split * 6 / ((2 * k + 3) * (2 * k + 5)))
 
 
 def advise(

@@ -64,12 +64,13 @@ def as_times(times: Any) -> tuple[np.ndarray, str]:
         return seconds, "zoned" if zoned else "naive"
     if array.dtype.kind in "iuf" and np.isfinite(array).all():
         return array.astype(float), "number"
-    listed = array.tolist()
-    read = {time: _one_time(time) for time in set(listed)}
+    # When clocks go back, two times an hour apart compare equal, and differ only in their fold.
+    keys = [(time, getattr(time, "fold", 0)) for time in array.tolist()]
+    read = {key: _one_time(key[0]) for key in set(keys)}
     kinds = sorted({kind for _, kind in read.values()})
     if len(kinds) > 1:
         raise ValueError(f"The times mix {_KINDS[kinds[0]]} with {_KINDS[kinds[1]]}.")
-    return np.array([read[time][0] for time in listed], float), kinds[0] if kinds else "number"
+    return np.array([read[key][0] for key in keys], float), kinds[0] if kinds else "number"
 
 
 def _one_time(given: Any) -> tuple[float, str]:
@@ -122,6 +123,11 @@ class Clock(NamedTuple):
         if (abs(periods) >= 2**52).any():
             raise ValueError(f"The times are too large for period={self.period!r}.")
         return np.asarray(np.floor(periods + abs(periods) * 4e-16), np.int64)  # 0.3 / 0.1 is 3
+
+    def times(self, periods: np.ndarray) -> np.ndarray:
+        """The middle of each period."""
+        origin = _FIRST_MONDAY if isinstance(self.period, str) else 0.0
+        return origin + (periods + 0.5) * length(self.period)
 
     def start(self, period: int) -> date | float:
         """When a period starts, as its user would write it. Zoned times are in UTC."""

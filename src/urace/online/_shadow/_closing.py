@@ -4,6 +4,7 @@ The labels that come first are no random sample. So a period counts once, in ord
 is over, and a challenger and the champion are judged on the same rows.
 """
 
+import time
 from collections import defaultdict
 from typing import Any
 
@@ -11,22 +12,27 @@ import numpy as np
 import polars as pl
 
 from urace._validation import Classes
-from urace.online._shadow._clock import length
+from urace.online._shadow import _far_off
+from urace.online._shadow._clock import DAY, length
 from urace.online._shadow._columns import as_cells, to_labels, to_prediction
-from urace.online._shadow._intake import NEVER, clock, last_closed, merged, score_column
-from urace.online._shadow._settings import Settings, challengers, champion, require_champion
+from urace.online._shadow._intake import NEVER, clock, last_closed, merged, or_never, score_column
+from urace.online._shadow._missing_labels import NO_ROWS, last_to_close, matches
+from urace.online._shadow._settings import Settings, champion, require_champion
 from urace.storage._shadow import Tables
 
 _PAIR = np.arange(2)
-NO_ROWS = "No row has a label and the scores of both models."  # saved in the table ``gaps``
+IGNORED = "Its scores were ignored, since it was removed."  # saved in the table ``gaps``
+_FAR_NOW, _ABSURD_NOW = 300, 3000  # days after the latest time, or periods where times are numbers
 
 
 def due(tables: Tables, settings: Settings, now: Any) -> int | None:
     """The period up to which to close, or None if there is nothing to close."""
-    present, over = _present_and_over(tables, settings, now)
+    present, over = present_and_over(tables, settings, now)
     first_open = tables.first_period("open")
-    if first_open is not None and first_open < over and not _lacks_labels(tables, settings):
-        return int(over - 1)
+    if first_open is not None and first_open < over:
+        last = last_to_close(tables, settings, over)
+        if first_open <= last:
+            return last
     # A period given whole needs no wait, but it must not pass an earlier one that does.
     until = present if first_open is None else min(present, first_open - 1)
     query = "SELECT max(period) FROM given WHERE period > ? AND period <= ?"
@@ -34,29 +40,40 @@ def due(tables: Tables, settings: Settings, now: Any) -> int | None:
     return None if last is None else int(last)
 
 
-def is_held_open(tables: Tables, settings: Settings, now: Any) -> bool:
-    """Whether a period's wait is over, but it stays open since no label has matched a row yet."""
-    first_open, over = tables.first_period("open"), _present_and_over(tables, settings, now)[1]
-    return first_open is not None and first_open < over and _lacks_labels(tables, settings)
-
-
-def _present_and_over(tables: Tables, settings: Settings, now: Any) -> list[int]:
+def present_and_over(tables: Tables, settings: Settings, now: Any) -> list[int]:
     """The present period, and the first whose wait is not over."""
-    time = tables.facts["latest"]
-    if now is not None:
-        time = clock(tables).read([now], any_zone=True)[0][0]
-    if time is None:
+    moment = tables.facts["latest"] if now is None else _read_now(tables, now)
+    if moment is None:
         return [NEVER, NEVER]
-    return list(clock(tables).periods([time, time - length(settings.wait)]).tolist())
+    return list(clock(tables).periods([moment, moment - length(settings.wait)]).tolist())
 
 
-def _lacks_labels(tables: Tables, settings: Settings) -> bool:
-    """Whether no row has had a label yet, so that closing would only throw scores away."""
-    if not settings.measure.needs_labels or settings.unlabelled is not None:
-        return False
-    if tables.facts["counts"]["judged"]:
-        return False
-    return tables.find("open", tables.rows("labels")["id"], ["id"]).is_empty()
+def refuse_far_now(tables: Tables, settings: Settings, now: Any) -> None:
+    """Raise if ``now`` looks mistyped: decades ahead, or a year where rows still lack labels."""
+    latest = tables.facts["latest"]
+    if now is None or latest is None:
+        return
+    moment, is_dated = _read_now(tables, now), isinstance(settings.period, str)
+    spare = moment - latest - length(settings.wait)
+    days = spare / (DAY if is_dated else length(settings.period))
+    is_today = is_dated and abs(moment - time.time()) < 2 * DAY
+    if is_today or days <= _FAR_NOW or spare <= settings.remember * length(settings.period):
+        return
+    lacks_labels = (
+        settings.measure.needs_labels and matches(tables).rows < tables.facts["open_rows"]
+    )
+    if lacks_labels or tables.facts["far_off"] or days > _ABSURD_NOW:
+        last = int(clock(tables).periods(latest))
+        enough = last + 2 + int(length(settings.wait) / length(settings.period))
+        raise ValueError(
+            f"now={now} is far after the times that were fed, which end in the period "
+            f"{clock(tables).start(last)}, and would close every period for good. Mend it, or "
+            f"leave it out. By {clock(tables).start(enough)} every wait is over."
+        )
+
+
+def _read_now(tables: Tables, now: Any) -> float:
+    return float(clock(tables).read([now], any_zone=True)[0][0])
 
 
 def close(tables: Tables, settings: Settings, until: int) -> None:
@@ -68,19 +85,23 @@ def close(tables: Tables, settings: Settings, until: int) -> None:
     for period, model, value in tables.sql(query, (last_closed(tables), until)).fetchall():
         given[period][model] = value
     for period, values in given.items():
-        for name in values.keys() & set(challengers(facts)):
+        for name in values.keys() - {champion(facts)}:
             theirs = values.get(champion(facts))
             skipped = "The champion has no value." if theirs is None else None
             _record(tables, period, name, 0, 0, values[name], theirs, skipped)
 
     rows = merged(tables.take_until("open", until))
     labels = tables.take("labels", rows["id"])
-    if "label" not in labels:
+    if len(labels):
+        facts["matched"] = max(labels["period"].to_numpy().max().item(), or_never(facts["matched"]))
+    elif "label" not in labels:
         labels = labels.with_columns(label=None)
     rows = rows.join(labels.select("id", "label"), on="id", how="left").sort("period", "id")
     _judge(tables, settings, rows)
     facts["open_rows"] -= len(rows)
     facts["closed"] = max([*given, *rows["period"].tail(1)])
+    _record_ignored(tables, rows, given)
+    _far_off.after_closing(facts)
 
     forgotten = facts["closed"] - settings.remember
     tables.take_until("closed", forgotten)
@@ -92,6 +113,21 @@ def close(tables: Tables, settings: Settings, until: int) -> None:
         wanted = old.join(tables.find("open", old["id"], ["id"]), on="id", how="semi")
         tables.append("labels", wanted.with_columns(period=pl.lit(facts["closed"], pl.Int64)))
         facts["counts"]["unmatched_labels"] += int((~old["late"]).sum()) - len(wanted)
+
+
+def _record_ignored(tables: Tables, rows: pl.DataFrame, given: dict[int, dict[str, float]]) -> None:
+    """Mark each period that closes without some scores that came while their model was removed."""
+    facts = tables.facts
+    for name, periods in facts["ignored"].items():
+        own = score_column(tables, name)
+        unscored = rows.filter(pl.col(own).is_null()) if own in rows else rows
+        whole = set(rows["period"].unique()) - set(unscored["period"].unique())
+        whole |= {period for period, values in given.items() if name in values}
+        for period in periods:
+            if period <= facts["closed"] and period not in whole:
+                cells = period, name, champion(facts), IGNORED
+                tables.sql("REPLACE INTO gaps VALUES (?, ?, ?, 0, 0, NULL, NULL, ?)", cells)
+        facts["ignored"][name] = [period for period in periods if period > facts["closed"]]
 
 
 def _judge(tables: Tables, settings: Settings, rows: pl.DataFrame) -> None:
@@ -110,8 +146,8 @@ def _judge(tables: Tables, settings: Settings, rows: pl.DataFrame) -> None:
     of_champion = score_column(tables, champion(facts))
     if of_champion not in rows:
         rows = rows.with_columns(pl.lit(None, pl.Float64).alias(of_champion))
-    for name in challengers(facts):
-        if (own := score_column(tables, name)) not in rows:
+    for name in facts["models"]:  # removed ones too, or a bad period could be made to vanish
+        if name == champion(facts) or (own := score_column(tables, name)) not in rows:
             continue
         scored = rows[own].is_not_null().to_numpy()
         shared = usable & scored & rows[of_champion].is_not_null().to_numpy()

@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from urace._validation import Classes, as_weights, check_aligned, named_candidates
+from urace.online._shadow import _far_off
 from urace.online._shadow._clock import DAY, Clock
 from urace.online._shadow._columns import as_cells, as_ids, as_prediction, to_labels
 from urace.online._shadow._settings import Settings
@@ -29,7 +30,12 @@ def clock(tables: Tables) -> Clock:
 
 def last_closed(tables: Tables) -> int:
     """The last period that has been counted."""
-    return NEVER if tables.facts["closed"] is None else int(tables.facts["closed"])
+    return or_never(tables.facts["closed"])
+
+
+def or_never(period: Any) -> int:
+    """A period's number, with one before all others for None."""
+    return NEVER if period is None else int(period)
 
 
 def score_column(tables: Tables, model: str) -> str:
@@ -42,14 +48,19 @@ def add_scores(
 ) -> None:
     """Store the scores that are new, and count those that are repeated or late."""
     facts, keys = tables.facts, as_ids(ids)
-    scores = {n: s for n, s in named_candidates(scores).items() if n not in facts["removed"]}
+    scores = named_candidates(scores)
+    ignored = [name for name in scores if name in facts["removed"]]
+    scores = {name: each for name, each in scores.items() if name not in ignored}
     is_one_time = np.ndim(times) == 0 and not hasattr(times, "__next__")
     parts = {"ids": ids, "times": None if is_one_time else times, "weights": sample_weight}
     parts |= {f"scores of {name!r}": each for name, each in scores.items()}
     check_aligned({what: each for what, each in parts.items() if not isinstance(each, dict)})
-    if not (len(keys) and scores):
+    if not (len(keys) and (scores or ignored)):
         return
-    periods = _periods(tables, settings, [times] if is_one_time else times)
+    times, periods = _read_times(tables, settings, [times] if is_one_time else times)
+    _note_ignored(tables, ignored, np.unique(periods).tolist())
+    if not scores:
+        return
     query = "SELECT period FROM given WHERE period > ?"
     if clash := [p for (p,) in tables.sql(query, (last_closed(tables),)) if p in periods]:
         raise ValueError(_BOTH.format(clock(tables).start(clash[0])))
@@ -68,7 +79,12 @@ def add_scores(
 
     was_closed = tables.find("closed", rows["id"]).select("id", "period")
     was_open = merged(tables.find("open", rows["id"]))
-    _refuse_conflicts(rows, stack([was_closed, was_open]), words)
+    if far_off := _far_off.periods(facts):
+        rows, was_open = _correct_times(tables, rows, was_open, far_off, words)
+    known = stack([was_closed, was_open])
+    _refuse_conflicts(rows, known, words)
+    is_new = ~keys.is_in(known["id"].implode()).to_numpy()
+    _advance(tables, np.broadcast_to(times, len(keys)), is_new)
     rows = _without(rows, was_closed)
     is_late = pl.col("period") <= last_closed(tables)
     late = rows.filter(is_late).select("id", "period")
@@ -122,7 +138,12 @@ def add_period(tables: Tables, settings: Settings, start: Any, values: Any) -> N
     """Store a period's metric for each model, as computed elsewhere."""
     if not hasattr(values, "items"):
         raise TypeError(f"Give a mapping from each model's name to its metric; got {values!r}.")
-    period = int(_periods(tables, settings, [start])[0])
+    times, periods = _read_times(tables, settings, [start])
+    period = int(periods[0])
+    was_far_off = period in _far_off.periods(tables.facts)
+    _note_ignored(
+        tables, [n for n in map(str, values.keys()) if n in tables.facts["removed"]], [period]
+    )
     when, (low, high) = clock(tables).start(period), settings.measure.bounds
     stored = dict(tables.sql("SELECT model, value FROM given WHERE period = ?", (period,)))
     cells = as_cells(list(values.values() if callable(values.values) else values), "values")
@@ -135,13 +156,17 @@ def add_period(tables: Tables, settings: Settings, start: Any, values: Any) -> N
                 f"The {settings.measure.name} of {name!r} must be a finite number in "
                 f"[{low:g}, {high:g}]; got {value!r}."
             )
-        if name not in stored:
-            new[name] = value
-        elif not math.isclose(stored[name], value, rel_tol=1e-9):
+        if name in stored and math.isclose(stored[name], value, rel_tol=1e-9):
+            continue
+        if name in stored and not was_far_off:  # or else the first was a slip, and its day has come
             raise ValueError(
                 f"The period {when} has two values for {name!r}: {stored[name]!r} and {value!r}. "
                 "Nothing of this call was stored."
             )
+        new[name] = value
+    is_replaced = bool(new.keys() & stored.keys())
+    if new and (is_replaced or not stored):
+        _advance(tables, times, True)
     if new and period <= last_closed(tables):
         tables.facts["counts"]["late_periods"] += 1
         return
@@ -150,7 +175,7 @@ def add_period(tables: Tables, settings: Settings, start: Any, values: Any) -> N
     tables.facts["counts"]["repeated"] += bool(stored and not new)
     for name, value in new.items():
         _enter(tables, name)
-        tables.sql("INSERT INTO given VALUES (?, ?, ?)", (period, name, value))
+        tables.sql("REPLACE INTO given VALUES (?, ?, ?)", (period, name, value))
 
 
 def merged(rows: pl.DataFrame, words: dict[str, str] | None = None) -> pl.DataFrame:
@@ -200,25 +225,54 @@ def _with_news(rows: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
     return both.filter(pl.any_horizontal(news)).select(rows.columns)
 
 
-def _periods(tables: Tables, settings: Settings, times: Any) -> np.ndarray:
-    """Each time's period. The latest time moves the store's clock."""
+def _read_times(tables: Tables, settings: Settings, times: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Each time as a number, and its period."""
     facts = tables.facts
     numbers, facts["kinds"]["times"] = clock(tables).read(times)
     periods, latest = clock(tables).periods(numbers), facts["latest"]
     if isinstance(settings.period, str) and numbers.max() > time.time() + DAY:
-        # One mistyped year would close every period from now on before its labels came.
         met = np.union1d(periods, clock(tables).periods([] if latest is None else [latest]))
         today = clock(tables).periods(time.time() + DAY)
         if len(far := met[1:][(np.diff(met) > settings.remember) & (met[1:] > today)]):
             raise ValueError(
                 f"The time {clock(tables).start(int(far[0]))} is in the future, and far after all "
-                "the others. Mend it: it would close every period before it."
+                "the others. Mend it. Nothing of this call was stored."
             )
-    if latest is None:  # labels that came before any time start their wait now
-        labels = tables.take_until("labels", NEVER)
-        tables.append("labels", labels.with_columns(period=pl.lit(periods.max(), pl.Int64)))
-    facts["latest"] = max(float(numbers.max()), -math.inf if latest is None else latest)
-    return periods
+    return numbers, periods
+
+
+def _advance(tables: Tables, times: np.ndarray, is_new: np.ndarray | bool) -> None:
+    is_first = tables.facts["latest"] is None
+    _far_off.advance(tables.facts, clock(tables), times, is_new)
+    if is_first:  # labels that came before any time start their wait now
+        present = pl.lit(int(clock(tables).periods(tables.facts["latest"])), pl.Int64)
+        tables.append("labels", tables.take_until("labels", NEVER).with_columns(period=present))
+
+
+def _correct_times(
+    tables: Tables,
+    rows: pl.DataFrame,
+    was_open: pl.DataFrame,
+    far_off: list[int],
+    words: dict[str, str],
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Take rows with a far-off time that come with another out of the store, and into ``rows``."""
+    slips = was_open.filter(pl.col("period").is_in(far_off))
+    slips = slips.join(rows, on=["id", "period"], how="anti")
+    if not len(slips):
+        return rows, was_open
+    tables.take("open", slips["id"])
+    tables.facts["open_rows"] -= len(slips)
+    emptied = [each for each in slips["period"].unique() if not tables.has_period("open", each)]
+    _far_off.forget(tables.facts, emptied)
+    return merged(stack([rows, slips.drop("period")]), words), _without(was_open, slips)
+
+
+def _note_ignored(tables: Tables, removed: list[str], periods: list[int]) -> None:
+    """Keep the open periods for which a removed model's scores were not taken."""
+    ignored, still_open = tables.facts["ignored"], {p for p in periods if p > last_closed(tables)}
+    for name in removed:
+        ignored[name] = sorted({*ignored.get(name, ()), *still_open})
 
 
 def _enter(tables: Tables, model: str) -> None:

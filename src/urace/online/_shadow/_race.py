@@ -21,8 +21,9 @@ from urace.online._shadow._settings import (
 )
 from urace.online._shadow._settings import champion as champion_of
 from urace.online._shadow._summary import streak_notes, summarise
+from urace.online._shadow._upgrade import upgrade
 from urace.results._shadow import ShadowResult
-from urace.storage._shadow import CannotWrite, Store
+from urace.storage._shadow import FORMAT, CannotWrite, Store, Tables
 
 _NOT_CLOSED = (
     "Some periods are due, but were left open: another job is writing the store, or it is "
@@ -116,11 +117,11 @@ class ShadowRace:
             settings = Settings.of(facts["settings"], metric)
             if unlabelled is not None:
                 _intake.meet_labels(facts, settings, as_cells([unlabelled], "labels"))
-            with self._store.transaction(write=True, create=True) as tables:
+            with self._tables(write=True, create=True) as tables:
                 tables.facts = tables.facts or facts  # another job may have been first
-        with self._store.transaction(write=False) as tables:
+        with self._tables(write=False) as tables:
             renames = may_rename_champion(tables.facts, champion)
-        with self._store.transaction(write=renames) as tables:
+        with self._tables(write=renames) as tables:
             if renames and may_rename_champion(tables.facts, champion):
                 tables.facts["settings"]["champion"] = str(champion)
             refuse_changes(tables.facts, given)
@@ -129,20 +130,21 @@ class ShadowRace:
     @property
     def champion(self) -> str:
         """The name of the champion now."""
-        with self._store.transaction(write=False) as tables:
+        with self._tables(write=False) as tables:
             return champion_of(tables.facts)
 
     @property
     def challengers(self) -> list[str]:
         """The names of the other models that have been scored, and not removed."""
-        with self._store.transaction(write=False) as tables:
+        with self._tables(write=False) as tables:
             return challengers(tables.facts)
 
     def add_scores(self, ids: Any, times: Any, scores: Any, sample_weight: Any = None) -> None:
         """Store what some models said of some rows. A name that is new joins as a challenger.
 
         Rows that came before are skipped and counted, and so are rows of a period that has closed.
-        An id that comes again with another score, weight or period is an error.
+        An id that comes again with another score, weight or period is an error. But a time that is
+        far after the others closes nothing until later ones confirm it, and may be corrected.
 
         Parameters
         ----------
@@ -156,7 +158,7 @@ class ShadowRace:
         sample_weight : array_like, optional
             Each row's weight within its period. Periods count equally.
         """
-        with self._store.transaction(write=True) as tables:
+        with self._tables(write=True) as tables:
             _intake.add_scores(tables, self._settings, ids, times, scores, sample_weight)
 
     def add_labels(self, ids: Any, y: Any) -> None:
@@ -170,7 +172,7 @@ class ShadowRace:
         ids, y : array_like
             NaN or None in ``y`` means that the label is not known yet.
         """
-        with self._store.transaction(write=True) as tables:
+        with self._tables(write=True) as tables:
             _intake.add_labels(tables, self._settings, ids, y)
 
     def add_period(self, start: Any, values: Mapping[str, float]) -> None:
@@ -186,40 +188,42 @@ class ShadowRace:
         values : mapping from names to numbers
             A loss is given as a loss, and not negated. NaN means no value.
         """
-        with self._store.transaction(write=True) as tables:
+        with self._tables(write=True) as tables:
             _intake.add_period(tables, self._settings, start, values)
 
     def result(self, now: Any = None) -> ShadowResult:
         """Close the periods whose wait is over, for good, and decide on each challenger.
 
-        Add the labels that you have first: those of a closed period are skipped. Until some label
-        has matched a row, periods of rows stay open, unless ``unlabelled`` is set.
+        Add the labels that you have first: those of a closed period are skipped. Unless
+        ``unlabelled`` is set, a period with no label stays open until a later one has a label, or
+        ``remember`` more periods have passed.
 
         While another job is writing, this does not wait: it reports the store as it was.
 
         Parameters
         ----------
         now : date, timestamp, ISO text or number, optional
-            By default, the latest time that was fed.
+            By default, the latest time that was fed. One that is far after it is refused.
 
         Returns
         -------
         ShadowResult
         """
         notes = []
-        with self._store.transaction(write=False) as tables:
+        with self._tables(write=False) as tables:
             require_champion(tables.facts)
+            _closing.refuse_far_now(tables, self._settings, now)
             is_due = _closing.due(tables, self._settings, now) is not None
         try:
             if is_due:
-                with self._store.transaction(write=True, wait=False) as tables:
+                with self._tables(write=True, wait=False) as tables:
                     while (until := _closing.due(tables, self._settings, now)) is not None:
                         _closing.close(tables, self._settings, until)
         except CannotWrite:
             notes.append(_NOT_CLOSED)
-        with self._store.transaction(write=False) as tables:
-            is_held_open = _closing.is_held_open(tables, self._settings, now)
-            result = summarise(tables, self._settings, notes, is_held_open)
+        with self._tables(write=False) as tables:
+            over = _closing.present_and_over(tables, self._settings, now)[1]
+            result = summarise(tables, self._settings, notes, over)
         if streaks := streak_notes(result.standings, result.rule):
             warn(" ".join(streaks), DependenceWarning)
         return result
@@ -230,24 +234,31 @@ class ShadowRace:
         The tests start afresh, with the next period to close. To promote the champion does nothing.
         """
         name = str(name)
-        with self._store.transaction(write=True) as tables:
+        with self._tables(write=True) as tables:
             if name != champion_of(tables.facts):
                 _require_challenger(name, challengers(tables.facts))
                 promotion = {"champion": name, "after": tables.facts["closed"]}
                 tables.facts["promotions"].append(promotion)
 
     def remove(self, name: str) -> None:
-        """Stop judging a challenger, and ignore its further scores until `readmit`."""
+        """Stop judging a challenger, and ignore its further scores until `readmit`.
+
+        The scores that are stored still give their gaps.
+        """
         name = str(name)
-        with self._store.transaction(write=True) as tables:
+        with self._tables(write=True) as tables:
             if name not in tables.facts["removed"]:
                 _require_challenger(name, challengers(tables.facts))
                 tables.facts["removed"].append(name)
 
     def readmit(self, name: str) -> None:
-        """Take a removed challenger's scores again. Its earlier gaps still count."""
+        """Take a removed challenger's scores again.
+
+        Its earlier gaps still count, unless some of its scores were ignored: then only the tests
+        that start later do, since the periods that are missing may have been its bad ones.
+        """
         name = str(name)
-        with self._store.transaction(write=True) as tables:
+        with self._tables(write=True) as tables:
             removed = tables.facts["removed"]
             _require_challenger(name, challengers(tables.facts) + removed)
             tables.facts["removed"] = [each for each in removed if each != name]
@@ -256,10 +267,19 @@ class ShadowRace:
     def transaction(self) -> Iterator[Self]:
         """Make the calls inside a ``with`` block one: all are stored, or none.
 
-        Nobody else can then close a period between a night's scores and its labels.
+        Nobody else can then close a period between a night's scores and its labels. Once a call
+        has failed, nothing is stored even if its error is caught: the block's end raises another.
         """
-        with self._store.transaction(write=True):
+        with self._tables(write=True):
             yield self
+
+    @contextmanager
+    def _tables(self, *, write: bool, wait: bool = True, create: bool = False) -> Iterator[Tables]:
+        with self._store.transaction(write=write, wait=wait, create=create) as tables:
+            if tables.format < FORMAT:
+                upgrade(tables)
+                tables.format = FORMAT
+            yield tables
 
     def __repr__(self) -> str:
         return f"ShadowRace({str(self.path)!r})"

@@ -42,6 +42,7 @@ class Settings:
     remember: int
     unlabelled: Any
     pos_label: Any
+    classes: list[Any] | None = None
 
     @classmethod
     def of(cls, saved: dict[str, Any], metric: Any) -> "Settings":
@@ -80,7 +81,7 @@ def checked(given: dict[str, Any]) -> dict[str, Any]:
 def first_facts(given: dict[str, Any]) -> dict[str, Any]:
     """The facts of a new store with these settings. Their keys are a saved format."""
     given = _DEFAULTS | {name: value for name, value in given.items() if value is not None}
-    saved: dict[str, Any] = {"unlabelled": None, "pos_label": None} | checked(given)
+    saved: dict[str, Any] = dict.fromkeys(["unlabelled", "pos_label", "classes"]) | checked(given)
     period = saved["period"]
     wait = saved.setdefault("wait", "7D" if isinstance(period, str) else 7 * period)
     if isinstance(wait, str) != isinstance(period, str) and length(wait):
@@ -97,10 +98,14 @@ def first_facts(given: dict[str, Any]) -> dict[str, Any]:
         "settings": saved,
         "models": [],
         "removed": [],
+        "ignored": {},
         "promotions": [],
         "kinds": {},
         "classes": list(Classes(saved["pos_label"])),
         "latest": None,
+        "step": None,
+        "far_off": [],
+        "matched": None,
         "closed": None,
         "open_rows": 0,
         "counts": dict.fromkeys(COUNTS, 0),
@@ -125,6 +130,17 @@ def refuse_changes(facts: dict[str, Any], given: dict[str, Any]) -> None:
 def champion(facts: dict[str, Any]) -> str:
     """The champion now."""
     return str([facts["settings"], *facts["promotions"]][-1]["champion"])
+
+
+def reign_began_after(facts: dict[str, Any]) -> int | None:
+    """The last period that closed under another champion. A promotion undone at once is none."""
+    name, began = facts["settings"]["champion"], None
+    for after, promoted in {
+        each["after"]: each["champion"] for each in facts["promotions"]
+    }.items():
+        if promoted != name:
+            name, began = promoted, after
+    return began
 
 
 def require_champion(facts: dict[str, Any]) -> None:

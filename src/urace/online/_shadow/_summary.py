@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from urace.online._shadow import _advice
-from urace.online._shadow._intake import NEVER, clock
-from urace.online._shadow._missing_labels import why_held_open, why_skipped
-from urace.online._shadow._settings import Settings, challengers, champion
+from urace.online._shadow import _advice, _far_off
+from urace.online._shadow._closing import IGNORED
+from urace.online._shadow._intake import NEVER, clock, or_never
+from urace.online._shadow._missing_labels import why_all_filled_in, why_held_open, why_skipped
+from urace.online._shadow._settings import Settings, challengers, champion, reign_began_after
 from urace.results._shadow import Challenger, PeriodGap, Promotion, RowCounts, ShadowResult
 from urace.storage._shadow import Tables
 
@@ -17,42 +18,56 @@ _DECISIONS = {1: "promote", 0: "hold", -1: "behind"}
 _STREAKY = 0.4  # the autocorrelation from which a warning is given
 
 
-def summarise(
-    tables: Tables, settings: Settings, notes: list[str], is_held_open: bool
-) -> ShadowResult:
-    """The result, from the periods that have closed. ``notes`` go first among its own."""
+def summarise(tables: Tables, settings: Settings, notes: list[str], over: int) -> ShadowResult:
+    """The result, from the periods that have closed. ``notes`` go first among its own.
+
+    ``over`` is the first period whose wait is not over.
+    """
     facts, start = tables.facts, clock(tables).start
-    after = facts["promotions"][-1]["after"] if facts["promotions"] else None
     query = "SELECT * FROM gaps WHERE period > ? ORDER BY period"
-    cursor = tables.sql(query, (NEVER if after is None else after,))
+    cursor = tables.sql(query, (or_never(reign_began_after(facts)),))
     headings = [column[0] for column in cursor.description]
     records = [dict(zip(headings, cells, strict=True)) for cells in cursor]
 
-    periods = np.unique([each["period"] for each in records if each["skipped"] is None]).astype(int)
+    # Ignored periods keep their place, so that removing a model cannot pick where a test starts.
+    periods = np.unique([e["period"] for e in records if e["skipped"] in (None, IGNORED)]).astype(
+        int
+    )
+    last_ignored = {e["challenger"]: e["period"] for e in records if e["skipped"] == IGNORED}
+    records = [each for each in records if each["skipped"] != IGNORED]
     present = np.zeros((len(facts["models"]), len(periods)), bool)
     own: dict[str, list[dict[str, Any]]] = {name: [] for name in facts["models"]}
     for record in records:
         own[record["challenger"]].append(record)
     for index, name in enumerate(own):
         present[index] = np.isin(periods, [each["period"] for each in own[name]])
-    tests = _advice.schedule(present) if len(periods) else None
+    tests = _advice.schedule(present)
 
+    problem = why_held_open(tables, settings, over) or why_all_filled_in(tables, settings)
+    lacks_true_labels = problem is not None and settings.unlabelled is not None
+    notes += _far_off.notes(facts, clock(tables))
     standings = []
     history: dict[str, tuple[PeriodGap, ...]] = {}
     for name in challengers(facts):
-        counted = [each for each in own[name] if each["skipped"] is None]
+        shares, starts = tests.shares[facts["models"].index(name)], periods[tests.starts]
+        is_own = (shares > 0) & (starts > last_ignored.get(name, NEVER))
+        shares, starts = shares[is_own], starts[is_own]
+        first = starts[0] if len(starts) else math.inf
+        counted = [e for e in own[name] if e["skipped"] is None and e["period"] >= first]
         latest: dict[str, Any] = {}
         history[name] = ()
-        if tests is not None and counted:
-            shares = tests.shares[facts["models"].index(name)]
-            starts = periods[tests.starts[shares > 0]]
-            latest, history[name] = _tested(counted, starts, shares[shares > 0], settings, start)
-            notes += _held_back(name, counted, latest, shares[shares > 0][0], settings)
-            if (periods > counted[-1]["period"]).sum() >= _advice.RESTART:  # no longer scored
-                latest |= {
-                    "decision": "hold",
-                    "stale": latest["decision"] == "promote" or latest["stale"],
-                }
+        if counted:
+            latest, history[name] = _tested(counted, starts, shares, settings, start)
+            notes += _held_back(name, counted, latest, shares[0], settings)
+            if lacks_true_labels or _has_lapsed(counted, periods, facts["closed"]):
+                is_stale = latest["decision"] == "promote" or latest["stale"]
+                latest |= {"decision": "hold", "stale": is_stale}
+        if name in last_ignored:
+            notes.append(
+                f"Scores of {name!r} were ignored while it was removed, up to the period "
+                f"{start(last_ignored[name])}. So only tests that start after that count for it; "
+                f"one starts every {_advice.RESTART} periods."
+            )
         skipped = [each for each in own[name] if each["skipped"] is not None]
         if skipped:
             notes.append(
@@ -72,7 +87,7 @@ def summarise(
         period=settings.period,
         wait=settings.wait,
         unlabelled=settings.unlabelled,
-        periods=len(periods),
+        periods=len({each["period"] for each in records if each["skipped"] is None}),
         through=None if facts["closed"] is None else start(facts["closed"]),
         counts=RowCounts(waiting=facts["open_rows"], **facts["counts"]),
         history=history,
@@ -82,7 +97,7 @@ def summarise(
         ),
         removed=tuple(facts["removed"]),
         notes=(*notes, *streak_notes(standings, settings.rule), *settings.measure.notes),
-        problem=why_held_open(tables) if is_held_open else why_skipped(tables, settings, records),
+        problem=problem or why_skipped(tables, settings, records),
     )
 
 
@@ -103,6 +118,13 @@ def streak_notes(standings: Any, rule: str) -> list[str]:
         f"The gaps of {' and '.join(names)} run in streaks, so a passing one may be taken for a "
         f"gain{often}. Longer periods are safer: use them in a new store, on rows still to come."
     ]
+
+
+def _has_lapsed(records: list[dict[str, Any]], periods: np.ndarray, closed: int) -> bool:
+    """Whether a challenger has missed its last ten gaps, by others' gaps or at its own pace."""
+    own = [each["period"] for each in records]
+    pace = np.median(np.diff(own)) if len(own) > 1 else 1
+    return bool(max((periods > own[-1]).sum(), (closed - own[-1]) / pace) >= _advice.RESTART)
 
 
 def _held_back(

@@ -1,0 +1,286 @@
+"""Slips that a person could make lose nothing, and no sequence of calls breaks the guarantee."""
+
+from datetime import UTC, date, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pytest
+
+from urace.online import ShadowRace
+
+pytestmark = pytest.mark.filterwarnings("ignore::urace.DependenceWarning")
+
+RNG = np.random.default_rng(0)
+IDS = np.arange(1200)
+DAY, Y = IDS // 40, IDS % 2
+SCORES = {"prod": Y + RNG.normal(size=1200), "new": 3 * Y + RNG.normal(size=1200)}
+
+
+@pytest.fixture
+def make(tmp_path):
+    def make(name="a", **settings):
+        return ShadowRace(
+            tmp_path / name, **{"champion": "prod", "period": 1, "wait": 2} | settings
+        )
+
+    return make
+
+
+def score(shadow, rows, times=DAY):
+    shadow.add_scores(IDS[rows], times[rows], {name: s[rows] for name, s in SCORES.items()})
+
+
+def label(shadow, rows):
+    shadow.add_labels(IDS[rows], Y[rows])
+
+
+def replay(shadow, times, days=12):
+    """Each night's rows, of which half get their label at once and half two nights later."""
+    for day in range(days):
+        with shadow.transaction():
+            score(shadow, day == DAY, times)
+            label(shadow, np.where(IDS % 4 < 2, day, day - 2) == DAY)
+            result = shadow.result()
+    return result
+
+
+def rows_judged(result):
+    return [each.rows for each in result.history["new"]]
+
+
+def give(shadow, gaps, first=0):
+    with shadow.transaction():
+        for day, gap in enumerate(gaps, first):
+            shadow.add_period(day, {"prod": 0.5, "new": None if gap is None else 0.5 + gap})
+
+
+def good(count):
+    return 0.1 + np.resize([0.01, -0.01], count)
+
+
+@pytest.mark.parametrize(
+    ("rows", "shift", "dated"),
+    [
+        ([125], 365, True),
+        ([125], 9996, False),
+        ([5], 9999, False),
+        ([125], 9, False),
+        ([125, 126, 210], np.array([365, 366, 365]), True),
+        (DAY == 3, 365, True),
+    ],
+    ids=["a year", "9999", "on the first night", "nine days", "three", "a whole night"],
+)
+def test_a_far_off_time_is_stored_and_named_and_can_be_corrected(make, rows, shift, dated):
+    right = np.datetime64("2020-01-01") + DAY if dated else DAY
+    typed = right.copy()
+    typed[rows] += shift
+    shadow = make(**{"period": "1D", "wait": "2D"} if dated else {})
+    result = replay(shadow, typed)
+    counts, astray = result.counts, len(IDS[rows])
+    assert (counts.unlabelled, counts.late_labels, counts.late_scores) == (0, 0, 0)
+    assert (counts.judged, counts.waiting, result.problem) == (360 - astray, 120 + astray, None)
+    assert str(typed[rows][0]) in result.notes[0]
+    score(shadow, rows, np.full(len(IDS), right[479]))
+    assert (shadow.result().notes, shadow.result().counts.waiting) == ((), 120 + astray)
+
+
+@pytest.mark.parametrize("place", [0, 1, 5])
+def test_a_far_off_whole_period_does_not_pass_the_others(make, place):
+    shadow = make()
+    for count, day in enumerate(np.insert(np.arange(8), place, 9999)):
+        shadow.add_period(day, {"prod": 0.5, "new": 0.6})
+        result = count and shadow.result()
+    assert (result.periods, result.counts.late_periods, result.through) == (8, 0, 7)
+    assert "9999" in result.notes[0]
+
+
+def test_a_far_off_whole_period_gives_way_when_its_day_comes(make):
+    shadow = make()
+    for day, value in [(0, 0.6), (1, 0.6), (14, 0.0), *((day, 0.6) for day in range(2, 16))]:
+        shadow.add_period(day, {"prod": 0.5, "new": value})
+        result = shadow.result()
+    assert [each.gap for each in result.history["new"]] == pytest.approx([0.1] * 16)
+    assert result.notes == ()
+
+
+def test_slips_that_are_fed_again_do_not_confirm_each_other(make):
+    shadow = make()
+    for _ in range(2):
+        for day in [0, 1, 400, 2, 403, 3]:
+            shadow.add_period(day, {"prod": 0.5, "new": 0.6})
+    assert shadow.result().through == 3
+
+
+@pytest.mark.parametrize(
+    "times",
+    [DAY + 200 * (DAY > 5), 30 * DAY, DAY + 2 * (DAY // 5)],
+    ids=["pause", "months", "weeks"],
+)
+def test_later_rows_confirm_a_true_jump(make, times):
+    nightly, at_once = make(wait=0), make("b", wait=0)
+    score(at_once, DAY < 9, times)
+    label(at_once, DAY < 9)
+    for day in range(9):
+        score(nightly, day == DAY, times)
+        label(nightly, day == DAY)
+        nightly.result()
+    for result in (nightly.result(), at_once.result()):
+        assert (rows_judged(result), result.notes) == ([40] * 8, ())
+
+
+@pytest.mark.parametrize(
+    ("now", "labelled"), [("2060-01-05", 10), ("2021-01-10", 8)], ids=["decades", "a year"]
+)
+def test_a_far_off_now_is_refused(make, now, labelled):
+    shadow = make(period="1D", wait="2D")
+    score(shadow, DAY < 10, np.datetime64("2020-01-01") + DAY)
+    label(shadow, labelled > DAY)
+    with pytest.raises(ValueError, match=r"far after the times.*By 2020-01-14 every wait is over"):
+        shadow.result(now=now)
+    assert shadow.result().periods == 7
+    assert shadow.result(now="2020-01-14").periods == labelled
+    assert shadow.result(now=date.today()).counts.waiting == 0
+
+
+def test_periods_with_no_label_wait_for_the_rest_of_the_labels(make):
+    shadow = make()
+    score(shadow, IDS)
+    label(shadow, DAY < 3)
+    result = shadow.result()
+    assert (result.through, result.counts.unlabelled) == (2, 0)
+    assert result.problem.startswith("No row from the period 3 on has a label yet")
+    label(shadow, DAY != 5)
+    result = shadow.result()
+    assert (result.periods, result.counts.unlabelled, result.problem) == (26, 40, None)
+
+
+def test_periods_with_no_label_close_once_remember_has_passed(make):
+    shadow = make(remember=5)
+    score(shadow, IDS)
+    label(shadow, DAY < 3)
+    assert shadow.result().through == 29 - 2 - 1 - 5
+
+
+def constant_against_a_fair_model(make):
+    """If every label were 0, the constant 0 would be the better."""
+    shadow = make(metric="brier", unlabelled=0)
+    fair = np.clip(0.2 + 0.6 * Y + RNG.normal(size=1200) / 10, 0, 1)
+    shadow.add_scores(IDS, DAY, {"prod": fair, "new": 0 * fair})
+    return shadow
+
+
+@pytest.mark.parametrize("matching_days", [0, 2])
+def test_labels_that_match_nothing_are_not_taken_for_negatives(make, matching_days):
+    shadow = constant_against_a_fair_model(make)
+    label(shadow, (matching_days > DAY) & (Y == 1))
+    shadow.add_scores(["next"], 30, {"prod": [0.5]})
+    shadow.add_labels([f"r{each}" for each in IDS], Y)
+    result = shadow.result()
+    assert (result.decisions, result.periods) == ({"new": "hold"}, matching_days)
+    assert "1,200 labels matched no row" in result.problem
+    label(shadow, Y == 1)
+    assert (shadow.result().decisions, shadow.result().problem) == ({"new": "behind"}, None)
+
+
+@pytest.mark.parametrize(("shift", "cause"), [(0, "came too late"), (5000, "matched no row")])
+def test_nothing_is_advised_on_periods_that_all_closed_without_their_labels(make, shift, cause):
+    shadow = constant_against_a_fair_model(make)
+    shadow.result(now=40)
+    shadow.add_labels(IDS + shift, Y)
+    result = shadow.result()
+    assert (result.decisions, cause in result.problem) == ({"new": "hold"}, True)
+
+
+def test_some_stray_labels_do_not_hold_up_periods_with_no_positive(make):
+    shadow = constant_against_a_fair_model(make)
+    shadow.add_labels([1, "stray"], [1, 1])
+    assert (shadow.result().periods, shadow.result().problem) == (27, None)
+
+
+def test_stored_periods_count_though_their_model_is_removed_as_they_close(make):
+    shadow, plain = make(), make("b")
+    for each in (shadow, plain):
+        score(each, IDS)
+        label(each, IDS)
+    shadow.remove("new")
+    shadow.result()
+    shadow.readmit("new")
+    assert shadow.result().to_dict() == plain.result().to_dict()
+
+
+@pytest.mark.parametrize("is_stored_first", [True, False])
+def test_removing_a_model_on_its_bad_days_does_not_get_it_promoted(make, is_stored_first):
+    shadow = make(rule="betting")
+    with shadow.transaction():
+        for day in range(90):
+            gap, is_bad = (-0.9, True) if day % 10 == 9 else (0.1, False)
+            values = {"prod": 0.9 if is_bad else 0.0, "new": 0.0 if is_bad else gap * 9}
+            if is_stored_first:
+                shadow.add_period(day, values | {"new": values["new"] / 9})
+            if is_bad:
+                shadow.remove("new")
+            if not is_stored_first:
+                shadow.add_period(day, values)
+            if is_bad:
+                shadow.result()
+                shadow.readmit("new")
+    (standing,) = shadow.result().standings
+    assert standing.decision == "hold"
+    assert standing.gain == pytest.approx(0) if is_stored_first else standing.counted == 0
+
+
+def test_a_readmitted_model_is_tested_afresh_from_the_next_start(make):
+    shadow = make()
+    give(shadow, good(12))
+    shadow.remove("new")
+    give(shadow, [-0.4], 12)
+    shadow.readmit("new")
+    give(shadow, good(27), 13)
+    result = shadow.result()
+    assert (result.decisions["new"], result.history["new"][0].start) == ("promote", 20)
+    assert "ignored while it was removed, up to the period 12" in result.notes[0]
+
+
+def test_a_removal_or_a_promotion_that_is_undone_in_time_costs_nothing(make):
+    shadow = make()
+    give(shadow, good(12))
+    shadow.result()
+    shadow.promote("new")
+    shadow.promote("prod")
+    shadow.remove("new")
+    give(shadow, [0.1], 12)
+    shadow.readmit("new")
+    give(shadow, [0.1], 12)
+    assert (shadow.result().standings[0].counted, shadow.result().notes) == (13, ())
+
+
+def test_the_only_challenger_is_held_once_it_is_no_longer_scored(make):
+    shadow = make()
+    give(shadow, [*good(20), *[None] * 9])
+    assert shadow.result().decisions == {"new": "promote"}
+    give(shadow, [None], 29)
+    assert (shadow.result().decisions, shadow.result().standings[0].stale) == (
+        {"new": "hold"},
+        True,
+    )
+
+
+def test_the_hour_that_repeats_is_two_periods(make):
+    hours = [datetime(2024, 10, 27, tzinfo=UTC) + timedelta(hours=hour) for hour in range(3)]
+    local = np.array([each.astimezone(ZoneInfo("Europe/Paris")) for each in hours])
+    shadow = make(period="1h", wait=0)
+    score(shadow, DAY < 3, local[DAY % 3])
+    label(shadow, IDS)
+    assert [each.start for each in shadow.result().history["new"]] == hours[:2]
+
+
+def test_a_band_is_given_its_two_sided_level(make):
+    from matplotlib.figure import Figure
+
+    shadow = make(delta=0.025)
+    give(shadow, good(12))
+    result = shadow.result()
+    ax = result.plot(Figure().subplots())
+    assert "approximately 95% confidence" in ax.get_title() + ax.get_title("left")
+    assert "its interval with approximately 95% confidence" in result.to_html()
+    assert "97.5%" in result.verdict
