@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from urace._validation import as_weights, check_aligned
-from urace.metrics import AUCBlock, Batch, MeanOverGroups, Measure
+from urace.metrics import AUCBlock, Batch, MeanOverGroups, Measure, weighing
 from urace.metrics._dependence import MOST_ROWS, error_terms, middle_rows
 from urace.race._account import Account
 from urace.race._controller import Controller
@@ -29,6 +29,7 @@ class Reading(NamedTuple):
     sample_weight: Any = None
     pooled: bool = False
     class_ratio: float | None = None
+    max_weight: float | None = None
 
 
 class Source(ABC):
@@ -51,23 +52,27 @@ class Source(ABC):
         count: int,
         parts: dict[str, Any],
         targets: Any = None,
+        columns: dict[int, np.ndarray] | None = None,
     ) -> None:
         self.names, self.reading, self.targets = names, reading, targets
-        self.columns: dict[int, np.ndarray] = {}
+        self.columns = columns or {}
         self.spent = self._read = 0
         seed, groups, max_rows = reading[:3]
         check_aligned({**parts, "groups": groups, "weights (sample_weight)": reading.sample_weight})
-        self.weights = measure.effective_weights(targets, as_weights(reading.sample_weight))
+        given = as_weights(reading.sample_weight, reading.max_weight)
+        self.weights, self.max_weight, self._assumed_max_weight = weighing(
+            measure, targets, given, reading.max_weight, grouped=groups is not None
+        )
         self.measure = measure
         if groups is None and reading.pooled:
             raise ValueError("pooled=True says how to treat groups, so it needs groups=.")
         if groups is None:
             self.order = Order(count, seed, max_rows)
         elif reading.pooled:
-            self.order = GroupOrder(groups, seed, max_rows, None)
+            self.order = GroupOrder(groups, seed, max_rows, None, self._usable_groups)
         else:
+            self.order = GroupOrder(groups, seed, max_rows, measure, self._usable_groups)
             self.measure = MeanOverGroups(measure)
-            self.order = GroupOrder(groups, seed, max_rows, measure, targets, self.weights)
         if reading.class_ratio is not None:
             if (
                 self.measure.block_kind is not AUCBlock
@@ -84,6 +89,10 @@ class Source(ABC):
     @abstractmethod
     def values(self, ids: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """The checked values of the candidates ``ids`` on the user's ``rows``."""
+
+    def _usable_groups(self, codes: np.ndarray) -> np.ndarray:
+        """A mask of the groups on which the metric is defined."""
+        return self.measure.usable_groups(self.targets, self.weights, codes)
 
     def running(self) -> AbstractContextManager[Any]:
         """Holds whatever ``values`` needs, such as workers, while the race runs."""
@@ -130,6 +139,7 @@ class Source(ABC):
             groups=None if order.groups is None else len(set(order.groups[: self._read].tolist())),
             available=order.available,
             calls=self.spent,
+            assumed_max_weight=self._assumed_max_weight,
             notes=order.notes + account.notes,
         )
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from urace._validation import (
+    NO_CLASSES,
     Classes,
     ScorerError,
     as_numbers,
@@ -19,6 +20,7 @@ from urace._validation.arrays import as_array
 from urace.metrics import AUCBlock, Measure
 from urace.metrics._accuracy import Accuracy
 from urace.metrics._dependence import is_sorted
+from urace.metrics._jackknife import Jackknife
 from urace.race._account import Account
 from urace.sources._models import indexable, is_model, predictor, take_rows
 from urace.sources._protocol import Reading, Source
@@ -34,7 +36,7 @@ class RowSource(Source):
         measure: Measure,
         reading: Reading,
         features: Any = None,
-        pos_label: Any = None,
+        classes: Classes = NO_CLASSES,
         n_jobs: int | None = None,
     ) -> None:
         self._n_jobs = n_jobs
@@ -42,21 +44,26 @@ class RowSource(Source):
         if models and features is None:
             raise ValueError(f"{next(iter(models))!r} is a model, so run_race needs its input: X=.")
         self._features = indexable(features) if models else None
-        parts = {f"scores of {n!r}": c for n, c in candidates.items() if n not in models}
+        parts = {
+            f"scores of {name!r}": column
+            for name, column in candidates.items()
+            if name not in models and not isinstance(column, Mapping)  # its keys are classes
+        }
         inputs = features if isinstance(features, Mapping) else {"": features}
         parts |= {f"X{key and f'[{key!r}]'}": part for key, part in inputs.items()}
         parts = {"labels": y, **parts}
         check_aligned(parts)
-        targets, self._classes = measure.targets(y, Classes(pos_label))
+        targets, self._classes = measure.targets(y, classes)
         self._metric = measure = measure.suited_to(self._classes)
         count = np.shape(next(part for part in (targets, *parts.values()) if part is not None))[0]
         if not count:
             raise ValueError("There are no rows.")
         self._is_sorted = is_sorted(targets)
-        classes = self._classes
+        classes, pos_label = self._classes, classes.positive
         if isinstance(measure, Accuracy) and pos_label is not None:
             others = set(targets.tolist()) - {pos_label}
-            classes = Classes(pos_label, *others) if len(others) == 1 else classes
+            if len(others) == 1:
+                classes = Classes(pos_label, others.pop(), order=classes.order)
         columns, self._predictors = {}, {}
         for index, (name, candidate) in enumerate(candidates.items()):
             if name in models:
@@ -67,9 +74,23 @@ class RowSource(Source):
                 columns[index] = self._whole_column(name, candidate, targets)
         check_aligned({**parts, "weights (sample_weight)": reading.sample_weight})
         measure.require_defined(targets, as_weights(reading.sample_weight), classes)
-        super().__init__(list(candidates), measure, reading, count, parts, targets)
-        self.columns = columns
         self._map: Callable[[list[Callable[[], np.ndarray]]], list[np.ndarray]] = _in_turn
+        super().__init__(list(candidates), measure, reading, count, parts, targets, columns)
+
+    def _usable_groups(self, codes: np.ndarray) -> np.ndarray:
+        """A user's function is tried on each column; and on each model where labels are equal."""
+        usable, measure = super()._usable_groups(codes), self._metric
+        if not isinstance(measure, Jackknife):
+            return usable
+        labels = np.unique(self.targets.astype(str), axis=0, return_inverse=True)[1].ravel()
+        uniform = np.flatnonzero(~measure.varies_within(labels, self.weights, codes)[codes])
+        for ids, rows in ((self.columns, np.arange(len(codes))), (self._predictors, uniform)):
+            if ids and len(rows):
+                batch = self._batch(tried := np.array([*ids]), rows, self.values(tried, rows))
+                undefined = measure.undefined_groups(batch, codes[rows]).any(axis=0)
+                usable[np.flatnonzero(undefined)] = False
+        self._count(len(self._predictors) * len(uniform))
+        return usable
 
     def _whole_column(self, name: str, column: Any, targets: Any) -> np.ndarray:
         if self._metric.many_classes and (
