@@ -74,6 +74,24 @@ def test_dates_and_headings_as_people_write_them(run, spelling):
     assert run(JOB + f" --time-format {spelling}" * doubtful) == expected
 
 
+def test_ids_that_were_saved_as_floats_join(run):
+    TABLE.with_columns(id=pl.int_range(1000)).write_csv("s.csv")
+    LABELS.with_columns(id=pl.int_range(1000).cast(float)).write_csv("l.csv")
+    result = run(f"{JOB} --unlabelled fine")
+    assert (result["counts"]["unlabelled"], result["decisions"]) == (0, {"new": "promote"})
+
+
+def test_classes_give_the_order_of_columns_and_are_kept(run):
+    y = RNG.integers(1, 4, size=1000)
+    columns = {"prod": np.eye(4)[y - 1], "new": np.eye(4)[y]}
+    TABLE.select("id", "scored_at").hstack(pl.DataFrame(columns)).write_parquet("s.parquet")
+    LABELS.with_columns(outcome=y).write_csv("l.csv")
+    job = "shadow s.db --champion prod --metric accuracy --scores s.parquet --columns prod,new"
+    assert "--classes" in run(f"{job} --labels l.csv")["problem"]
+    assert run("shadow s.db --classes 1,2,3,4")["standings"][0]["gain"] == -1
+    assert "has classes=[1, 2, 3, 4]" in run("shadow s.db --classes a,b,1", code=2)
+
+
 def test_a_flag_takes_several_files(run):
     TABLE.drop("prod").write_csv("new.csv")
     TABLE.drop("new").write_csv("prod.csv")
@@ -168,7 +186,10 @@ def test_a_job_whose_output_cannot_be_written_changes_nothing(run, output, tmp_p
         assert "is a folder" in run(f"shadow s.db {flags} {output}", code=2)
     os.rmdir("out.png")
     with pytest.MonkeyPatch.context() as patch:
-        for name in ("pathlib.Path.write_text", "matplotlib.backend_bases.FigureCanvasBase.print_figure"):
+        for name in (
+            "pathlib.Path.write_text",
+            "matplotlib.backend_bases.FigureCanvasBase.print_figure",
+        ):
             patch.setattr(name, Mock(side_effect=OSError(errno.ENOSPC, "No space left")))
         assert "No space left" in run(f"shadow s.db --promote new {output}", code=2)
     assert run(f"shadow s.db {output}") == before

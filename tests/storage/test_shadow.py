@@ -3,6 +3,7 @@
 import os
 import shutil
 import sqlite3
+import warnings
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -44,13 +45,47 @@ def kept(tmp_path):
     return ShadowRace(shutil.copy(SAVED, tmp_path))
 
 
+@pytest.fixture(scope="module")
+def made_today(tmp_path_factory):
+    with warnings.catch_warnings(action="ignore", category=urace.DependenceWarning):
+        return first_nights(tmp_path_factory.mktemp("shadow") / "fresh.db").path
+
+
 @pytest.mark.filterwarnings("ignore::urace.DependenceWarning")
-def test_a_store_of_format_1_opens_and_goes_on(kept, tmp_path):
-    fresh = first_nights(tmp_path / "fresh.db")
+@pytest.mark.parametrize("name", ["shadow-1.db", "shadow-2.db"])
+def test_a_store_of_each_format_opens_and_goes_on(name, made_today, tmp_path):
+    kept = ShadowRace(shutil.copy(SAVED.with_name(name), tmp_path))
+    fresh = ShadowRace(shutil.copy(made_today, tmp_path))
     assert (kept.champion, kept.result().periods) == ("prod", 10)
+    assert kept.path.read_bytes() == SAVED.with_name(name).read_bytes()
     for day in (12, 15, 16):
         assert night(kept, day).to_dict() == night(fresh, day).to_dict()
     assert (kept.result().periods, kept.result().counts.repeated) == (12, 24)
+
+
+def test_the_slips_in_a_store_of_format_1_are_mended(tmp_path):
+    """It has the ids 0 to 119, ten a day from day 0, and "slip" at 9999. Its labels have ids like
+    "7.0", so its days 0 to 7 closed with every label taken for 0, which favours the constant.
+    """
+    shadow = ShadowRace(shutil.copy(SAVED.with_name("shadow-1-slips.db"), tmp_path))
+    with shadow.transaction():
+        result = shadow.result()
+    assert (result.decisions, result.through) == ({"constant": "hold"}, 9)
+    assert [each.start for each in result.history["constant"]] == [8, 9]
+    assert all(each.gap < 0 for each in result.history["constant"])
+    assert (result.counts.late_labels, result.counts.waiting) == (80, 21)
+    assert "9999" in result.notes[0]
+    shadow.add_labels([119], [1])
+    assert shadow.result().counts.repeated == 1
+
+
+def test_a_store_of_format_1_is_upgraded_whole_or_not_at_all(tmp_path):
+    path = SAVED.with_name("shadow-1-slips.db")
+    shadow = ShadowRace(shutil.copy(path, tmp_path))
+    with pytest.raises(ValueError, match="'119' has two different labels"):
+        shadow.add_labels(["119"], [0])
+    assert shadow.result(now=5).decisions == {"constant": "hold"}
+    assert shadow.path.read_bytes() == path.read_bytes()
 
 
 def run_sql(path, statement):

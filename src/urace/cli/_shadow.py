@@ -31,6 +31,13 @@ def _label(text: str) -> Any:
     return {"true": 1, "false": 0}.get(text.lower(), _number_or_text(text))
 
 
+def _classes(text: str) -> list[Any]:
+    """Numbers if all are numbers, as in a column of labels, and else text."""
+    words = [each.strip() for each in text.split(",")]
+    labels = list(map(_label, words))
+    return words if any(isinstance(each, str) for each in labels) else labels
+
+
 def _repeatable(metavar: str, about: str) -> dict[str, Any]:
     return {"action": "append", "default": [], "metavar": metavar, "help": about}
 
@@ -65,6 +72,7 @@ _SETTINGS = {
     "--unlabelled": flag("VALUE", "the label of a row that gets none (default: drop it)", _label),
     "--remember": flag("N", "closed periods whose ids are kept (default: 30)", int),
     "--positive": flag("VALUE", "the label that high scores point to", _label),
+    "--classes": flag("A,B,C", "every label, in the order of a model's columns", _classes),
 }
 _COLUMNS = {
     "--id": flag("COL", "the column of ids", default="id"),
@@ -119,7 +127,7 @@ def _in_flags(message: Any) -> Any:
 
 
 def _check_outputs(options: Namespace, store: Path) -> None:
-    own = [Path(each).resolve() for each in [store, *_feeds(options)]]
+    own = [store.resolve(), *(Path(each).resolve() for each in _feeds(options))]
     for name, path in [("--html", options.html), ("--plot", options.plot)]:
         if path is None:
             continue

@@ -73,7 +73,7 @@ def _verdict(result: ShadowResult) -> str:
         above += f" by more than {result.margin:g}"
     elif result.margin < 0:
         above = f"within {-result.margin:g} of that of {champion}, or better"
-    metric = say.metric_name(result.metric)
+    metric = say.metric_name(result.metric, result._bounds)
     ready = [each for each in result.standings if each.decision == "promote"]
     if ready:
         # Their tests began at different times, so their gains cannot be compared as they stand.

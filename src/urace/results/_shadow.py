@@ -130,7 +130,7 @@ class ShadowResult(Result):
         Challengers whose scores are ignored.
     notes : tuple of str
     problem : str or None
-        If the latest periods could not count for want of labels: the likely cause, and the remedy.
+        If the latest periods could not count for want of labels or classes: why, and the remedy.
     """
 
     champion: str
@@ -151,6 +151,7 @@ class ShadowResult(Result):
     removed: tuple[str, ...]
     notes: tuple[str, ...]
     problem: str | None = None
+    _bounds: tuple[float, float] | None = None  # of the metric
 
     @property
     def decisions(self) -> dict[str, str]:

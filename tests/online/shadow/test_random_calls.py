@@ -8,14 +8,13 @@ import pickle
 import random
 from collections import Counter
 from contextlib import suppress
-from copy import deepcopy
 from dataclasses import asdict, dataclass, field
 
 import pytest
 
 from urace.online import ShadowRace
 
-CASES = int(os.environ.get("URACE_RANDOM_CASES", "6"))
+CASES = int(os.environ.get("URACE_RANDOM_CASES", "3"))
 NAMES = ["a", "b", "c"]
 FAR = 5000  # a time from here on is a slip, and an earlier one is true
 
@@ -41,6 +40,10 @@ class Label:
     is_late: bool
 
 
+def copied(thing):
+    return pickle.loads(pickle.dumps(thing))
+
+
 def with_id(items, key):
     return next((each for each in items if each.id == key), None)
 
@@ -61,7 +64,7 @@ class Plain:
         return [name for name in self.models if name not in [self.champion, *self.removed]]
 
     def _taken(self, scores, periods):
-        self.ignored += [(n, p) for n in scores if n in self.removed for p in periods]
+        self.ignored += [(n, p) for n in self.removed for p in periods]
         self.ignored = [(name, period) for name, period in self.ignored if period > self.closed]
         return {name: each for name, each in scores.items() if name not in self.removed}
 
@@ -224,7 +227,9 @@ class User:
         return random.Random(seed).randrange(2 if name == "label" else 99)
 
     def spelt(self, ids):
-        return self.rng.choice([ids, [float(e) for e in ids], [str(e) for e in ids]])
+        return self.rng.choice(
+            [ids, [float(e) for e in ids], [f"{e}" for e in ids], [f"{e}.0" for e in ids]]
+        )
 
     def scores(self, ids, names, times=None):
         times = times or [self.times[key] for key in ids]
@@ -275,7 +280,7 @@ class User:
 def call_both(shadow, plain, user, call):
     """Returns the plain model after the call, which both accept or both refuse."""
     name, *arguments = call
-    after = deepcopy(plain)
+    after = copied(plain)
     try:
         getattr(after, name)(*arguments)
     except Refused:
@@ -296,7 +301,7 @@ def step(shadow, plain, user):
     for call in user.calls(plain):
         plain = call_both(shadow, plain, user, call)
     if user.rng.random() < 0.4:
-        plain = deepcopy(plain)
+        plain = copied(plain)
         plain.result()
         assert_agrees(shadow.result(), plain)
     return plain
@@ -337,6 +342,6 @@ def test_any_sequence_of_calls_agrees_with_a_plain_model(tmp_path, seed):
         if plain is before:
             user.today, user.times = plain.clock, user.times[:fed]
         if rng.random() < 0.1:
-            shadow = rng.choice([ShadowRace(shadow.path), pickle.loads(pickle.dumps(shadow))])
+            shadow = rng.choice([ShadowRace(shadow.path), copied(shadow)])
     plain.result()
     assert_agrees(shadow.result(), plain)

@@ -4,6 +4,7 @@ from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from urace.online import ShadowRace
@@ -82,6 +83,14 @@ def test_a_far_off_time_is_stored_and_named_and_can_be_corrected(make, rows, shi
     assert str(typed[rows][0]) in result.notes[0]
     score(shadow, rows, np.full(len(IDS), right[479]))
     assert (shadow.result().notes, shadow.result().counts.waiting) == ((), 120 + astray)
+
+
+def test_a_night_that_was_typed_a_year_early_can_be_fed_again(make):
+    shadow = make()
+    replay(shadow, DAY, days=5)
+    for times in (DAY - 365, DAY):
+        score(shadow, DAY == 5, times)
+    assert (shadow.result().counts.late_scores, shadow.result().counts.waiting) == (40, 120)
 
 
 @pytest.mark.parametrize("place", [0, 1, 5])
@@ -210,35 +219,32 @@ def test_stored_periods_count_though_their_model_is_removed_as_they_close(make):
 
 @pytest.mark.parametrize("is_stored_first", [True, False])
 def test_removing_a_model_on_its_bad_days_does_not_get_it_promoted(make, is_stored_first):
-    shadow = make(rule="betting")
+    shadow, gaps = make(), [*good(9), -0.5] * 3 + [*good(4), -0.5]
     with shadow.transaction():
-        for day in range(90):
-            gap, is_bad = (-0.9, True) if day % 10 == 9 else (0.1, False)
-            values = {"prod": 0.9 if is_bad else 0.0, "new": 0.0 if is_bad else gap * 9}
-            if is_stored_first:
-                shadow.add_period(day, values | {"new": values["new"] / 9})
-            if is_bad:
+        for day, gap in enumerate(gaps):
+            give(shadow, [gap] * is_stored_first, day)
+            if gap < 0:
                 shadow.remove("new")
-            if not is_stored_first:
-                shadow.add_period(day, values)
-            if is_bad:
+            give(shadow, [gap], day)
+            if gap < 0:
                 shadow.result()
                 shadow.readmit("new")
+    give(shadow, good(2), len(gaps))
     (standing,) = shadow.result().standings
-    assert standing.decision == "hold"
-    assert standing.gain == pytest.approx(0) if is_stored_first else standing.counted == 0
+    assert (standing.decision, standing.counted) == ("hold", 37 * is_stored_first)
 
 
-def test_a_readmitted_model_is_tested_afresh_from_the_next_start(make):
+@pytest.mark.parametrize("missed", [-0.4, None])
+def test_a_readmitted_model_is_tested_afresh_from_the_next_start(make, missed):
     shadow = make()
     give(shadow, good(12))
     shadow.remove("new")
-    give(shadow, [-0.4], 12)
+    give(shadow, [missed], 12)
     shadow.readmit("new")
     give(shadow, good(27), 13)
     result = shadow.result()
-    assert (result.decisions["new"], result.history["new"][0].start) == ("promote", 20)
-    assert "ignored while it was removed, up to the period 12" in result.notes[0]
+    assert (result.decisions["new"], result.history["new"][0].start) == ("promote", 21)
+    assert "missed scores while it was removed, up to the period 12" in result.notes[0]
 
 
 def test_a_removal_or_a_promotion_that_is_undone_in_time_costs_nothing(make):
@@ -263,6 +269,56 @@ def test_the_only_challenger_is_held_once_it_is_no_longer_scored(make):
         {"new": "hold"},
         True,
     )
+
+
+def four_columns(shadow, rows, as_columns=np.asarray):
+    """Of the classes 1 to 4, the last has not come. "prod" is mostly right, and "new" is not."""
+    y = 1 + IDS % 3
+    guesses = {"prod": np.where(IDS % 7, y, 4), "new": np.where(IDS % 11 > 4, y + 1, y)}
+    scores = {name: as_columns(np.eye(4)[each[rows] - 1]) for name, each in guesses.items()}
+    shadow.add_scores(IDS[rows], DAY[rows], scores)
+    shadow.add_labels(IDS[rows], y[rows])
+
+
+@pytest.mark.filterwarnings("ignore:.*no label has been 0 yet")
+@pytest.mark.parametrize("rows", [IDS, IDS[::240]], ids=["many rows", "few"])
+def test_periods_stay_open_until_it_is_known_which_column_is_which_class(make, rows):
+    shadow, told = make(metric="accuracy"), make("b", metric="accuracy", classes=range(1, 5))
+    for each in (shadow, told):
+        four_columns(each, rows)
+    result = shadow.result()
+    assert (result.decisions, result.counts.waiting) == ({"new": "hold"}, len(rows))
+    assert "classes=" in result.problem
+    with pytest.raises(ValueError, match="has the label 1"):
+        make(classes=[2, 3, 4, 5])
+    assert make(classes=[1, 2, 3, 4]).result().to_dict() == told.result().to_dict()
+    assert shadow.result().standings[0].gain < 0
+
+
+@pytest.mark.parametrize("headings", [range(4), "dcba", ["p_1", "p_2", "p_3", "p_4"]])
+def test_classes_order_the_columns_of_a_frame(make, headings):
+    shadow = make(metric="accuracy", classes=[1, 2, 3, 4])
+    four_columns(shadow, IDS, lambda matrix: pd.DataFrame(matrix, columns=list(headings)))
+    assert make().result().decisions == {"new": "behind"}
+    with pytest.raises(ValueError, match="The label 5 is not among"):
+        shadow.add_labels(["x"], [5])
+    with pytest.raises(ValueError, match="have 3 columns"):
+        shadow.add_scores(["x"], 30, {"third": np.eye(3)[:1]})
+
+
+@pytest.mark.parametrize(("classes", "counted"), [("abc", 27), ("cab", 0)])
+def test_classes_that_come_late_set_aside_the_gaps_of_another_order(make, classes, counted):
+    shadow = make(metric="accuracy")
+    shadow.add_scores(IDS, DAY, {"prod": np.eye(3)[IDS % 2], "new": np.eye(3)[IDS % 3]})
+    shadow.add_labels(IDS, np.array(list("abc"))[IDS % 3])
+    assert shadow.result().periods == 27
+    assert make(classes=list(classes)).result().periods == counted
+
+
+def test_the_verdict_says_that_the_log_loss_is_clipped(make):
+    shadow = make(metric="log_loss")
+    give(shadow, -good(20))
+    assert "its clipped log loss has" in shadow.result().verdict
 
 
 def test_the_hour_that_repeats_is_two_periods(make):

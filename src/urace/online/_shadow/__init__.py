@@ -2,6 +2,7 @@
 
 ``_race`` is the public class. ``_intake`` stores what arrives, ``_closing`` turns each finished
 period into one gap a challenger, ``_advice`` tests those gaps, and ``_summary`` makes the result.
+``_far_off``, ``_missing_labels`` and ``_class_order`` keep periods from closing on a slip.
 """
 
 from urace.online._shadow._race import ShadowRace

@@ -58,7 +58,7 @@ def schedule(present: Array) -> Schedule:
         if not starts or period in joins or period == starts[-1] + RESTART:
             starts.append(period)
     members, k = present[:, starts], np.arange(len(starts))
-    split = members / np.maximum(members.sum(axis=0), 1)
+    split = members / members.sum(axis=0)
     return Schedule(np.array(starts, int), split * 6 / ((2 * k + 3) * (2 * k + 5)))
 
 

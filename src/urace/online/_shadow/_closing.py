@@ -13,15 +13,16 @@ import polars as pl
 
 from urace._validation import Classes
 from urace.online._shadow import _far_off
+from urace.online._shadow._class_order import stored_prediction, why_unclear
 from urace.online._shadow._clock import DAY, length
-from urace.online._shadow._columns import as_cells, to_labels, to_prediction
+from urace.online._shadow._columns import as_cells, to_labels
 from urace.online._shadow._intake import NEVER, clock, last_closed, merged, or_never, score_column
 from urace.online._shadow._missing_labels import NO_ROWS, last_to_close, matches
 from urace.online._shadow._settings import Settings, champion, require_champion
 from urace.storage._shadow import Tables
 
 _PAIR = np.arange(2)
-IGNORED = "Its scores were ignored, since it was removed."  # saved in the table ``gaps``
+IGNORED = "It missed scores while it was removed."  # saved in the table ``gaps``
 _FAR_NOW, _ABSURD_NOW = 300, 3000  # days after the latest time, or periods where times are numbers
 
 
@@ -31,7 +32,7 @@ def due(tables: Tables, settings: Settings, now: Any) -> int | None:
     first_open = tables.first_period("open")
     if first_open is not None and first_open < over:
         last = last_to_close(tables, settings, over)
-        if first_open <= last:
+        if first_open <= last and not why_unclear(tables, settings):
             return last
     # A period given whole needs no wait, but it must not pass an earlier one that does.
     until = present if first_open is None else min(present, first_open - 1)
@@ -116,7 +117,7 @@ def close(tables: Tables, settings: Settings, until: int) -> None:
 
 
 def _record_ignored(tables: Tables, rows: pl.DataFrame, given: dict[int, dict[str, float]]) -> None:
-    """Mark each period that closes without some scores that came while their model was removed."""
+    """Mark each period that was fed while a model was removed, and closes without its scores."""
     facts = tables.facts
     for name, periods in facts["ignored"].items():
         own = score_column(tables, name)
@@ -151,13 +152,7 @@ def _judge(tables: Tables, settings: Settings, rows: pl.DataFrame) -> None:
             continue
         scored = rows[own].is_not_null().to_numpy()
         shared = usable & scored & rows[of_champion].is_not_null().to_numpy()
-        pair = _Pair(
-            settings,
-            Classes(*facts["classes"]),
-            rows,
-            shared,
-            {name: own, champion(facts): of_champion},
-        )
+        pair = _Pair(tables, settings, rows, shared, [name, champion(facts)])
         counts = (
             np.diff(np.append(0, mask.cumsum())[bounds]).tolist()
             for mask in (scored, usable, shared)
@@ -174,22 +169,23 @@ class _Pair:
 
     def __init__(
         self,
+        tables: Tables,
         settings: Settings,
-        classes: Classes,
         rows: pl.DataFrame,
         shared: np.ndarray,
-        columns: dict[str, str],
+        names: list[str],
     ) -> None:
+        classes, columns = (
+            Classes(*tables.facts["classes"]),
+            [score_column(tables, n) for n in names],
+        )
         measure = settings.measure  # rule "betting" cannot change the range that it began with
         self._measure = measure.suited_to(classes) if settings.rule == "normal" else measure
         self._classes = classes
-        rows = rows.select("label", *columns.values(), pl.col("^weight$")).filter(shared)
+        rows = rows.select("label", *columns, pl.col("^weight$")).filter(shared)
         self._y = to_labels(rows["label"]) if measure.needs_labels else None
         self._weights = rows["weight"].fill_null(1.0).to_numpy() if "weight" in rows else None
-        self._predictions = {
-            name: to_prediction(rows[column], classes.labels or ())
-            for name, column in columns.items()
-        }
+        self._predictions = {name: stored_prediction(tables, rows, name) for name in names}
 
     def judge(self, start: int, stop: int) -> tuple[float | None, float | None, str | None]:
         """The two models' metric on some of the rows; or else why it is undefined there."""

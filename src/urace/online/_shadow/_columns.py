@@ -12,21 +12,22 @@ import polars as pl
 
 from urace._validation import Classes, check_aligned, named_candidates
 from urace._validation.arrays import _is_missing, as_array, as_column, refuse_missing
+from urace._validation.ids import plain_ids
 from urace.metrics import Measure
 
 
 def as_ids(ids: Any) -> pl.Series:
-    """Ids as text. 7, 7.0 and "7" are one id, and "007" is another."""
+    """Ids as text. 7, 7.0, "7" and "7.0" are one id, and "007" is another."""
     if isinstance(ids, pl.Series) and ids.dtype == pl.String and not ids.has_nulls():
-        return ids.alias("id")
+        return plain_ids(ids.alias("id"))
     if isinstance(ids, list) and set(map(type, ids)) == {str}:  # numpy would pad each to one width
-        return pl.Series("id", ids, pl.String)
+        return plain_ids(pl.Series("id", ids, pl.String))
     array = as_column(ids, "ids")
     refuse_missing(array, "ids")
     if array.dtype.kind in "iu":
         return pl.Series("id", array).cast(pl.String)
     texts = [each if type(each) is str else _text(each) for each in array.tolist()]
-    return pl.Series("id", texts, pl.String)
+    return plain_ids(pl.Series("id", texts, pl.String))
 
 
 def _text(key: Any) -> str:
@@ -99,6 +100,13 @@ def _checked(cells: pl.Series, what: str, measure: Measure) -> pl.Series:
     return cells
 
 
+def width(cells: pl.Series) -> int:
+    """How many columns a model's stored output has."""
+    if isinstance(cells.dtype, pl.Struct):
+        return len(cells.dtype.fields)
+    return cells.dtype.size if isinstance(cells.dtype, pl.Array) else 1
+
+
 def to_labels(cells: pl.Series) -> np.ndarray:
     """Stored labels, with whole numbers as integers again."""
     array = cells.to_numpy()
@@ -106,10 +114,11 @@ def to_labels(cells: pl.Series) -> np.ndarray:
     return array.astype(np.int64) if is_whole else array
 
 
-def to_prediction(cells: pl.Series, classes: Any) -> Any:
-    """A model's stored output, in the form that a measure takes."""
+def to_prediction(cells: pl.Series, classes: Any, headings: list[str] | None) -> Any:
+    """A model's stored output, in the form that a measure takes. A DataFrame had ``headings``."""
     if cells.dtype != pl.Struct:
         return cells.to_numpy()
     columns = {each.name.removeprefix("class "): each.to_numpy() for each in cells.struct.unnest()}
     booleans = {"False": "0", "True": "1"} if 1 in classes or 0 in classes else {}
-    return {booleans.get(name, name): column for name, column in columns.items()}
+    named = {booleans.get(name, name): columns[name] for name in headings or columns}
+    return pl.DataFrame(named) if headings else named

@@ -15,7 +15,7 @@ import polars as pl
 from urace._validation import Classes, as_weights, check_aligned, named_candidates
 from urace.online._shadow import _far_off
 from urace.online._shadow._clock import DAY, Clock
-from urace.online._shadow._columns import as_cells, as_ids, as_prediction, to_labels
+from urace.online._shadow._columns import as_cells, as_ids, as_prediction, to_labels, width
 from urace.online._shadow._settings import Settings
 from urace.storage._shadow import Tables, stack
 
@@ -48,17 +48,16 @@ def add_scores(
 ) -> None:
     """Store the scores that are new, and count those that are repeated or late."""
     facts, keys = tables.facts, as_ids(ids)
-    scores = named_candidates(scores)
-    ignored = [name for name in scores if name in facts["removed"]]
-    scores = {name: each for name, each in scores.items() if name not in ignored}
+    named = named_candidates(scores)
+    scores = {name: each for name, each in named.items() if name not in facts["removed"]}
     is_one_time = np.ndim(times) == 0 and not hasattr(times, "__next__")
     parts = {"ids": ids, "times": None if is_one_time else times, "weights": sample_weight}
     parts |= {f"scores of {name!r}": each for name, each in scores.items()}
     check_aligned({what: each for what, each in parts.items() if not isinstance(each, dict)})
-    if not (len(keys) and (scores or ignored)):
+    if not (len(keys) and named):
         return
     times, periods = _read_times(tables, settings, [times] if is_one_time else times)
-    _note_ignored(tables, ignored, np.unique(periods).tolist())
+    _note_ignored(tables, periods)
     if not scores:
         return
     query = "SELECT period FROM given WHERE period > ?"
@@ -74,11 +73,17 @@ def add_scores(
         if cells.null_count() < len(cells):
             _enter(tables, name)
             _same_kind(facts, score_column(tables, name), cells, what)
+            if cells.dtype == pl.Struct and hasattr(values, "columns"):  # which the struct sorts
+                facts["headings"].setdefault(name, list(named_candidates(values)))
+            _check_width(facts, cells, what)
             columns[score_column(tables, name)], words[score_column(tables, name)] = cells, what
     rows = merged(pl.DataFrame(columns), words)
 
     was_closed = tables.find("closed", rows["id"]).select("id", "period")
     was_open = merged(tables.find("open", rows["id"]))
+    long_ago = was_closed.filter(pl.col("period") <= last_closed(tables) - settings.remember)
+    if len(slips := long_ago.join(rows, on=["id", "period"], how="anti")):  # such as a year early
+        was_closed = _without(was_closed, tables.take("closed", slips["id"]))
     if far_off := _far_off.periods(facts):
         rows, was_open = _correct_times(tables, rows, was_open, far_off, words)
     known = stack([was_closed, was_open])
@@ -128,8 +133,10 @@ def meet_labels(facts: dict[str, Any], settings: Settings, labels: pl.Series) ->
     array = to_labels(labels.unique(maintain_order=True))
     if array.dtype.kind == "f" and np.isinf(array).any():
         raise ValueError("The labels must be finite.")
-    classes = settings.measure.targets(array, before._replace(labels=None))[1]
-    if classes.labels is not None:
+    classes = settings.measure.targets(
+        array, before if before.order else before._replace(labels=None)
+    )[1]
+    if classes.labels is not None and not before.order:
         classes = classes._replace(labels=sorted({*classes.labels, *(before.labels or ())}))
     facts["classes"] = list(classes)
 
@@ -141,9 +148,7 @@ def add_period(tables: Tables, settings: Settings, start: Any, values: Any) -> N
     times, periods = _read_times(tables, settings, [start])
     period = int(periods[0])
     was_far_off = period in _far_off.periods(tables.facts)
-    _note_ignored(
-        tables, [n for n in map(str, values.keys()) if n in tables.facts["removed"]], [period]
-    )
+    _note_ignored(tables, periods)
     when, (low, high) = clock(tables).start(period), settings.measure.bounds
     stored = dict(tables.sql("SELECT model, value FROM given WHERE period = ?", (period,)))
     cells = as_cells(list(values.values() if callable(values.values) else values), "values")
@@ -268,16 +273,23 @@ def _correct_times(
     return merged(stack([rows, slips.drop("period")]), words), _without(was_open, slips)
 
 
-def _note_ignored(tables: Tables, removed: list[str], periods: list[int]) -> None:
-    """Keep the open periods for which a removed model's scores were not taken."""
-    ignored, still_open = tables.facts["ignored"], {p for p in periods if p > last_closed(tables)}
-    for name in removed:
+def _note_ignored(tables: Tables, periods: np.ndarray) -> None:
+    """Keep the open periods that are fed while a model is removed."""
+    ignored = tables.facts["ignored"]
+    for name in tables.facts["removed"]:
+        still_open = np.unique(periods[periods > last_closed(tables)]).tolist()
         ignored[name] = sorted({*ignored.get(name, ()), *still_open})
 
 
 def _enter(tables: Tables, model: str) -> None:
     if model not in tables.facts["models"]:
         tables.facts["models"].append(model)
+
+
+def _check_width(facts: dict[str, Any], cells: pl.Series, what: str) -> None:
+    order = facts["settings"]["classes"]
+    if order and width(cells) not in (1, len(order)):
+        raise ValueError(f"The {what} have {width(cells)} columns, but classes={order!r}.")
 
 
 def _same_kind(facts: dict[str, Any], column: str, cells: pl.Series, what: str) -> None:

@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any, Self
 
 from urace._validation import DependenceWarning
+from urace._validation.labels import check_classes
 from urace._validation.warn import warn
 from urace.metrics import Metric
 from urace.online._shadow import _closing, _intake
+from urace.online._shadow._class_order import give_classes
 from urace.online._shadow._columns import as_cells
 from urace.online._shadow._settings import (
     Settings,
@@ -70,6 +72,9 @@ class ShadowRace:
         For how many closed periods the ids of rows, and labels with no scores yet, are kept.
     pos_label : optional
         The positive label. Booleans, 0/1 and -1/1 need none.
+    classes : list, optional
+        Every label, in the order of the columns of scores that have one for each class. It may be
+        added to a store that has none.
 
     References
     ----------
@@ -104,10 +109,12 @@ class ShadowRace:
         unlabelled: Any = None,
         remember: int | None = None,
         pos_label: Any = None,
+        classes: Any = None,
     ) -> None:
         given = {"champion": champion, "metric": metric, "margin": margin, "period": period}
         given |= {"wait": wait, "rule": rule, "delta": delta, "unlabelled": unlabelled}
-        given |= {"remember": remember, "pos_label": pos_label}
+        classes = None if classes is None else check_classes(classes)
+        given |= {"remember": remember, "pos_label": pos_label, "classes": classes}
         if os.fspath(path) in ("", ":memory:"):
             raise ValueError(f"A ShadowRace lives in a file: give its path, not {path!r}.")
         self.path = Path(path).expanduser().absolute()
@@ -121,9 +128,12 @@ class ShadowRace:
                 tables.facts = tables.facts or facts  # another job may have been first
         with self._tables(write=False) as tables:
             renames = may_rename_champion(tables.facts, champion)
-        with self._tables(write=renames) as tables:
+            orders = classes is not None and tables.facts["settings"]["classes"] is None
+        with self._tables(write=renames or orders) as tables:
             if renames and may_rename_champion(tables.facts, champion):
                 tables.facts["settings"]["champion"] = str(champion)
+            if orders and tables.facts["settings"]["classes"] is None:
+                give_classes(tables, classes)
             refuse_changes(tables.facts, given)
             self._settings = Settings.of(tables.facts["settings"], metric)
 
@@ -254,8 +264,8 @@ class ShadowRace:
     def readmit(self, name: str) -> None:
         """Take a removed challenger's scores again.
 
-        Its earlier gaps still count, unless some of its scores were ignored: then only the tests
-        that start later do, since the periods that are missing may have been its bad ones.
+        Its earlier gaps still count, unless it missed scores meanwhile: then only the tests that
+        start later do, since the periods that it missed may have been its bad ones.
         """
         name = str(name)
         with self._tables(write=True) as tables:

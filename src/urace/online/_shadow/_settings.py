@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from urace._validation import Classes, check_choice, check_count, check_delta, check_margin
-from urace._validation.labels import declared
+from urace._validation import check_choice, check_count, check_delta, check_margin
+from urace._validation.labels import check_classes, declared
 from urace.metrics import Measure, resolve_metric
 from urace.metrics._choice import measure_from_facts, metric_facts
 from urace.online._shadow._clock import as_span, length
@@ -74,6 +74,7 @@ def checked(given: dict[str, Any]) -> dict[str, Any]:
         "remember": lambda count: check_count("remember", count),
         "unlabelled": _label,
         "pos_label": _label,
+        "classes": check_classes,
     }
     return {name: checks[name](value) for name, value in given.items() if value is not None}
 
@@ -101,7 +102,8 @@ def first_facts(given: dict[str, Any]) -> dict[str, Any]:
         "ignored": {},
         "promotions": [],
         "kinds": {},
-        "classes": list(Classes(saved["pos_label"])),
+        "headings": {},
+        "classes": list(declared(saved["pos_label"], saved["classes"])),
         "latest": None,
         "step": None,
         "far_off": [],

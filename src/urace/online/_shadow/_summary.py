@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from urace.online._shadow import _advice, _far_off
+from urace.online._shadow._class_order import why_unclear
 from urace.online._shadow._closing import IGNORED
 from urace.online._shadow._intake import NEVER, clock, or_never
 from urace.online._shadow._missing_labels import why_all_filled_in, why_held_open, why_skipped
@@ -29,10 +30,7 @@ def summarise(tables: Tables, settings: Settings, notes: list[str], over: int) -
     headings = [column[0] for column in cursor.description]
     records = [dict(zip(headings, cells, strict=True)) for cells in cursor]
 
-    # Ignored periods keep their place, so that removing a model cannot pick where a test starts.
-    periods = np.unique([e["period"] for e in records if e["skipped"] in (None, IGNORED)]).astype(
-        int
-    )
+    periods = np.unique([each["period"] for each in records if each["skipped"] is None]).astype(int)
     last_ignored = {e["challenger"]: e["period"] for e in records if e["skipped"] == IGNORED}
     records = [each for each in records if each["skipped"] != IGNORED]
     present = np.zeros((len(facts["models"]), len(periods)), bool)
@@ -50,7 +48,9 @@ def summarise(tables: Tables, settings: Settings, notes: list[str], over: int) -
     history: dict[str, tuple[PeriodGap, ...]] = {}
     for name in challengers(facts):
         shares, starts = tests.shares[facts["models"].index(name)], periods[tests.starts]
-        is_own = (shares > 0) & (starts > last_ignored.get(name, NEVER))
+        # Not even the test right after an ignored period counts: its first gap could be picked.
+        before = np.append(NEVER, periods)[tests.starts]
+        is_own = (shares > 0) & (before > last_ignored[name] if name in last_ignored else True)
         shares, starts = shares[is_own], starts[is_own]
         first = starts[0] if len(starts) else math.inf
         counted = [e for e in own[name] if e["skipped"] is None and e["period"] >= first]
@@ -64,9 +64,9 @@ def summarise(tables: Tables, settings: Settings, notes: list[str], over: int) -
                 latest |= {"decision": "hold", "stale": is_stale}
         if name in last_ignored:
             notes.append(
-                f"Scores of {name!r} were ignored while it was removed, up to the period "
-                f"{start(last_ignored[name])}. So only tests that start after that count for it; "
-                f"one starts every {_advice.RESTART} periods."
+                f"{name!r} missed scores while it was removed, up to the period "
+                f"{start(last_ignored[name])}. So only tests that start later count for it; one "
+                f"starts every {_advice.RESTART} periods."
             )
         skipped = [each for each in own[name] if each["skipped"] is not None]
         if skipped:
@@ -80,6 +80,7 @@ def summarise(tables: Tables, settings: Settings, notes: list[str], over: int) -
         champion=champion(facts),
         standings=tuple(standings),
         metric=settings.measure.name,
+        _bounds=settings.measure.bounds,
         margin=settings.margin,
         delta=settings.delta,
         rule=settings.rule,
@@ -87,7 +88,7 @@ def summarise(tables: Tables, settings: Settings, notes: list[str], over: int) -
         period=settings.period,
         wait=settings.wait,
         unlabelled=settings.unlabelled,
-        periods=len({each["period"] for each in records if each["skipped"] is None}),
+        periods=len(periods),
         through=None if facts["closed"] is None else start(facts["closed"]),
         counts=RowCounts(waiting=facts["open_rows"], **facts["counts"]),
         history=history,
@@ -97,7 +98,7 @@ def summarise(tables: Tables, settings: Settings, notes: list[str], over: int) -
         ),
         removed=tuple(facts["removed"]),
         notes=(*notes, *streak_notes(standings, settings.rule), *settings.measure.notes),
-        problem=problem or why_skipped(tables, settings, records),
+        problem=problem or why_unclear(tables, settings) or why_skipped(tables, settings, records),
     )
 
 

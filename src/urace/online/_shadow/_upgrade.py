@@ -21,7 +21,7 @@ def upgrade(tables: Tables) -> None:
     query = "SELECT DISTINCT period FROM given WHERE period > ?"
     given = [period for (period,) in tables.sql(query, (last_closed(tables),))]
     rows = tables.rows("open", ["id", "period"]).unique("id")["period"].to_numpy()
-    facts["settings"]["classes"] = None
+    facts["settings"]["classes"], facts["headings"] = None, {}
     facts["matched"] = facts["closed"] if counts["judged"] and not is_all_filled_in else None
     # Whether a removed model's scores were ignored is not known: any that it lacks may have been.
     query = "SELECT challenger FROM gaps WHERE period = ?"
@@ -41,7 +41,7 @@ def _set_clock(tables: Tables, closed: list[int], given: list[int], rows: np.nda
     facts |= {"step": None, "far_off": []}
     if latest is None:
         return
-    last = clock(tables).periods(latest)
+    last = int(clock(tables).periods(latest))
 
     def times(periods: list[int] | np.ndarray) -> np.ndarray:
         return np.where(np.array(periods) == last, latest, clock(tables).times(np.array(periods)))
