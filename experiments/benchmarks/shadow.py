@@ -141,7 +141,7 @@ def fill(path, rows):
     for days in np.split(np.arange(-30, 0), 10):
         ids = pl.concat([day_ids(stems, 30 + day) for day in days])
         shadow.add_scores(ids, FIRST_DAY + days.repeat(rows), {"0": np.zeros(len(ids))})
-        shadow.add_labels(ids[:1], [0])  # with no label at all, the periods would stay open
+        shadow.add_labels(ids[-1:], [0])  # periods after the last label would stay open
         shadow.result(now=FIRST_DAY + 1)
 
 

@@ -118,6 +118,13 @@ class Tables:
         (first,) = self.sql("SELECT min(first) FROM parts WHERE kind = ?", (kind,)).fetchone()
         return None if first is None else int(first)
 
+    def last_ids_before(self, kind: str, period: int) -> pl.Series:
+        """The ids of the last period that has rows and is before this one."""
+        parts = self._parts("kind = ? AND first < ?", kind, period)
+        rows = stack([self._read(part, ["id", "period"]) for part in parts])
+        rows = rows.filter(pl.col("period") < period)
+        return rows.filter(pl.col("period") == pl.col("period").max())["id"]
+
     def has_period(self, kind: str, period: int) -> bool:
         parts = self._parts("kind = ? AND ? BETWEEN first AND last", kind, period)
         return any(period in self._read(part, ["period"])["period"] for part in parts)

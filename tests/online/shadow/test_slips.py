@@ -281,11 +281,15 @@ def four_columns(shadow, rows, as_columns=np.asarray):
 
 
 @pytest.mark.filterwarnings("ignore:.*no label has been 0 yet")
-@pytest.mark.parametrize("rows", [IDS, IDS[::240]], ids=["many rows", "few"])
-def test_periods_stay_open_until_it_is_known_which_column_is_which_class(make, rows):
+@pytest.mark.parametrize(
+    ("rows", "kind"),
+    [(IDS, np.asarray), (IDS[::240], np.asarray), (IDS, pd.DataFrame)],
+    ids=["many rows", "few", "a frame"],
+)
+def test_periods_stay_open_until_it_is_known_which_column_is_which_class(make, rows, kind):
     shadow, told = make(metric="accuracy"), make("b", metric="accuracy", classes=range(1, 5))
     for each in (shadow, told):
-        four_columns(each, rows)
+        four_columns(each, rows, kind)
     result = shadow.result()
     assert (result.decisions, result.counts.waiting) == ({"new": "hold"}, len(rows))
     assert "classes=" in result.problem

@@ -39,6 +39,8 @@ def why_unclear(tables: Tables, settings: Settings) -> str | None:
             continue
         what, prediction = f"scores of {name!r}", stored_prediction(tables, own, name)
         numbered = settings.measure.name == "accuracy"
+        if facts["headings"].get(name) == [str(each) for each in range(width(own[column]))]:
+            prediction, numbered = prediction.to_numpy(), True  # as pandas heads any array
         try:
             class_columns(
                 to_labels(own["label"]), prediction, classes, what, None, numbered=numbered

@@ -24,7 +24,7 @@ def matches(tables: Tables) -> Matches:
     facts, labels = tables.facts, tables.rows("labels")
     if not len(labels):
         return Matches(0, [], facts["counts"]["unmatched_labels"], False)
-    rows = tables.find("open", labels["id"], ["id", "period"])
+    rows = tables.rows("open", ["id", "period"]).join(labels, on="id", how="semi")
     fits = labels["late"] | labels["id"].is_in(rows["id"].implode())
     came = labels["period"]
     last_fit = max(or_never(came.filter(fits).max()), or_never(facts["matched"]))
@@ -40,6 +40,8 @@ def last_to_close(tables: Tables, settings: Settings, over: int) -> int:
     """Of the periods before ``over``, whose wait has passed, the last that may close."""
     if not settings.measure.needs_labels:
         return over - 1
+    if len(tables.find("labels", tables.last_ids_before("open", over), ["id"])):
+        return over - 1  # as on most nights, and far quicker to see than by joining everything
     found = matches(tables)
     far_off = {period for period in _far_off.periods(tables.facts) if period >= over}
     labelled = max(set(found.periods) - far_off, default=NEVER)

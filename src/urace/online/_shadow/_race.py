@@ -70,6 +70,7 @@ class ShadowRace:
         are reported. By default such rows are dropped.
     remember : int, default 30
         For how many closed periods the ids of rows, and labels with no scores yet, are kept.
+        A period with no label stays open for at most as many beyond its wait.
     pos_label : optional
         The positive label. Booleans, 0/1 and -1/1 need none.
     classes : list, optional
