@@ -96,6 +96,8 @@ def test_labels_from_one_are_not_taken_for_column_numbers(batch):
         with pytest.raises(ValueError, match=r"no label is 0.*classes="):
             call(y[:batch], first, metric="accuracy")
     with pytest.raises(ValueError, match=r"no label is 0.*classes="):
+        urace.rank(y, {"good": pd.DataFrame(good)}, metric="accuracy")
+    with pytest.raises(ValueError, match=r"no label is 0.*classes="):
         urace.Race(scores, metric="accuracy").update(y[:batch], first)
     result = urace.rank(y, scores, metric="accuracy", classes=[1, 2, 3, 4])
     assert estimates(result)["good"] == accuracy_score(truth, good.argmax(axis=1))

@@ -59,6 +59,8 @@ def class_columns(
     labels = None
     if names and not (has_order and classes.order and are_counted(list(map(str, names)))):
         labels = _by_heading(names, seen)
+        if has_order and labels == [*range(len(names))] and 0 not in seen:  # as pandas numbers them
+            _check_numbers_from_zero(matrix, targets.astype(np.intp), what)
     if labels is None and has_order:
         labels = _by_position(matrix, targets, seen, classes, numbered, what)
         if labels is not None and names:
