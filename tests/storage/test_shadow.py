@@ -1,14 +1,18 @@
 """A ShadowRace's file: its format, foreign files, kills and readers."""
 
+import os
 import shutil
 import sqlite3
-from contextlib import closing
+import warnings
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
 import urace
 from urace.online import ShadowRace
+from urace.online._shadow import _race
 
 SAVED = Path(__file__).parent / "saved" / "shadow-1.db"
 
@@ -41,13 +45,47 @@ def kept(tmp_path):
     return ShadowRace(shutil.copy(SAVED, tmp_path))
 
 
+@pytest.fixture(scope="module")
+def made_today(tmp_path_factory):
+    with warnings.catch_warnings(action="ignore", category=urace.DependenceWarning):
+        return first_nights(tmp_path_factory.mktemp("shadow") / "fresh.db").path
+
+
 @pytest.mark.filterwarnings("ignore::urace.DependenceWarning")
-def test_a_store_of_format_1_opens_and_goes_on(kept, tmp_path):
-    fresh = first_nights(tmp_path / "fresh.db")
+@pytest.mark.parametrize("name", ["shadow-1.db", "shadow-2.db"])
+def test_a_store_of_each_format_opens_and_goes_on(name, made_today, tmp_path):
+    kept = ShadowRace(shutil.copy(SAVED.with_name(name), tmp_path))
+    fresh = ShadowRace(shutil.copy(made_today, tmp_path))
     assert (kept.champion, kept.result().periods) == ("prod", 10)
+    assert kept.path.read_bytes() == SAVED.with_name(name).read_bytes()
     for day in (12, 15, 16):
         assert night(kept, day).to_dict() == night(fresh, day).to_dict()
     assert (kept.result().periods, kept.result().counts.repeated) == (12, 24)
+
+
+def test_the_slips_in_a_store_of_format_1_are_mended(tmp_path):
+    """It has the ids 0 to 119, ten a day from day 0, and "slip" at 9999. Its labels have ids like
+    "7.0", so its days 0 to 7 closed with every label taken for 0, which favours the constant.
+    """
+    shadow = ShadowRace(shutil.copy(SAVED.with_name("shadow-1-slips.db"), tmp_path))
+    with shadow.transaction():
+        result = shadow.result()
+    assert (result.decisions, result.through) == ({"constant": "hold"}, 9)
+    assert [each.start for each in result.history["constant"]] == [8, 9]
+    assert all(each.gap < 0 for each in result.history["constant"])
+    assert (result.counts.late_labels, result.counts.waiting) == (80, 21)
+    assert "9999" in result.notes[0]
+    shadow.add_labels([119], [1])
+    assert shadow.result().counts.repeated == 1
+
+
+def test_a_store_of_format_1_is_upgraded_whole_or_not_at_all(tmp_path):
+    path = SAVED.with_name("shadow-1-slips.db")
+    shadow = ShadowRace(shutil.copy(path, tmp_path))
+    with pytest.raises(ValueError, match="'119' has two different labels"):
+        shadow.add_labels(["119"], [0])
+    assert shadow.result(now=5).decisions == {"constant": "hold"}
+    assert shadow.path.read_bytes() == path.read_bytes()
 
 
 def run_sql(path, statement):
@@ -60,7 +98,7 @@ def run_sql(path, statement):
     [
         (lambda path: path.write_text("id,label\n" * 100), "not a database"),
         (lambda path: (path.unlink(), run_sql(path, "CREATE TABLE t (x)")), "not a ShadowRace's"),
-        (lambda path: run_sql(path, "PRAGMA user_version = 2"), "format 2, from a newer urace"),
+        (lambda path: run_sql(path, "PRAGMA user_version = 3"), "format 3, from a newer urace"),
         (lambda path: path.write_bytes(path.read_bytes()[:9000]), "malformed"),
         (lambda path: run_sql(path, "UPDATE parts SET data = substr(data, 1, 50)"), "damaged"),
     ],
@@ -89,11 +127,58 @@ def test_a_transaction_is_kept_whole_or_not_at_all(kept):
         night(kept, 15)
         raise KeyboardInterrupt
     assert kept.result().to_dict() == before
-    with kept.transaction():
-        with pytest.raises(ValueError, match="two different"):
-            kept.add_scores(["14-0"], "2024-01-14", {"third": [1], "prod": [9]})
-        kept.remove("old")
-    assert kept.challengers == ["new"]
+
+
+@pytest.mark.parametrize("goes_on", [False, True])
+def test_an_error_that_is_caught_inside_a_transaction_still_undoes_it(kept, goes_on):
+    before = kept.path.read_bytes()
+    refusal = pytest.raises(ValueError, match=r"nothing of the block.*two different")
+    with refusal, kept.transaction():
+        kept.add_scores(["15-0"], "2024-01-15", {"prod": [1]})
+        with suppress(ValueError):
+            kept.add_labels(["13-0"], ["y"])
+        if goes_on:
+            kept.remove("old")
+    assert kept.path.read_bytes() == before
+
+
+@contextmanager
+def read_only(folder):
+    """Permissions do not bind root, so it acts as another user meanwhile."""
+    user = os.geteuid()
+    folder.chmod(0o555)
+    os.seteuid(user or 65534)
+    try:
+        yield
+    finally:
+        os.seteuid(user)
+        folder.chmod(0o755)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="It needs a folder's permissions.")
+def test_a_store_in_a_read_only_folder_gives_a_report(kept):
+    with TemporaryDirectory(prefix="a?b%20#") as folder:
+        path = shutil.copy(SAVED, folder)
+        expected = kept.result().to_dict()
+        with read_only(Path(folder)):
+            shadow = ShadowRace(path)
+            result, hurried = shadow.result(), shadow.result(now="2024-02-01")
+            with pytest.raises(ValueError, match="readonly"):
+                shadow.promote("new")
+        assert (result.to_dict(), hurried.periods) == (expected, 10)
+        assert "read-only" in hurried.notes[0]
+        assert Path(path).read_bytes() == SAVED.read_bytes()
+
+
+def test_a_reader_that_can_take_no_lock_notices_a_writer(kept, monkeypatch):
+    def summarise_while_a_job_writes(*arguments, summarise=_race.summarise):
+        run_sql(kept.path, "CREATE TABLE more AS SELECT * FROM parts")
+        return summarise(*arguments)
+
+    monkeypatch.setattr(os, "access", lambda *_, **__: False)
+    monkeypatch.setattr(_race, "summarise", summarise_while_a_job_writes)
+    with pytest.raises(ValueError, match="Ask again"):
+        kept.result()
 
 
 def test_a_metric_of_ones_own_must_be_given_again(tmp_path):

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from urace._validation import Classes, check_choice, check_count, check_delta, check_margin
-from urace._validation.labels import declared
+from urace._validation import check_choice, check_count, check_delta, check_margin
+from urace._validation.labels import check_classes, declared
 from urace.metrics import Measure, resolve_metric
 from urace.metrics._choice import measure_from_facts, metric_facts
 from urace.online._shadow._clock import as_span, length
@@ -42,6 +42,7 @@ class Settings:
     remember: int
     unlabelled: Any
     pos_label: Any
+    classes: list[Any] | None = None
 
     @classmethod
     def of(cls, saved: dict[str, Any], metric: Any) -> "Settings":
@@ -73,6 +74,7 @@ def checked(given: dict[str, Any]) -> dict[str, Any]:
         "remember": lambda count: check_count("remember", count),
         "unlabelled": _label,
         "pos_label": _label,
+        "classes": check_classes,
     }
     return {name: checks[name](value) for name, value in given.items() if value is not None}
 
@@ -80,7 +82,7 @@ def checked(given: dict[str, Any]) -> dict[str, Any]:
 def first_facts(given: dict[str, Any]) -> dict[str, Any]:
     """The facts of a new store with these settings. Their keys are a saved format."""
     given = _DEFAULTS | {name: value for name, value in given.items() if value is not None}
-    saved: dict[str, Any] = {"unlabelled": None, "pos_label": None} | checked(given)
+    saved: dict[str, Any] = dict.fromkeys(["unlabelled", "pos_label", "classes"]) | checked(given)
     period = saved["period"]
     wait = saved.setdefault("wait", "7D" if isinstance(period, str) else 7 * period)
     if isinstance(wait, str) != isinstance(period, str) and length(wait):
@@ -97,10 +99,15 @@ def first_facts(given: dict[str, Any]) -> dict[str, Any]:
         "settings": saved,
         "models": [],
         "removed": [],
+        "ignored": {},
         "promotions": [],
         "kinds": {},
-        "classes": list(Classes(saved["pos_label"])),
+        "headings": {},
+        "classes": list(declared(saved["pos_label"], saved["classes"])),
         "latest": None,
+        "step": None,
+        "far_off": [],
+        "matched": None,
         "closed": None,
         "open_rows": 0,
         "counts": dict.fromkeys(COUNTS, 0),
@@ -125,6 +132,17 @@ def refuse_changes(facts: dict[str, Any], given: dict[str, Any]) -> None:
 def champion(facts: dict[str, Any]) -> str:
     """The champion now."""
     return str([facts["settings"], *facts["promotions"]][-1]["champion"])
+
+
+def reign_began_after(facts: dict[str, Any]) -> int | None:
+    """The last period that closed under another champion. A promotion undone at once is none."""
+    name, began = facts["settings"]["champion"], None
+    for after, promoted in {
+        each["after"]: each["champion"] for each in facts["promotions"]
+    }.items():
+        if promoted != name:
+            name, began = promoted, after
+    return began
 
 
 def require_champion(facts: dict[str, Any]) -> None:
