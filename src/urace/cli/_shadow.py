@@ -32,10 +32,11 @@ def _label(text: str) -> Any:
 
 
 def _classes(text: str) -> list[Any]:
-    """Numbers if all are numbers, as in a column of labels, and else text."""
+    """Numbers if all are different whole numbers, and else text: 1.1 and 1.10 are names."""
     words = [each.strip() for each in text.split(",")]
     labels = list(map(_label, words))
-    return words if any(isinstance(each, str) for each in labels) else labels
+    whole = {each for each in labels if isinstance(each, int)}
+    return labels if len(whole) == len(words) else words
 
 
 def _repeatable(metavar: str, about: str) -> dict[str, Any]:
