@@ -138,3 +138,13 @@ def test_max_weight_reaches_every_command(cli):
     for command, result in expected.items():
         assert cli(f"{command} f.csv --weight ipw --max-weight 5 --json").json == result
     assert "needs --weight" in cli("rank f.csv --max-weight 5").err
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "f1"])
+def test_sure_probabilities_for_labels_1_and_2_are_no_labels(cli, metric):
+    sure = {name: each.round() for name, each in MODELS.items()}
+    write("plain.csv", **sure, label=Y * 1)
+    write(**sure, label=2 - Y)
+    line = f"{SHADOW} --metric {metric} --scores f.csv --labels f.csv"
+    expected = cli(line.replace("f.csv", "plain.csv").replace("s.db", "t.db")).json
+    assert cli(f"{line} --positive 1").json["standings"] == expected["standings"]

@@ -49,7 +49,7 @@ def predicted_labels(
     guess = as_targets(prediction, what, rows)
     if _is_text(guess) and not _is_text(targets):
         raise ValueError(f"The {what} are text, such as {guess[0]!r}, but the labels are not.")
-    if not _are_probabilities(targets, guess):
+    if not _are_probabilities(targets, guess, classes):
         return guess, False
     require_classes(targets, "Accuracy" if numbered else "This metric")
     return as_probabilities(guess, name, rows) > 0.5, True
@@ -59,11 +59,14 @@ def _is_text(array: np.ndarray) -> bool:
     return len(array) > 0 and isinstance(array[0], str | bytes)
 
 
-def _are_probabilities(labels: np.ndarray, guess: np.ndarray) -> bool:
+def _are_probabilities(labels: np.ndarray, guess: np.ndarray, classes: Classes) -> bool:
     """Whether predictions cannot be labels, and so are probabilities of the positive class."""
     if _is_text(guess) or _is_text(labels):
         return not _is_text(guess)
     if guess.dtype.kind != "f":
         return False
-    zero_is_no_label = (labels == -1).any() and not (labels == 0).any() and guess.min() == 0
+    two = {classes.positive, classes.negative, *(classes.labels or ())} - {None}
+    has_two_others = classes.positive is not None and len(two) == 2 and 0 not in two
+    lacks_zero = (labels == -1).any() or (has_two_others and (guess <= 1).all())
+    zero_is_no_label = lacks_zero and not (labels == 0).any() and guess.min() == 0
     return bool((guess != np.round(guess)).any() or zero_is_no_label)
