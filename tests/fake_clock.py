@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import limits.storage.memory
 import pytest
 
-from urace.sources.calls import _pacing
+from urace.calls import _pacing
 
 
 class FakeClock:

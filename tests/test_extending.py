@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import urace
-from urace.goals._protocol import Decision, Goal
 from urace.metrics import MeanBlock, Measure
-from urace.rules._protocol import Claim
+from urace.race.goals._protocol import Decision, Goal
+from urace.race.rules._protocol import Claim
 
 
 class WithinOne(Measure):

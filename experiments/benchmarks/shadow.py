@@ -16,8 +16,8 @@ from sklearn.linear_model import LogisticRegression
 
 from experiments._common import labelled, parser, print_table, rate, read
 from urace.online import ShadowRace
-from urace.online._shadow import _advice
-from urace.online._shadow._summary import is_streaky
+from urace.shadow import _advice
+from urace.shadow._summary import is_streaky
 
 FIRST_DAY = np.datetime64("2024-01-01")
 RULES = {"normal": None, "betting": 1.0}

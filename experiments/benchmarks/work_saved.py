@@ -14,8 +14,8 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 import urace
 from experiments._common import SCORE_TABLES, best_time, labelled, parser, print_table
 from urace.metrics import AUCBlock, Batch, Bets, resolve_metric
-from urace.rules._games import AUCGame
-from urace.rules._protocol import Ahead, Held
+from urace.race.rules._games import AUCGame
+from urace.race.rules._protocol import Ahead, Held
 
 ROWS = 30_000
 DELTA = 0.05

@@ -11,28 +11,28 @@ from urace._version import __version__
 
 if _TYPE_CHECKING:
     from urace import bounds, integrations, online
+    from urace._saving import load, save
     from urace._validation import DependenceWarning, ScorerError
-    from urace.goals._cheapest import Cheapest
-    from urace.goals._gate import Gate
-    from urace.goals._top import Top
+    from urace.calls._race_items import race_items, race_items_async
+    from urace.calls._scorer import Scored, Scorer
+    from urace.labelling._race import LabelRace
+    from urace.labelling._result import LabelResult
     from urace.metrics import Metric
     from urace.race import Race
-    from urace.results._labels import LabelResult
-    from urace.results._race import RaceResult
-    from urace.results._sample import AUCResult, Comparison, Ranking
-    from urace.results._search import SearchResult
-    from urace.results._ustatistic import UStatistic
+    from urace.race._result import RaceResult
+    from urace.race.goals._cheapest import Cheapest
+    from urace.race.goals._gate import Gate
+    from urace.race.goals._top import Top
+    from urace.race.sources._run import run_race
     from urace.samples._auc import auc
     from urace.samples._compare import compare
     from urace.samples._rank import rank
+    from urace.samples._result import AUCResult, Comparison, Ranking
+    from urace.samples._ustatistic import u_statistic
+    from urace.samples._ustatistic_result import UStatistic
     from urace.search._estimators import RaceSearchCV, RandomizedRaceSearchCV
-    from urace.sources._items import race_items, race_items_async
-    from urace.sources._label_race import LabelRace
-    from urace.sources._run import run_race
-    from urace.sources._saved import load, save
-    from urace.sources.calls._scorer import Scored, Scorer
+    from urace.search._result import SearchResult
     from urace.stats._running import RunningAUC
-    from urace.stats._ustatistic import u_statistic
     from urace.tables._api import read_scores
     from urace.tables._scores import Scores
 
@@ -77,29 +77,29 @@ __all__ = [
 # Each name is imported on first use, so that `import urace` loads neither numba nor scikit-learn.
 _HOMES = {
     "_validation": ("DependenceWarning", "ScorerError"),
-    "goals._cheapest": ("Cheapest",),
-    "goals._gate": ("Gate",),
-    "goals._top": ("Top",),
+    "race.goals._cheapest": ("Cheapest",),
+    "race.goals._gate": ("Gate",),
+    "race.goals._top": ("Top",),
     "metrics": ("Metric",),
     "race": ("Race",),
-    "results._labels": ("LabelResult",),
-    "results._race": ("RaceResult",),
-    "results._sample": ("AUCResult", "Comparison", "Ranking"),
-    "results._search": ("SearchResult",),
-    "results._ustatistic": ("UStatistic",),
+    "labelling._result": ("LabelResult",),
+    "race._result": ("RaceResult",),
+    "samples._result": ("AUCResult", "Comparison", "Ranking"),
+    "search._result": ("SearchResult",),
+    "samples._ustatistic_result": ("UStatistic",),
     "samples._auc": ("auc",),
     "samples._compare": ("compare",),
     "samples._rank": ("rank",),
     "search._estimators": ("RaceSearchCV", "RandomizedRaceSearchCV"),
-    "sources._items": ("race_items", "race_items_async"),
-    "sources.calls._scorer": ("Scored", "Scorer"),
-    "sources._label_race": ("LabelRace",),
-    "sources._run": ("run_race",),
+    "calls._race_items": ("race_items", "race_items_async"),
+    "calls._scorer": ("Scored", "Scorer"),
+    "labelling._race": ("LabelRace",),
+    "race.sources._run": ("run_race",),
     "stats._running": ("RunningAUC",),
-    "stats._ustatistic": ("u_statistic",),
+    "samples._ustatistic": ("u_statistic",),
     "tables._api": ("read_scores",),
     "tables._scores": ("Scores",),
-    "sources._saved": ("load", "save"),
+    "_saving": ("load", "save"),
 }
 
 if not _TYPE_CHECKING:  # a type checker should still catch a misspelt name

@@ -198,7 +198,7 @@ def test_ctrl_c_in_a_race_gives_the_result_so_far(run, monkeypatch):
         if survivors is not None:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr("urace.report._progress.ProgressBar.update", press_ctrl_c)
+    monkeypatch.setattr("urace.display._progress.ProgressBar.update", press_ctrl_c)
     code, out, _ = run("race scores.csv --json")
     assert (code, json.loads(out)["stopped"]) == (130, "interrupted")
 
@@ -207,7 +207,7 @@ def test_ctrl_c_elsewhere_leaves_no_traceback(run, monkeypatch):
     def press_ctrl_c(*arguments):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("urace.report._progress.ProgressBar.update", press_ctrl_c)
+    monkeypatch.setattr("urace.display._progress.ProgressBar.update", press_ctrl_c)
     assert run("rank scores.csv") == (130, "", "urace: interrupted\n")
 
 

@@ -12,7 +12,7 @@ from sklearn.neighbors import KNeighborsClassifier
 import urace
 from urace.metrics import Bets
 from urace.metrics._choice import BUILT_IN
-from urace.rules._weighted import WeightedGame, WeightedIntervals
+from urace.race.rules._weighted import WeightedGame, WeightedIntervals
 
 ROWS = 4000
 RNG = np.random.default_rng(0)

@@ -11,7 +11,7 @@ from urace.cli._flags import COLUMNS, DELTA, LABEL, RACING, READING, add_command
 from urace.cli._output import Answer, OutputError, UsageError, tell
 
 if TYPE_CHECKING:
-    from urace.sources._label_race import LabelRace
+    from urace.labelling._race import LabelRace
     from urace.tables._table import Table
 
 _SHEETS = {
@@ -52,7 +52,7 @@ def add_to(commands: Any) -> None:
 
 
 def _run(options: Namespace) -> Answer:
-    from urace.storage._lock import lock_beside
+    from urace._files._lock import lock_beside
     from urace.tables._read import read_table
     from urace.tables._table import about_file
 
@@ -112,8 +112,8 @@ def _settings(options: Namespace, names: list[str]) -> dict[str, Any]:
 
 def _new_race(table: "Table", options: Namespace) -> "LabelRace":
     from urace.cli._pool import read_pool
-    from urace.sources._label_race import LabelRace
-    from urace.sources.labels._predictions import served
+    from urace.labelling._predictions import served
+    from urace.labelling._race import LabelRace
 
     pool, shown = read_pool(table, options, served(options.metric or "accuracy").name)
     race = LabelRace(**pool, **_settings(options, list(pool["predictions"])))

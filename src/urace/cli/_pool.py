@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 
 from urace.cli._output import tell
-from urace.report._words import listed, quoted
-from urace.sources._label_race import LabelRace
-from urace.sources.labels._predictions import check_predictions, served
+from urace.display.words import listed, quoted
+from urace.labelling._predictions import check_predictions, served
+from urace.labelling._race import LabelRace
 from urace.tables import _arguments as arguments
 from urace.tables._classes import ClassNames, has_twins, spellings
 from urace.tables._columns import (

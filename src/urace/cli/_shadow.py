@@ -96,7 +96,7 @@ def add_to(commands: Any) -> None:
 
 def _run(options: Namespace) -> Answer:
     from urace.online import ShadowRace
-    from urace.storage._shadow import Store
+    from urace.shadow._store import Store
 
     store = Store(Path(options.file).expanduser().absolute())
     _check_outputs(options, store.path)
@@ -163,7 +163,7 @@ def _report(shadow: "ShadowRace", options: Namespace) -> Any:
 
 def _job(shadow: "ShadowRace", options: Namespace, piped: dict[str, Any]) -> Any:
     """Everything that the flags ask for, as one transaction."""
-    from urace.tables import _shadow as read
+    from urace.shadow import _files as read
 
     if not (_feeds(options) or options.promote or options.remove or options.readmit):
         return _report(shadow, options)
@@ -199,7 +199,7 @@ def _job(shadow: "ShadowRace", options: Namespace, piped: dict[str, Any]) -> Any
 
 def _known(shadow: "ShadowRace") -> Any:
     """What the store holds that bears on how a file is read."""
-    from urace.tables._shadow import Known
+    from urace.shadow._files import Known
 
     with shadow._store.transaction(write=False) as tables:
         return Known.of(

@@ -15,9 +15,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from urace.cli._output import tell
-from urace.report._formats import _csv_cell, as_csv
-from urace.report._words import counted, listed, quoted
-from urace.sources._label_race import LabelRace
+from urace.display._formats import _csv_cell, as_csv
+from urace.display.words import counted, listed, quoted
+from urace.labelling._race import LabelRace
 from urace.tables._file import InputFile, local_file
 from urace.tables._labels import class_key
 from urace.tables._layout import looks_like_number

@@ -8,10 +8,10 @@ if _TYPE_CHECKING:
     from urace.online._least_squares import PairwiseLeastSquares
     from urace.online._monitor import RiskMonitor
     from urace.online._pegasos import Pegasos
+    from urace.online._result import Selection
     from urace.online._selector import RaceRanker
-    from urace.online._shadow import ShadowRace, ShadowResult
     from urace.online._snapshots import SnapshotRace
-    from urace.results._online import Selection
+    from urace.shadow import ShadowRace, ShadowResult
 
 __all__ = [
     "KernelPairwiseLeastSquares",

@@ -10,10 +10,10 @@ import numpy as np
 from urace._validation import ScorerError, check_count, check_names
 from urace.online._culling import Culling
 from urace.online._learner import Learner, untrained
+from urace.online._result import LearnerStanding, Selection
 from urace.online._rows import Rows, check_row
 from urace.online._scoreboard import WINDOW, Scoreboard
 from urace.online._served import Served
-from urace.results._online import LearnerStanding, Selection
 
 _RECENT = 2048
 _CHANGES_KEPT = 2048

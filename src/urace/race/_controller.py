@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from urace.goals._protocol import Goal, Lineup, cohort_delta
 from urace.metrics import Batch, Measure
 from urace.race._interrupts import uninterrupted
 from urace.race._ledger import Ledger, Reread
-from urace.results._race import BlockRecord, Settings
-from urace.rules._choice import RULES, make_rule
-from urace.rules._protocol import Ahead, Rule
+from urace.race._result import BlockRecord, Settings
+from urace.race.goals._protocol import Goal, Lineup, cohort_delta
+from urace.race.rules._choice import RULES, make_rule
+from urace.race.rules._protocol import Ahead, Rule
 
 _THINNED_HISTORY = 256
 

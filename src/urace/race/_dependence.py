@@ -10,8 +10,8 @@ from urace.metrics._clip import leader_may_change
 from urace.metrics._dependence import dependence_note
 from urace.race._account import Account
 from urace.race._controller import Controller
-from urace.results._race import Standing
-from urace.rules._gaps import Gaps
+from urace.race._result import Standing
+from urace.race.rules._gaps import Gaps
 
 _DRIFT_LEVEL = 2.5  # a Brownian bridge strays this far with chance 2·exp(−2·2.5²), under 1e-5
 _DRIFTS = (

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from urace.metrics import Batch
-from urace.rules._protocol import Held
+from urace.race.rules._protocol import Held
 
 _SMALL_PAGE = 2048
 

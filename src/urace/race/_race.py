@@ -17,20 +17,20 @@ from urace._validation import (
     check_number,
 )
 from urace._validation.labels import declared
-from urace.goals._best import Best
-from urace.goals._protocol import Goal
 from urace.metrics import Batch, MeanOverGroups, Metric, resolve_metric
 from urace.metrics._choice import metric_facts
 from urace.race._account import Account
 from urace.race._controller import Controller
 from urace.race._groups import GroupLog, skipped_note
 from urace.race._intake import live_columns, plain_row
+from urace.race._result import RaceResult
 from urace.race._settings import make_settings
 from urace.race._snapshot import Snapshot, measure_of, revive, snapshot, users_metric
 from urace.race._standings import result_of
-from urace.results._race import RaceResult
-from urace.rules._choice import choose_rule
-from urace.rules._protocol import Ahead
+from urace.race.goals._best import Best
+from urace.race.goals._protocol import Goal
+from urace.race.rules._choice import choose_rule
+from urace.race.rules._protocol import Ahead
 
 
 class Race:

@@ -4,11 +4,11 @@ from dataclasses import replace
 from typing import Any
 
 from urace._validation import check_choice, check_count, check_delta, check_number
-from urace.goals._choice import check_goal
+from urace.display._result import plain
 from urace.metrics import Measure
-from urace.results._base import plain
-from urace.results._race import Settings
-from urace.rules._choice import choose_rule
+from urace.race._result import Settings
+from urace.race.goals._choice import check_goal
+from urace.race.rules._choice import choose_rule
 
 
 def make_settings(

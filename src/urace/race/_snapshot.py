@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from urace.goals._best import Best
-from urace.goals._choice import goal_from_facts
+from urace.display._result import plain
 from urace.metrics import Batch, MeanOverGroups, Measure, Metric, resolve_metric
 from urace.metrics._choice import measure_from_facts, metric_facts
 from urace.race._controller import Controller, Entrant
 from urace.race._ledger import Page
-from urace.results._base import plain
-from urace.results._race import BlockRecord, Settings
-from urace.rules._certificates import from_format_1
-from urace.rules._protocol import Rule
-from urace.rules._state import nest, part_of
+from urace.race._result import BlockRecord, Settings
+from urace.race.goals._best import Best
+from urace.race.goals._choice import goal_from_facts
+from urace.race.rules._certificates import from_format_1
+from urace.race.rules._protocol import Rule
+from urace.race.rules._state import nest, part_of
 
 Snapshot = tuple[dict[str, Any], dict[str, np.ndarray]]
 

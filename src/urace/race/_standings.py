@@ -8,7 +8,7 @@ import numpy as np
 from urace.race._account import Account
 from urace.race._controller import Controller
 from urace.race._dependence import check_clip, check_rows, check_tails
-from urace.results._race import History, RaceResult, Standing
+from urace.race._result import History, RaceResult, Standing
 
 _TAIL_ROWS = 8192
 _NEAREST_RIVALS = 6

@@ -4,8 +4,8 @@ from typing import Any
 
 from urace._validation import check_delta, declared
 from urace.metrics import Metric
-from urace.results._sample import Comparison
 from urace.samples._input import UNIT, Inputs, chosen_measure
+from urace.samples._result import Comparison
 
 
 def compare(

@@ -6,8 +6,8 @@ import numpy as np
 
 from urace._validation import check_choice, check_delta, declared, named_candidates
 from urace.metrics import Metric
-from urace.results._sample import Place, Ranking
 from urace.samples._input import UNIT, Inputs, chosen_measure
+from urace.samples._result import Place, Ranking
 
 _MOST_DOTS = 100  # groups that a picture shows one by one
 

@@ -16,13 +16,13 @@ from sklearn.utils import indexable
 
 from urace._validation import check_number
 from urace.search._callbacks import Listeners, with_callbacks
+from urace.search._cv_results import cv_results, warn_of_losses
 from urace.search._evidence import Scoring
 from urace.search._fitting import Job
 from urace.search._gaps import TRUSTED_ROWS, check_caution
 from urace.search._journal import Journal, open_journal
 from urace.search._prefixes import PrefixStore, is_pipeline
 from urace.search._record import race_record
-from urace.search._results import cv_results, warn_of_losses
 from urace.search._rows import Split
 from urace.search._run import SearchRun
 from urace.search._screen import Screen

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from urace.results._search import SearchResult, SearchStanding, is_number, value_text
+from urace.search._cv_results import ranks
 from urace.search._gaps import DISAGREEMENT, TRUSTED_FOLDS
-from urace.search._results import ranks
+from urace.search._result import SearchResult, SearchStanding, is_number, value_text
 from urace.search._run import SearchRun
 from urace.search._state import Task
 

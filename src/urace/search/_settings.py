@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from urace.results._search import is_number, value_text
 from urace.search._prefixes import is_pipeline, last_step, prefix_key
+from urace.search._result import is_number, value_text
 from urace.search._rounds import ROUNDS_NAMES, adapter_for
 
 SPREAD = 100  # settings that are placed with care; after so many, chance spreads them as well

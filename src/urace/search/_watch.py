@@ -5,9 +5,9 @@ import time
 
 import numpy as np
 
-from urace.report import _words as say
-from urace.report._progress import BAR_CELLS, ProgressBar, progress_bar
-from urace.report._words import duration
+from urace.display import words as say
+from urace.display._progress import BAR_CELLS, ProgressBar, progress_bar
+from urace.display.words import duration
 from urace.search._run import SearchRun
 from urace.search._state import PROBES, Task
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
-from urace.report._words import listed, quoted
+from urace.display.words import listed, quoted
 from urace.tables._classes import ClassNames
 from urace.tables._columns import is_per_class, left_out, predicts, why_no_model
 from urace.tables._layout import DECORATED

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from urace._validation.headings import spelling_key
-from urace.report._words import listed, quoted
+from urace.display.words import listed, quoted
 from urace.tables._labels import GAP, class_key, plain_pair
 from urace.tables._table import FileError
 

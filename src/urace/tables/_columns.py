@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from urace._validation.headings import spelling_key
-from urace.report._words import listed
+from urace.display.words import listed
 from urace.tables import _numbers as numbers
 from urace.tables._classes import ClassNames, spellings
 from urace.tables._labels import GAP, as_classes, class_key

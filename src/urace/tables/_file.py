@@ -20,7 +20,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any, TextIO, TypeVar
 
-from urace.report._words import listed
+from urace.display.words import listed
 from urace.tables import _limits as limits
 from urace.tables._table import FileError
 

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from scipy.stats import rankdata
 
-from urace.report._words import quoted
+from urace.display.words import quoted
 from urace.tables._table import TICKET, Table, folded, sample
 
 MOST_ROWS = 8

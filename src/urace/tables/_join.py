@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from urace._validation.ids import joinable_ids
-from urace.report._words import counted, listed, quoted
+from urace.display.words import counted, listed, quoted
 from urace.tables._classes import ClassNames
 from urace.tables._labels import GAP, as_keys, differ, joined_keys
 from urace.tables._table import FileError, Table, about_file, first, folded

@@ -9,7 +9,7 @@ from typing import Any, TextIO
 import numpy as np
 import polars as pl
 
-from urace.report._words import quoted
+from urace.display.words import quoted
 from urace.tables import _limits as limits
 from urace.tables._file import InputFile, line_blocks
 from urace.tables._table import FileError, Table

@@ -7,7 +7,7 @@ from itertools import permutations
 import numpy as np
 import polars as pl
 
-from urace.report._words import counted, listed, quoted
+from urace.display.words import counted, listed, quoted
 from urace.tables import _limits as limits
 from urace.tables._labels import (
     GAP,

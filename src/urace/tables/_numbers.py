@@ -3,7 +3,7 @@
 import polars as pl
 
 from urace._validation.headings import FALSE_WORDS, TRUE_WORDS
-from urace.report._words import quoted
+from urace.display.words import quoted
 from urace.tables._table import Table, first, sample
 
 GAPS = ("", "na", "n/a", "n.a.", "nan", "null", "#n/a", "<na>", "\\n", ".", "?")

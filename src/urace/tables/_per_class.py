@@ -10,7 +10,7 @@ from typing import NamedTuple
 import polars as pl
 
 from urace._validation.headings import are_counted, class_headings
-from urace.report._words import listed, quoted
+from urace.display.words import listed, quoted
 from urace.tables import _numbers as numbers
 from urace.tables._classes import ClassNames
 from urace.tables._columns import PER_CLASS, other_use, predicts

@@ -6,7 +6,7 @@ from itertools import chain
 
 import polars as pl
 
-from urace.report._progress import progress_bar
+from urace.display._progress import progress_bar
 from urace.tables import _json as json
 from urace.tables import _limits as limits
 from urace.tables._delimited import read_delimited

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 import polars as pl
 
-from urace.report._words import listed, quoted
+from urace.display.words import listed, quoted
 from urace.tables import _numbers as numbers
 from urace.tables._classes import ClassNames, has_twins, spellings
 from urace.tables._columns import (

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from urace.report._words import counted, listed, quoted
+from urace.display.words import counted, listed, quoted
 from urace.tables import _labels as labels
 from urace.tables import _numbers as numbers
 from urace.tables._candidates import choose_candidates

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from urace.report._words import listed, quoted
+from urace.display.words import listed, quoted
 from urace.tables import _numbers as numbers
 from urace.tables._candidates import refuse_decorated_numbers
 from urace.tables._classes import ClassNames

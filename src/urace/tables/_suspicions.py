@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from urace.report._words import listed
+from urace.display.words import listed
 from urace.stats._auc import exact_auc
 from urace.tables._columns import has_label_name
 from urace.tables._scores import Scores

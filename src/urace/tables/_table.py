@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from urace.report._words import listed, quoted
+from urace.display.words import listed, quoted
 
 TICKET = re.compile(r"r(\d{1,12})-[0-9a-f]{8}", re.IGNORECASE)  # marks a row of a label sheet
 

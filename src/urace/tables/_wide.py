@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from urace.report._words import listed, quoted
+from urace.display.words import listed, quoted
 from urace.tables import _numbers as numbers
 from urace.tables._classes import ClassNames
 from urace.tables._files import expand, short_names

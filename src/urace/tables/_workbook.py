@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 import fastexcel
 import polars as pl
 
-from urace.report._words import listed, quoted
+from urace.display.words import listed, quoted
 from urace.tables import _limits as limits
 from urace.tables._layout import SAMPLE_ROWS, find_header, looks_like_number, trim
 from urace.tables._table import FileError, Table, find_name, folded

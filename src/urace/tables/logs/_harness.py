@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from urace.report._words import quoted
+from urace.display.words import quoted
 from urace.tables._table import FileError
 from urace.tables.logs._log import Attempt, Log, digest, number, plain
 

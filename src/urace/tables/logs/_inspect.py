@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from urace.report._words import counted, quoted
+from urace.display.words import counted, quoted
 from urace.tables import _limits as limits
 from urace.tables._file import DAMAGE
 from urace.tables._json import parse

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from urace.report._words import counted, listed, quoted
+from urace.display.words import counted, listed, quoted
 from urace.tables import _limits as limits
 from urace.tables._table import FileError, Table, folded
 

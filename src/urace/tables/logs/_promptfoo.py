@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from urace.report._words import counted, listed
+from urace.display.words import counted, listed
 from urace.tables._table import FileError, Table
 from urace.tables.logs._log import Attempt, Log, digest, number, plain
 

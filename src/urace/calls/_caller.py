@@ -1,0 +1,288 @@
+"""One scorer's calls: made, paid for, journalled, and tried again."""
+
+import inspect
+import math
+import sys
+import threading
+import time
+from collections.abc import Mapping
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from decimal import Decimal
+from functools import partial
+from numbers import Real
+from typing import Any
+
+import tenacity
+
+from urace._validation import ScorerError
+from urace.calls import _pacing
+from urace.calls._journal import Outcome
+from urace.calls._replies import Reply, reply_behind
+from urace.calls._scorer import Scored, Scorer
+from urace.calls._session import GRACE, Session
+from urace.calls._workers import alarm, wait_in_slices
+from urace.display import words as say
+from urace.metrics._means import is_outside
+from urace.race.sources._protocol import Stop
+
+_NO_ANSWER = ("None", "nan")
+_FOR_A_BATCH = "for a batch of"
+
+
+class NotNeeded(Exception):
+    """The race has stopped, or has dropped this scorer, before an attempt began."""
+
+
+class Caller:
+    """Settles items for one scorer: each ends up in ``answers`` or in ``failures``.
+
+    Items are known by their place in the user's list. Different ones may be settled at once.
+
+    Attributes
+    ----------
+    failures : a ``ScorerError`` where the last attempt raised, or a ``ValueError`` where it
+        returned what no race can use
+    raised : the text of what each item last raised
+    was_refused : whether an item failed in a way that no retry can cure
+    """
+
+    def __init__(self, name: str, scorer: Scorer, session: Session) -> None:
+        self.name, self.scorer, self._session = name, scorer, session
+        self.answers: dict[int, float] = {}
+        self.failures: dict[int, Exception] = {}
+        self.raised: dict[int, str] = {}
+        self.is_needed = True
+        self.was_refused = False
+        # Attempts are counted by item, and go on from the journal or from before a pause. Tenacity
+        # counts by batch, and from 1 each time, so it is given no ``stop``.
+        self._used: dict[int, int] = {}
+        self._recalled: set[int] = set()
+        self.calls_replayed = 0
+        self._pace = _pacing.Pace(scorer)
+        self._turn = threading.Lock()
+        self._retrying = tenacity.Retrying(
+            retry=lambda state: not state.outcome.failed and any(map(self.is_open, *state.args)),  # type: ignore[union-attr]
+            # An answer of None says nothing against the service, so it needs no wait.
+            wait=lambda state: _pacing.BACKOFF(state) if state.outcome.result() else 0,  # type: ignore[union-attr]
+            sleep=self._sleep,
+        )
+
+    def is_open(self, item: int) -> bool:
+        return item not in self.answers and item not in self.failures
+
+    def recall(self, item: int) -> None:
+        """Take up what the journal holds on ``item``, and count it as spent, once."""
+        session = self._session
+        if session.journal is None or item in self._recalled:
+            return
+        self._recalled.add(item)
+        past = session.journal.past(self.name, item)
+        for outcome in past:
+            if not outcome.late:
+                session.spending.charge(self.name, 1)
+                self.calls_replayed += 1
+            if outcome.cost is not None:
+                session.spending.correct(self.name, outcome.cost)
+            if self._is_valid(outcome):
+                self._accept(item, outcome)
+                return
+        # Unless failures count as the worst value, a rerun gives them all their attempts again.
+        if session.worst is not None and past and past[-1].raised is not None:
+            self._used[item] = sum(outcome.value is None for outcome in past) - 1
+            self._judge(item, past[-1], None, 0.0)
+
+    def settle(self, items: list[int]) -> None:
+        """Make attempts on one batch until none of it is open. Raises ``Stop`` at a limit."""
+        if self._session.attempts == 1:
+            self._attempt(items)
+        else:
+            self._retrying(self._attempt, items)
+
+    def _attempt(self, batch: list[int]) -> bool:
+        """Call the scorer once on what is open of ``batch``, and return whether it raised."""
+        session = self._session
+        self._wait_for_turn()
+        if not (items := [item for item in batch if self.is_open(item)]):
+            return False
+        session.spending.charge(self.name, len(items))
+        error, reply = None, Reply()
+        began, older = time.monotonic(), sys.exception()
+        try:
+            answer = self._call(items)
+        except (Stop, NotNeeded):
+            raise
+        except Exception as raised:
+            error, reply = raised, reply_behind(raised, older)
+            text = f"{type(error).__name__}: {error}"[:500]
+            outcomes = [Outcome(raised=text, final=reply.is_final or None)] * len(items)
+        else:
+            session.slowest = max(session.slowest, time.monotonic() - began)
+            outcomes = self._outcomes(answer, len(items))
+        self._record(items, outcomes)
+        if 0 < reply.wait <= _pacing.LONGEST_WAIT:
+            self._pace.pause(reply.wait)
+        for item, outcome in zip(items, outcomes, strict=True):
+            self._judge(item, outcome, error, reply.wait)
+        return error is not None
+
+    def _wait_for_turn(self) -> None:
+        with self._turn:  # one waits for the rate, and the others queue behind it
+            self._check_needed()
+            while seconds := self._pace.claim_start():
+                self._sleep(seconds)
+
+    def _sleep(self, seconds: float) -> None:
+        _pacing.CLOCK.sleep(min(seconds, self._session.seconds_left), self._session.halted)
+        self._check_needed()
+
+    def _check_needed(self) -> None:
+        if self._session.halted.is_set() or not self.is_needed:
+            raise NotNeeded
+        if self._session.seconds_left <= 0:
+            raise Stop("time")
+
+    def _call(self, items: list[int]) -> Any:
+        session = self._session
+        given = [session.items[item] for item in items]
+        call = partial(self.scorer.function, given if self.scorer.batch_size else given[0])
+        if session.is_inline and session.deadline < math.inf:
+            with alarm(session.seconds_left + GRACE):
+                return self._awaited(call(), math.inf)
+        if session.timeout is None:
+            return self._awaited(call(), math.inf)
+        due = time.monotonic() + session.timeout
+        running = session.threads.submit(call)
+        if not self._ends_by(running, due):
+            running.add_done_callback(partial(self._keep_late_answer, items))
+            raise self._timed_out()
+        return self._awaited(running.result(), due)
+
+    def _awaited(self, answer: Any, due: float) -> Any:
+        if not inspect.isawaitable(answer):
+            return answer
+        running = self._session.loop.start(answer)
+        try:
+            if not self._ends_by(running, due):
+                raise self._timed_out()
+        finally:
+            running.cancel()
+        if isinstance(answer := running.result(), KeyboardInterrupt | SystemExit):
+            raise answer
+        return answer
+
+    def _ends_by(self, running: Future[Any], due: float) -> bool:
+        either = [running, self._session.abandoned]
+        wait_in_slices(lambda s: wait(either, s, FIRST_COMPLETED).done, due - time.monotonic())
+        return running.done()
+
+    def _timed_out(self) -> Exception:
+        if self._session.abandoned.done():
+            return NotNeeded()
+        return TimeoutError(f"no answer within timeout={self._session.timeout:g} seconds")
+
+    def _keep_late_answer(self, items: list[int], running: Future[Any]) -> None:
+        """A thread cannot be stopped, and what it returns after its timeout is still paid for."""
+        if running.exception() is None and not inspect.isawaitable(running.result()):
+            outcomes = [o._replace(late=True) for o in self._outcomes(running.result(), len(items))]
+            self._record(items, outcomes)
+
+    def _outcomes(self, answer: Any, count: int) -> list[Outcome]:
+        if self.scorer.batch_size is None:
+            return [_as_outcome(answer)]
+        if answer is None:
+            return [_as_outcome(None)] * count
+        try:
+            values = [] if isinstance(answer, str | bytes | Mapping) else list(answer)
+        except TypeError:
+            values = []
+        if len(values) == count:
+            return [_as_outcome(value) for value in values]
+        return [Outcome(returned=f"{answer!r:.200} {_FOR_A_BATCH} {count}")] * count
+
+    def _record(self, items: list[int], outcomes: list[Outcome]) -> None:
+        session = self._session
+        if session.journal is not None:
+            session.journal.record(self.name, items, outcomes)
+        for item, outcome in zip(items, outcomes, strict=True):
+            if outcome.cost is not None:
+                session.spending.correct(self.name, outcome.cost)
+            if self._is_valid(outcome):
+                self._accept(item, outcome)
+
+    def _is_valid(self, outcome: Outcome) -> bool:
+        return outcome.value is not None and not is_outside(outcome.value, self._session.bounds)
+
+    def _accept(self, item: int, outcome: Outcome) -> None:
+        assert outcome.value is not None
+        if outcome.cost is None and self._session.spending.needs_returned_costs:
+            self.failures[item] = ValueError(
+                f"max_cost needs to know what calls cost, but {self.name!r} gave no cost for item "
+                f"{item}. State its price in costs=, or return urace.Scored(value, cost)."
+            )
+        else:
+            low, high = self._session.bounds  # which a rounding error may pass
+            self.answers.setdefault(item, min(max(float(outcome.value), low), high))
+
+    def _judge(self, item: int, outcome: Outcome, error: Exception | None, asked: float) -> None:
+        """Count an attempt, and give ``item`` up if it failed and no other may follow."""
+        used = self._used[item] = self._used.get(item, 0) + 1
+        if not self.is_open(item):
+            return
+        is_last = used >= self._session.attempts or asked > _pacing.LONGEST_WAIT
+        if outcome.raised is not None:
+            self.raised[item] = outcome.raised
+            if outcome.final:
+                self.was_refused = True
+            if is_last or outcome.final:
+                self.failures[item] = self._failure(item, outcome, error, asked)
+        elif is_last or outcome.returned not in _NO_ANSWER:
+            self.failures[item] = ValueError(self._complaint(item, outcome))
+
+    def _complaint(self, item: int, outcome: Outcome) -> str:
+        returned = f"{self.name!r} returned {outcome.returned or outcome.value}"
+        if self.scorer.batch_size and _FOR_A_BATCH in (outcome.returned or ""):
+            return f"{returned}, but must return a list with one value for each item."
+        low, high = self._session.bounds
+        advice = (
+            "allow more retries="
+            if outcome.returned in _NO_ANSWER
+            else "state its range with bounds="
+        )
+        return (
+            f"{returned} for item {item}, but must return a number in [{low:g}, {high:g}]. "
+            f"Mend the scorer, or {advice}."
+        )
+
+    def _failure(
+        self, item: int, outcome: Outcome, error: Exception | None, asked: float
+    ) -> ScorerError:
+        used = self._used[item]
+        advice = "Allow more retries=, or run the race again when the cause is gone."
+        if asked > _pacing.LONGEST_WAIT:
+            advice = (
+                f"Its service asks for a wait of {asked:,.0f} seconds: run the race again then."
+            )
+        elif outcome.final:
+            advice = (
+                "Its service refuses the call, so a retry cannot help. Mend the cause, such as the "
+                "key, the account or the request, and run the race again."
+            )
+        elif "event loop" in self.raised[item].lower():
+            advice = "For a client opened on your own loop, await urace.race_items_async."
+        failure = ScorerError(
+            f"{self.name!r} failed on item {item} after {say.counted(used, 'attempt')}: "
+            f"{self.raised[item].rstrip('.: ')}. An item is never skipped. {advice}"
+        )
+        failure.__cause__ = error
+        return failure
+
+
+def _as_outcome(answer: Any) -> Outcome:
+    answer, cost = (answer.value, answer.cost) if isinstance(answer, Scored) else (answer, None)
+    if hasattr(answer, "item") and math.prod(getattr(answer, "shape", (0,))) == 1:
+        answer = answer.item()  # a scalar of numpy or torch
+    if not isinstance(answer, Real | Decimal):
+        return Outcome(returned=repr(answer)[:200], cost=cost)
+    if math.isfinite(answer):
+        return Outcome(value=float(answer), cost=cost)
+    return Outcome(returned=repr(float(answer)), cost=cost)

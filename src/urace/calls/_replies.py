@@ -1,0 +1,83 @@
+"""What a service said of trying again, read from the error that its client raised.
+
+No client is imported. Their errors are known by their attributes: ``response`` in openai, httpx and
+requests, a dict of that name in botocore, ``details`` in google-genai, and ``headers`` in urllib
+and aiohttp.
+"""
+
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from urace.calls._pacing import LONGEST_WAIT, seconds_asked
+
+# The statuses that blame the key or the request, which would be the same next time.
+_REFUSALS = {400, 401, 402, 403, 404, 405, 406, 410, 411, 413, 414, 415, 422, 431, 451}
+# AWS says that it is busy by these codes, often under status 400 or 403.
+_AWS_IS_BUSY = re.compile(
+    "Throttl|LimitExceeded|ThroughputExceeded|TooManyRequests|SlowDown|Timeout|InProgress|NotComplete"
+)
+
+
+class Reply(NamedTuple):
+    """The seconds that a service asks its client to ``wait``, and whether a retry is futile."""
+
+    wait: float = 0.0
+    is_final: bool = False
+
+
+def reply_behind(error: BaseException | None, older: BaseException | None) -> Reply:
+    """The reply in ``error``, or in the errors that led to it.
+
+    ``older`` was already being handled when the call began, and says nothing about this call.
+    A scorer may also have fallen back from one service on another. So only the nearest reply can
+    end the attempts, and not from behind ``from None`` or a later failure of the network.
+    """
+    wait, is_final, is_nearest, seen = 0.0, False, True, set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        if reply := _reply(error):
+            is_final = reply.is_final if is_nearest else is_final
+            wait = wait or (reply.wait if is_nearest or reply.wait <= LONGEST_WAIT else 0.0)
+            is_nearest = False
+        is_network = isinstance(error, ConnectionError | TimeoutError)
+        if error.__cause__ is None and (is_network or error.__suppress_context__):
+            is_nearest = False
+        context = None if error.__context__ is older else error.__context__
+        error = context if error.__cause__ is None else error.__cause__
+    return Reply(wait, is_final)
+
+
+def _reply(error: BaseException) -> Reply | None:
+    """The reply that this very error carries, if any."""
+    response, is_busy = getattr(error, "response", None), False
+    if isinstance(response, Mapping) and isinstance(aws := response.get("ResponseMetadata"), dict):
+        status, given = aws.get("HTTPStatusCode"), aws.get("HTTPHeaders")
+        is_busy = bool(_AWS_IS_BUSY.search(str(_find("Code", response.get("Error")))))
+    else:
+        holders, names = (response, error), ("status_code", "status", "code")
+        statuses = (getattr(holder, name, None) for name in names for holder in holders)
+        status = next((each for each in statuses if isinstance(each, int)), None)
+        found = (getattr(holder, "headers", None) for holder in holders)
+        given = next((each for each in found if hasattr(each, "items")), None)
+    headers = {str(name).lower(): text for name, text in (given or {}).items()}
+    body = [getattr(error, name, None) for name in ("details", "body")]
+    if delay := _find("retryDelay", body):  # Google's, such as "17s"
+        headers.setdefault("retry-after", str(delay).removesuffix("s"))
+    if status is None and not headers:
+        return None
+    wait = seconds_asked(headers)
+    if (should_retry := str(headers.get("x-should-retry")).lower()) in ("true", "false"):
+        return Reply(wait, should_retry == "false")
+    is_unpaid = status == 429 and _find("code", body) == "insufficient_quota"  # OpenAI's
+    return Reply(wait, (status in _REFUSALS or is_unpaid) and not (wait or is_busy))
+
+
+def _find(key: str, document: Any, depth: int = 6) -> Any:
+    """The first value of ``key`` in nested dicts and lists, or None."""
+    if isinstance(document, dict) and key in document:
+        return document[key]
+    parts = list(document.values()) if isinstance(document, dict) else document
+    if not (depth and isinstance(parts, list)):
+        return None
+    return next(filter(None, (_find(key, part, depth - 1) for part in parts)), None)

@@ -1,0 +1,338 @@
+"""``LabelRace``: a race that says which rows of a pool to label, and when to stop."""
+
+import threading
+from collections.abc import Hashable, Mapping
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from urace._validation import Classes, check_count, named_candidates
+from urace._validation.arrays import _is_missing, as_column
+from urace._validation.warn import warn
+from urace.labelling._drawn import forgotten, is_forgotten, pack, unpack
+from urace.labelling._outcomes import NO_LABEL, UNTOLD
+from urace.labelling._pool import Pool
+from urace.labelling._predictions import (
+    Predictions,
+    check_column_numbers,
+    check_index,
+    check_predictions,
+    describe,
+    index_marks,
+    served,
+)
+from urace.labelling._result import LabelResult
+from urace.labelling._source import LabelSource, rule_from
+from urace.labelling._standings import result_of
+from urace.metrics import Metric
+from urace.race._controller import Controller
+from urace.race._interrupts import uninterrupted
+from urace.race._settings import make_settings
+from urace.race._snapshot import Snapshot, measure_of, revive, snapshot
+from urace.race.goals._best import Best
+from urace.race.goals._protocol import Goal
+from urace.race.rules._state import nest, part_of
+from urace.race.sources._order import make_seed
+
+_BEGUN_IN_0_2 = (
+    "This race began in urace 0.2, which did not keep the chances of the rows that it had counted. "
+    "Their labels still count exactly, but the rest of the evidence is gathered again without "
+    "them, with a new chance of error."
+)
+
+
+class LabelRace:
+    """Find the best model on an unlabelled pool, from the labels of a few well-chosen rows.
+
+    With probability at least 1 - ``delta``, labelling every row would show no candidate that beats
+    the winner by more than ``tolerance``. That is proved, however often you look. It needs nothing
+    of the rows, and promises nothing beyond this pool.
+
+    The rows asked for are those on which the candidates disagree. They are no random sample, so a
+    metric computed on them alone is biased.
+
+    Parameters
+    ----------
+    predictions : mapping, DataFrame or array of rows × candidates
+        Each candidate's predictions on the whole pool: its predicted classes (for accuracy), the
+        positive class's probability (any score, for the AUC), or a column for each class.
+    metric : {"accuracy", "brier", "log_loss", "roc_auc"} or Metric.log_loss(clip)
+    goal : Top, Gate or Cheapest, optional
+        Another question than "which is the best?".
+    delta : float
+        The chance of a wrong answer.
+    tolerance : float
+        A gap, in the metric's units, that does not matter. Near-ties take far fewer labels with it.
+    classes : list, optional
+        Every label that may come, in the order of any columns of probabilities whose headings do
+        not name them. The default is the classes that are predicted, the columns' headings or
+        numbers, or else 0 and 1.
+    pos_label : optional
+        The positive class, for one number a row. It is inferred for booleans, 0/1 and -1/1.
+    known : mapping or column, optional
+        Labels that you have already, however their rows were chosen: a mapping from a row's
+        position to its label, or an entry for each row with None or NaN where there is none.
+    random_state : int, generator or None
+        The seed of the draws.
+
+    References
+    ----------
+    Shekhar, Xu, Lipton, Liang and Ramdas (2023), "Risk-limiting financial audits via weighted
+    sampling without replacement".
+
+    Examples
+    --------
+    >>> import numpy as np, urace
+    >>> rng = np.random.default_rng(0)
+    >>> truth = rng.integers(2, size=5000)  # which nobody knows yet
+    >>> errors = {"good": 0.05, "fair": 0.1, "poor": 0.2}
+    >>> predictions = {name: truth ^ (rng.random(5000) < rate) for name, rate in errors.items()}
+    >>> race = urace.LabelRace(predictions, tolerance=0.01)
+    >>> while not race.done:
+    ...     rows = race.ask(20)
+    ...     race.tell(rows, truth[rows])
+    >>> race.result().winner, race.result().rows < 250
+    ('good', True)
+    """
+
+    def __init__(
+        self,
+        predictions: Any,
+        *,
+        metric: str | Metric = "accuracy",
+        goal: Goal | None = None,
+        delta: float = 0.05,
+        tolerance: float = 0.0,
+        classes: Any = None,
+        pos_label: Any = None,
+        known: Any = None,
+        random_state: Any = 0,
+    ) -> None:
+        measure = served(metric)
+        predictions = named_candidates(predictions)
+        self._index = index_marks(*predictions.values())
+        checked = check_predictions(predictions, measure, classes, pos_label)
+        measure = measure.suited_to(Classes(labels=checked.classes))
+        settings = make_settings(
+            measure,
+            rule="betting",
+            goal=goal,
+            delta=delta,
+            tolerance=tolerance,
+            scope="this_set",
+            bounded_memory=True,
+            pos_label=pos_label,
+            random_state=make_seed(random_state),
+        )
+        pool = Pool(checked, measure)
+        labels = _known_labels(known, pool)
+        check_index(known, self._index, slice(None))
+        self._by_number = classes is None and checked.classes == [*range(len(checked.classes))]
+        if self._by_number and len(checked.classes) > 2:  # of two, one alone may well be known
+            check_column_numbers(checked, np.arange(len(labels)), labels)
+        rule = rule_from(pool, measure, labels, np.empty(0, np.int64))
+        race = Controller(list(checked.columns), settings, measure, goal or Best(), rule)
+        self._source = LabelSource(pool, rule, race, labels)
+        self._sheet: dict[str, Any] = {}  # the columns that `urace label` shows
+        self._lock = threading.RLock()
+
+    @property
+    def done(self) -> bool:
+        """Whether the goal is settled, or no row is left whose label could help."""
+        with self._lock:
+            return self._source.done
+
+    @property
+    def labels(self) -> dict[int, Any]:
+        """A new dict from each labelled row's position to its label, in the pool's order.
+
+        It holds those of ``known`` too, and None for a row that cannot be labelled. Another race
+        on the same pool takes it as ``known``.
+        """
+        with self._lock:
+            places, classes = self._source.labels, self._source.pool.predictions.classes
+        rows = np.flatnonzero(places != UNTOLD).tolist()
+        return {row: _label(places[row], classes) for row in rows}
+
+    def ask(self, n: int = 1) -> np.ndarray:
+        """The positions in the pool of the next ``n`` rows to label: fewer near the end.
+
+        Rows that were asked for and not yet told come first, so asking twice gives the same rows.
+        New ones are drawn in the light of the labels counted so far: small batches waste least.
+        """
+        n = check_count("n", n)
+        with self._lock, uninterrupted():
+            source = self._source
+            if source.done:
+                return np.empty(0, np.int64)
+            if n > len(source.open_rows):
+                source.draw(n - len(source.open_rows))
+            return source.open_rows[:n]
+
+    def tell(self, rows: Any, labels: Any) -> None:
+        """Give the labels of some rows that were asked for: one or many, in any order.
+
+        Rows are positions, so with pandas take ``labels.iloc[rows]``.
+
+        The label None marks a row that cannot be labelled. The guarantee then holds whatever its
+        label is. A label counts once those drawn before it are in. Telling the same label again
+        changes nothing, and a refused call leaves the race exactly as it was.
+        """
+        with self._lock:
+            told = self._labels_with(rows, labels, may_replace=False)
+            with uninterrupted():
+                self._source.labels = told
+                self._source.feed()
+
+    def correct(self, rows: Any, labels: Any) -> None:
+        """As ``tell``, but a label may replace one that was told before, or given as ``known``.
+
+        The race keeps its draws, and counts them again with the right labels. So open rows stay
+        open, no more of ``delta`` is spent, and a winner or a drop that rested on the mistake is
+        taken back. Correct the mistakes that you find whichever candidate they favour.
+        """
+        with self._lock:
+            source, told = self._source, self._labels_with(rows, labels, may_replace=True)
+            changed = np.flatnonzero((source.labels != UNTOLD) & (source.labels != told))
+            replaced = np.column_stack([changed, source.labels[changed]])
+            if not np.isin(changed, source.asked[source.race.rows :]).all():  # some have counted
+                if is_forgotten(source.drawn):
+                    warn(_BEGUN_IN_0_2)
+                source = source.recounted(told)
+            with uninterrupted():
+                source.labels, source.replaced = told, np.vstack([source.replaced, replaced])
+                source.feed()
+                self._source = source
+
+    def _labels_with(self, rows: Any, labels: Any, may_replace: bool) -> np.ndarray:
+        """Every row's label, as a place among the classes, once these are checked and put in."""
+        positions = [rows] if np.ndim(rows) == 0 else as_column(rows, "rows").tolist()
+        given, source = _listed(labels), self._source
+        if len(given) != len(positions):
+            raise ValueError(f"There are {len(positions):,} rows, but {len(given):,} labels.")
+        positions = [_row(position, len(source.labels)) for position in positions]
+        check_index(labels, self._index, positions)
+        told, may_tell = source.labels.copy(), source.labels != UNTOLD
+        may_tell[source.asked] = True
+        classes = source.pool.predictions.classes
+        places = {label: place for place, label in enumerate(classes)} | {None: NO_LABEL}
+        seen = set()
+        for row, label in zip(positions, given, strict=True):
+            if not may_tell[row]:
+                raise ValueError(
+                    f"Row {row} was not asked for. The guarantee needs the race to choose the "
+                    "rows; labels that you had before it began go in known=."
+                )
+            place = _place(label, places, row)
+            if told[row] not in (UNTOLD, place) and (row in seen or not may_replace):
+                advice = "Give each row once." if row in seen else "To change it, use correct()."
+                raise ValueError(
+                    f"Row {row} already has the label {_label(told[row], classes)!r}, so it cannot "
+                    f"have {label!r}. {advice}"
+                )
+            told[row] = place
+            seen.add(row)
+        if self._by_number:  # up to the first open row, since labels may be told class by class
+            is_in = np.logical_and.accumulate(told[source.asked] != UNTOLD)
+            check_column_numbers(source.pool.predictions, source.asked[is_in], told)
+        return told
+
+    def result(self) -> LabelResult:
+        """The standings now. Asking changes nothing."""
+        with self._lock:
+            return result_of(self._source)
+
+    def _snapshot(self) -> Snapshot:
+        with self._lock:
+            source = self._source
+            columns, classes, positive = source.pool.predictions
+            facts, arrays = snapshot(source.race)
+            facts |= {"kind": "labels", "classes": classes, "positive": positive}
+            arrays |= {f"predictions/{k}": column for k, column in enumerate(columns.values())}
+            arrays |= {"labels": source.labels, "asked": source.asked, "index": self._index}
+            arrays |= {"replaced": source.replaced} | nest(drawn=pack(source.drawn))
+            return facts | {"sheet": self._sheet, "by_number": self._by_number}, arrays
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, self._snapshot()
+
+    def __repr__(self) -> str:
+        source = self._source
+        race, told = source.race, len(source.asked) - len(source.open_rows)
+        return (
+            f"<LabelRace by {race.settings.metric}: {len(race.live)} of {len(race.entrants)} "
+            f"alive, {told:,} of {len(source.labels):,} rows told, {len(source.open_rows):,} open>"
+        )
+
+
+def _unpickle(facts: dict[str, Any], arrays: dict[str, np.ndarray]) -> LabelRace:
+    """The inverse of ``_snapshot``. Pickles name this function, so its place and arguments stay."""
+    measure = measure_of(facts, None)
+    names = [entrant["name"] for entrant in facts["entrants"]]
+    columns = {name: arrays[f"predictions/{k}"] for k, name in enumerate(names)}
+    pool = Pool(Predictions(columns, list(facts["classes"]), facts["positive"]), measure)
+    labels, asked, packed = arrays["labels"], arrays["asked"], part_of(arrays, "drawn")
+    rule = rule_from(pool, measure, labels, asked)
+    controller = revive(facts, arrays, measure, rule)
+    drawn = unpack(packed) if packed else forgotten(asked[: controller.rows]) + rule.queue
+    race = LabelRace.__new__(LabelRace)
+    race._source = LabelSource(pool, rule, controller, labels, drawn, arrays.get("replaced"))
+    race._by_number = facts.get("by_number", False)
+    race._index = arrays.get("index", np.empty(0, np.uint32))
+    race._sheet, race._lock = dict(facts["sheet"]), threading.RLock()
+    return race
+
+
+def _known_labels(known: Any, pool: Pool) -> np.ndarray:
+    labels = np.full(pool.outcomes.rows, UNTOLD, np.int32)
+    if known is None:
+        return labels
+    if not isinstance(known, Mapping):
+        known = dict(enumerate(_listed(known)))
+        if len(known) != len(labels):
+            raise ValueError(
+                f"known has {len(known):,} entries, but the pool has {len(labels):,} rows. Give an "
+                "entry for each row, or a dict from a row's position to its label."
+            )
+    places = {label: place for place, label in enumerate(pool.predictions.classes)}
+    for position, label in known.items():
+        row = _row(position, len(labels))
+        if not _is_missing(label):
+            labels[row] = _place(label, places, row)
+    return labels
+
+
+def _listed(labels: Any) -> list[Any]:
+    if isinstance(labels, Mapping | set):
+        raise TypeError(f"Give the labels as a list, in the rows' order; got {labels!r}.")
+    if isinstance(labels, str) or not hasattr(labels, "__iter__"):
+        labels = [labels]
+    return [label.item() if isinstance(label, np.generic) else label for label in labels]
+
+
+def _row(position: Any, size: int) -> int:
+    if not isinstance(position, Integral) or isinstance(position, bool):
+        raise TypeError(f"A row is given by its position in the pool; got {position!r}.")
+    if not 0 <= int(position) < size:
+        raise ValueError(f"There is no row {position}: positions run from 0 to {size - 1}.")
+    return int(position)
+
+
+def _label(place: int, classes: list[Any]) -> Any:
+    return None if place == NO_LABEL else classes[place]
+
+
+def _place(label: Any, places: dict[Any, int], row: int) -> int:
+    if isinstance(label, Hashable) and label in places:
+        return places[label]
+    if _is_missing(label):
+        raise ValueError(
+            f"The label of row {row} is missing ({label!r}). Leave the row out until it has one, "
+            "or tell None if it never will."
+        )
+    classes = describe([each for each in places if each is not None])
+    raise ValueError(
+        f"Row {row} has the label {label!r}, which is none of the classes: {classes}. If it is a "
+        "real class, start a new race with every class as classes=, and known=race.labels."
+    )

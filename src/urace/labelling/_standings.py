@@ -1,0 +1,91 @@
+"""From the state of a label race to its result. Nothing here changes the race."""
+
+import math
+
+import numpy as np
+
+from urace.labelling._outcomes import NO_LABEL, UNTOLD
+from urace.labelling._result import GapStanding, LabelResult
+from urace.labelling._source import LabelSource
+from urace.race.goals._gate import Gate
+
+
+def result_of(source: LabelSource) -> LabelResult:
+    """The result so far."""
+    race, goal, names = source.race, source.race.goal, source.race.lineup.names
+    survivors = _survivors(source)
+    reference = names.index(goal.baseline) if isinstance(goal, Gate) else survivors[0]
+    advantage, low, high = source.rule.gaps.to(reference, len(names))
+    gaps = [advantage, low, high] if race.measure.greater_is_better else [-advantage, -high, -low]
+    dropped = sorted(
+        set(range(len(names))).difference(survivors),
+        key=lambda index: (-race.span([index])[1], -np.nan_to_num(advantage[index]), index),
+    )
+    chosen = None if race.chosen is None else [index for index in survivors if index in race.chosen]
+    winner = chosen[0] if chosen and len(chosen) == 1 and goal.NAMES_A_WINNER else None
+
+    def standing(index: int) -> GapStanding:
+        entrant = race.entrants[index]
+        status = "alive" if entrant.left is None else goal.OUT
+        status = "winner" if index == winner else goal.ACCEPTED if entrant.accepted else status
+        gap, low, high = (0.0 if index == reference else float(part[index]) + 0 for part in gaps)
+        return GapStanding(entrant.name, status, gap, low, high, race.span([index])[1])
+
+    spent = int((source.labels[source.asked] >= 0).sum())
+    return LabelResult(
+        winner=None if winner is None else names[winner],
+        leader=names[survivors[0]],
+        selected=None if chosen is None else tuple(names[index] for index in chosen),
+        decisions=goal.decisions(race.lineup),
+        survivors=tuple(names[index] for index in survivors),
+        standings=tuple(map(standing, [*survivors, *dropped])),
+        reference=names[reference],
+        rows=spent,
+        rows_available=len(source.labels),
+        rows_known=int((source.labels >= 0).sum()) - spent,
+        rows_unlabellable=int((source.labels == NO_LABEL).sum()),
+        rows_open=0 if source.done else len(source.open_rows),
+        rows_needed=_needed(source),
+        stopped="winner" if race.done else "rows" if source.done else "running",
+        notes=(*race.measure.notes, *_notes(source)),
+        settings=race.settings,
+    )
+
+
+def _survivors(source: LabelSource) -> list[int]:
+    """Those not dropped: the chosen first, and then the one that is likeliest to be."""
+    race = source.race
+    merit = source.rule.estimates()[0] * (1 if race.measure.greater_is_better else -1)
+    ids = race.live.tolist()
+    guess = race.goal.best_guess(race.lineup, {index: merit[index] for index in ids})
+    first: tuple[int | None, ...] = race.chosen or (*race.lineup.accepted, guess)
+    return sorted([*race.lineup.accepted, *ids], key=lambda k: (k not in first, -merit[k]))
+
+
+def _needed(source: LabelSource) -> int | None:
+    if source.done:
+        return 0
+    if not source.race.rows:
+        return None
+    plan, waiting = source.plan(), len(source.asked) - source.race.rows
+    if plan is None:
+        return len(source.open_rows)
+    # Each label leaves less unknown, so that a finite pool is settled sooner than an endless one.
+    draws = 1 / (1 / plan.draws_needed + 1 / (len(plan.rows) + waiting))
+    more = max(math.ceil(draws) - waiting + len(source.open_rows), 1)
+    return min(round(more, 2 - len(str(more))), len(plan.rows) + len(source.open_rows))
+
+
+def _notes(source: LabelSource) -> list[str]:
+    notes, waiting = [], source.asked[source.race.rows :]
+    is_open = source.labels[waiting] == UNTOLD
+    if not source.done and (held := int((~is_open).sum())):
+        notes.append(
+            f"{held:,} of the labels told will count once the rows drawn before or with them are "
+            f"in. The first of those is row {waiting[is_open][0]}, counting from 0."
+        )
+    if corrected := len(set(source.replaced[:, 0].tolist())):
+        notes.append(f"Labels corrected: {corrected:,}.")
+    if source.done and not source.rule.gaps.divisors().least:
+        notes.append("The AUC needs both classes, and the labels do not hold both.")
+    return notes

@@ -1,0 +1,112 @@
+"""The standings, the verdict and the picture of a race that chooses which rows to label."""
+
+from typing import Any
+
+from urace.display import canvas
+from urace.display import words as say
+from urace.display._plots import Span, _first, _intervals, _look, draw
+from urace.display._view import View, view
+from urace.labelling._result import LabelResult
+from urace.race.goals._answers import Answer, Phrases, answer
+
+_BIASED = (
+    "These labels are no random sample: the race asks where the candidates disagree. A plain "
+    "accuracy, or any other metric, computed on them is biased."
+)
+
+
+def _answer(result: LabelResult) -> Answer:
+    settings, leader = result.settings, say.quoted(result.leader)
+    metric, level = say.metric_name(settings.metric, settings.bounds), say.level(settings.delta)
+    pool = f"this pool of {say.counted(result.rows_available, 'row')}"
+    if settings.goal is not None:
+        return answer(settings.goal, result, Phrases(level, metric, f", on {pool}", ""))
+    if result.winner is not None:
+        by = f" by more than {settings.tolerance:g}" if settings.tolerance else ""
+        return Answer(
+            f"{leader} wins",
+            f"{leader} wins: {level}, no other candidate beats its {metric} on {pool}{by}.",
+        )
+    if result.rows_needed is None and not result.rows_known:
+        return Answer("No winner yet", f"No winner yet: no label on {pool} has been counted.")
+    others = say.counted(len(result.survivors) - 1, "other")
+    return Answer(
+        f"No winner: {leader} leads",
+        f"No winner: {leader} leads, but {others} could still be the best on {pool} ({level}).",
+    )
+
+
+def _outlook(result: LabelResult) -> str:
+    if result.stopped == "rows":
+        cause = ": the answer rests on rows that cannot be labelled" * bool(
+            result.rows_unlabellable
+        )
+        return f" No row is left whose label could help{cause}."
+    if not result.rows_needed:
+        return ""
+    return f" At a rough guess, it will take {say.counted(result.rows_needed, 'more label')}."
+
+
+def _spent(result: LabelResult) -> str:
+    parts = {
+        "known from the start": result.rows_known,
+        "that cannot be labelled": result.rows_unlabellable,
+        "asked for and still open": result.rows_open,
+    }
+    others = [f"{say.counted(count, 'row')} {what}" for what, count in parts.items() if count]
+    share = say.share(result.rows / result.rows_available)
+    return (
+        f"{'; '.join([f'Labels spent: {result.rows:,}, which is {share} of the pool', *others])}."
+    )
+
+
+@view.register
+def _view(result: LabelResult) -> View:
+    settings, standings = result.settings, result.standings
+    span = settings.bounds[1] - settings.bounds[0]
+    columns = {
+        "candidate": [entry.name for entry in standings],
+        "status": [entry.status for entry in standings],
+        "gap": [say.number(entry.gap, 4, "+") for entry in standings],
+        f"{say.confidence(settings.delta)} interval": [
+            say.interval(entry.gap_low, entry.gap_high, 4, "+", (-span, span))
+            for entry in standings
+        ],
+        "labels": [f"{entry.rows:,}" for entry in standings],
+    }
+    for column in list(columns.values())[2:4]:
+        column[columns["candidate"].index(result.reference)] = ""
+    title = (
+        f"Label race of {say.counted(len(standings), 'candidate')} by "
+        f"{say.metric_name(settings.metric, settings.bounds)} "
+        f"({'higher' if settings.greater_is_better else 'lower'} is better)"
+    )
+    details = [
+        _spent(result),
+        f"Gaps are to {say.quoted(result.reference)}, on this pool. The intervals hold for all "
+        "pairs at once, so they are wider than a decision needs.",
+        *([f"Warning: {_BIASED}"] if result.rows else []),
+        *(f"Note: {note}" for note in result.notes),
+    ]
+    verdict = _answer(result).verdict + _outlook(result)
+    return View(title, columns, ["candidate", "status"], verdict, details, columns["status"])
+
+
+@draw.register
+def _gaps(result: LabelResult, ax: Any = None) -> Any:
+    standings, remark = _first(result.standings)
+    spans = [Span(e.name, e.gap, e.gap_low, e.gap_high, _look(e, result)) for e in standings]
+    metric = say.metric_name(result.settings.metric, result.settings.bounds)
+    label = (
+        f"{metric} on the pool less that of '{canvas.shorten(result.reference)}', with "
+        f"{say.confidence(result.settings.delta)} interval"
+    )
+    ax = _intervals(ax, spans, label, 0)
+    canvas.headline(
+        ax, f"{_answer(result).headline}, on {say.counted(result.rows, 'label')}{remark}"
+    )
+    words = {_look(entry, result): entry.status for entry in standings}
+    if words.get("best") == "alive":
+        words["best"] = "leader"
+    canvas.key(ax, words)
+    return ax

@@ -1,0 +1,286 @@
+"""The standings and the verdict of a race."""
+
+import math
+
+from urace.display import words as say
+from urace.display._view import View, view
+from urace.race._result import RaceResult, Standing
+from urace.race.goals._answers import Answer, Phrases, answer
+from urace.race.rules._choice import RULES
+from urace.race.rules._gaps import FEWEST_GROUPS
+
+_STOPPED = {
+    "running": "Still running after {rows}",
+    "winner": "Settled after {rows}",
+    "rows": "Stopped at the last of the {units} allowed, after {rows}",
+    "budget": "Stopped when the budget was spent, after {rows}",
+    "cost": "Stopped at the limit on cost, after {rows}",
+    "outage": "Stopped by an outage, after {rows}",
+    "time": "Stopped when the time was up, after {rows}",
+    "interrupted": "Interrupted after {rows}",
+}
+_MORE = {
+    "budget": "a larger budget",
+    "cost": "a larger max_cost",
+    "outage": "the service back",
+    "time": "more time",
+    "interrupted": "no interruption",
+}
+
+
+def unit(result: RaceResult) -> str:
+    """What the race counts: the items of ``race_items``, or rows."""
+    return result.unit or ("item" if result.settings.metric == "value" else "row")
+
+
+def measure(result: RaceResult) -> str:
+    """What the race compares."""
+    name = say.metric_name(result.settings.metric, result.settings.bounds)
+    name = f"weighted {name}" if result.settings.weighted else name
+    return f"mean {name}" if name == "value" or _is_over_groups(result) else name
+
+
+def _is_over_groups(result: RaceResult) -> bool:
+    return result.groups is not None and not result.settings.pooled
+
+
+def is_approximate(result: RaceResult) -> bool:
+    """Whether its δ is claimed without a proof."""
+    traits = RULES[result.settings.rule]
+    return traits.certifies and (not traits.proved or result.assumed_max_weight is not None)
+
+
+def goal_answer(result: RaceResult) -> Answer:
+    """What a race with a goal of its own says."""
+    return answer(result.settings.goal, result, _phrases(result))
+
+
+def _phrases(result: RaceResult) -> Phrases:
+    level = say.level(result.settings.delta, not is_approximate(result))
+    so_far = ", by an approximate test" if is_approximate(result) else ""
+    return Phrases(level, measure(result), _assumed(result), so_far)
+
+
+@view.register
+def _view(result: RaceResult) -> View:
+    settings, standings = result.settings, result.standings
+    places = say.decimals(entry.estimate for entry in standings)
+    columns = {
+        "candidate": [entry.name for entry in standings],
+        "status": [_status(entry, result) for entry in standings],
+        measure(result): [say.number(entry.estimate, places) for entry in standings],
+        **_intervals(result, places),
+        f"{unit(result)}s": [f"{entry.rows:,}" for entry in standings],
+    }
+    if result.costs:
+        columns["cost"] = [f"{result.costs[entry.name]:,.4g}" for entry in standings]
+    if any(entry.dropped_by is not None for entry in standings):
+        columns["dropped by"] = [entry.dropped_by or "" for entry in standings]
+    title = (
+        f"Race of {say.counted(len(standings), 'candidate')} by {measure(result)} "
+        f"({'higher' if settings.greater_is_better else 'lower'} is better), "
+        f"rule {say.quoted(settings.rule)}{' (approximate)' * is_approximate(result)}"
+    )
+    words = ["candidate", "status", "dropped by"]
+    statuses = [entry.status for entry in standings]
+    return View(title, columns, words, _verdict(result), _details(result), statuses)
+
+
+def _intervals(result: RaceResult, places: int) -> dict[str, list[str]]:
+    """The column of intervals, unless they are void or every mean is known exactly."""
+    settings = result.settings
+    if result.failed_calls or result.drifts or _all_exact(result) or len(result.standings) == 1:
+        return {}
+    where = f" on these {unit(result)}s" if settings.scope == "this_set" else ""
+    kind = "approximate " if is_approximate(result) else ""
+    return {
+        f"{kind}{say.confidence(settings.delta)} interval{where}": [
+            "exact"
+            if _is_exact(entry, result)
+            else say.interval(entry.low, entry.high, places, limits=settings.bounds)
+            for entry in result.standings
+        ]
+    }
+
+
+def _is_exact(entry: Standing, result: RaceResult) -> bool:
+    return result.settings.scope == "this_set" and entry.rows == result.rows_available
+
+
+def _all_exact(result: RaceResult) -> bool:
+    return all(_is_exact(entry, result) for entry in result.standings)
+
+
+def _winner_is_exact(result: RaceResult) -> bool:
+    """Whether the means on the whole set are all known, and bear the winner out."""
+    sign = 1 if result.settings.greater_is_better else -1
+    means = [sign * entry.estimate for entry in result.standings]
+    return _all_exact(result) and max(means) <= means[0] + result.settings.tolerance
+
+
+def _status(entry: Standing, result: RaceResult) -> str:
+    if entry.status == "alive" and result.decisions is not None:
+        return result.decisions.get(entry.name, "baseline")
+    if entry.status != "alive" or not result.rows or result.settings.goal is not None:
+        return entry.status
+    if entry.name == result.leader:
+        return "leader"
+    return "tied" if entry.name in result.tied else "alive"
+
+
+def _verdict(result: RaceResult) -> str:
+    settings, leader = result.settings, say.quoted(result.leader)
+    if len(result.standings) == 1:
+        return f"{leader} is the only candidate, so there is nothing to compare."
+    if not result.rows:
+        return f"No winner yet: no {unit(result)} has been seen."
+    if result.failed_calls:
+        return (
+            f"{leader} leads, but that rests on {say.counted(result.failed_calls, 'failed call')} "
+            "given the worst value, so nothing is certified. If the cause was an outage, make "
+            "those calls again before you choose."
+        )
+    if result.drifts:
+        return (
+            f"{leader} leads, but the stream drifts, so the guarantee does not apply. The best on "
+            "its earlier rows need not be the best now."
+        )
+    if not RULES[settings.rule].certifies:
+        return (
+            f"{leader} is the best guess for this budget. Rule {settings.rule!r} certifies "
+            "nothing: race by rule 'betting' for a guarantee."
+        )
+    level, _, assumed, so_far = _phrases(result)
+    if settings.goal is not None:
+        advice = f" {_advice(result, only_copies=False)}" if result.selected is None else ""
+        return goal_answer(result).verdict + advice
+    if result.winner is not None:
+        margin = f" by more than {settings.tolerance:g}" if settings.tolerance else ""
+        if _winner_is_exact(result):
+            return (
+                f"{say.quoted(result.winner)} wins: every {unit(result)} was read, and no other "
+                f"candidate beats its {measure(result)}{margin}{assumed}."
+            )
+        return (
+            f"{say.quoted(result.winner)} wins: {level}, "
+            f"no other candidate beats its {measure(result)}{margin}{assumed}."
+        )
+    others = [name for name in result.survivors if name != result.leader]
+    if not others:
+        return f"No winner yet{so_far}: {leader} leads, and others may still join{assumed}."
+    rivals = say.quoted(others[0]) if len(others) == 1 else f"{len(others):,} others"
+    return (
+        f"No winner yet{so_far}: {leader} leads, but {rivals} could still be the best{assumed}. "
+        + _advice(result, only_copies=set(others) <= set(result.copies))
+    )
+
+
+def _assumed(result: RaceResult) -> str:
+    units = "groups" if result.groups is not None else f"{unit(result)}s"
+    over = " over groups" if _is_over_groups(result) else ""
+    if result.settings.scope == "this_set":
+        return f", on this set of {units} only"
+    return f"{over}, {say.assuming(units, result.assumed_max_weight)}"
+
+
+def _advice(result: RaceResult, only_copies: bool) -> str:
+    """What to do next. Only carrying this race on, or starting on new rows, keeps δ."""
+    units = "groups" if result.groups is not None else f"{unit(result)}s"
+    tolerance = "a larger tolerance" if result.settings.tolerance else "a tolerance"
+    if result.suggested_tolerance:
+        tolerance = f"a tolerance of about {result.suggested_tolerance:.2g}"
+    if only_copies:
+        return (
+            f"Their values are identical so far, and no number of {units} separates copies: keep "
+            f"one, or give a race on new {units} {tolerance}."
+        )
+    if result.stopped == "running":
+        return f"Feed this race more {units}."
+    if result.stopped in _MORE:
+        return f"Run it again with {_MORE[result.stopped]} and all else the same, the seed too."
+    if result.groups is not None and result.groups < FEWEST_GROUPS:
+        count = say.counted(result.groups, "group")
+        return f"With {count} there are too few to tell: race at least {FEWEST_GROUPS} new ones."
+    if not RULES[result.settings.rule].paired:
+        return f"Race new {units} only, by rule 'betting', which needs far fewer."
+    return f"Race new {units} only: more of them, or with {tolerance} if that gap does not matter."
+
+
+def _details(result: RaceResult) -> list[str]:
+    details = [_effort(result)]
+    if result.settings.scope == "this_set":
+        details.append(
+            f"This describes these {unit(result)}s only, and says nothing about others like them."
+        )
+    elif (
+        result.selected is None
+        and result.stopped == "rows"
+        and RULES[result.settings.rule].certifies
+    ):
+        details.append(
+            f"Racing these {unit(result)}s again, with more added or with another tolerance, is a "
+            f"second chance of error. For {unit(result)}s that keep coming, feed one urace.Race "
+            "in Python."
+        )
+    if math.isinf(result.settings.bounds[1] - result.settings.bounds[0]) and result.rows:
+        details.append(
+            "The values have no bounds: rare extreme ones not yet met could change this."
+        )
+    if result.settings.weighted and result.guaranteed and not _is_over_groups(result):
+        largest = result.settings.max_weight
+        details.append(f"The proof assumes that no row, seen or not, weighs more than {largest:g}.")
+    if result.assumed_max_weight is not None:
+        details.append(say.NO_MAX_WEIGHT)
+    if result.calls_replayed:
+        details.append(
+            f"{result.calls_replayed:,} of those calls were read from the journal. It knows "
+            "scorers by name, so rename one that you have changed."
+        )
+    if result.cost is not None:
+        details.append(_money(result))
+    if result.tied and result.rows:
+        details.append(f"Tied with {say.quoted(result.leader)}: {say.listed(result.tied)}.")
+    if any(entry.status == "dropped" for entry in result.standings):
+        details.append(_about_drops(result))
+    if result.settings.metric == "roc_auc":
+        details += say.doubts([entry for entry in result.standings if entry.rows >= 30])
+    return details + [f"Note: {note}" for note in result.notes]
+
+
+def _effort(result: RaceResult) -> str:
+    rows = say.counted(result.rows, unit(result))
+    if result.rows < result.rows_available:
+        rows = f"{result.rows:,} of {say.counted(result.rows_available, unit(result))}"
+    if result.groups is not None:
+        rows += f" in {say.counted(result.groups, 'group')}"
+    stopped = _STOPPED.get(result.stopped, "Stopped after {rows}")
+    if result.stopped == "rows" and result.rows >= result.rows_available:
+        stopped = "Ran to the end of the {rows}"
+    elif result.stopped == "rows" and result.groups is not None:  # some may have been skipped
+        stopped = "Ran out of groups to read, after {rows}"
+    effort = stopped.format(rows=rows, units=f"{unit(result)}s") + "."
+    everything = len(result.standings) * result.rows_available
+    if result.calls and result.work < 1:
+        # Work left undone by a race that was cut short is no saving.
+        is_whole = result.selected is not None or result.rows >= result.rows_available
+        saved = f", which saved {say.share(1 - result.work)} of the work" if is_whole else ""
+        what = "calls" if unit(result) == "item" else "scores"
+        effort += f" It used {result.calls:,} of the {everything:,} {what}{saved}."
+    return effort
+
+
+def _money(result: RaceResult) -> str:
+    whole = result.full_cost
+    full = "" if whole is None else f"; calling everything would have cost about {whole:,.4g}"
+    return f"It cost {result.cost:,.4g}{full}."
+
+
+def _about_drops(result: RaceResult) -> str:
+    left = f"A dropped candidate's figures are from the {unit(result)}s it saw before it left."
+    if not RULES[result.settings.rule].paired or result.settings.goal is not None:
+        return left
+    return (
+        f"{left} The best is rarely dropped, but among near-equals some other may go by chance: "
+        "the drops are not joint claims. Rivals are compared on the same "
+        f"{unit(result)}s, which can separate them while their intervals overlap."
+    )

@@ -1,0 +1,70 @@
+"""The goal ``Top``: the best few."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from urace._validation import check_count
+from urace.race.goals._protocol import Decision, Goal, Lineup, Prefer
+from urace.race.rules._protocol import Claim, Shown
+
+_SPARE_LEADERS = 16  # beyond the open places: the rivals that are bet on
+
+
+@dataclass(frozen=True)
+class Top(Goal):
+    """Find the best ``k`` candidates, in no certified order.
+
+    With probability at least 1 - δ, each one selected is within the tolerance of the true k-th
+    best. A candidate is dropped once as many rivals are shown to be better as there are places
+    left. It is selected, and called no more, once fewer rivals than that could still be better.
+
+    Parameters
+    ----------
+    k : int
+        How many to select: fewer than there are candidates.
+
+    Examples
+    --------
+    >>> import urace
+    >>> rules = {f"under {k}": (lambda n, k=k: n % 10 < k) for k in (2, 4, 7, 9)}
+    >>> sorted(urace.race_items(range(1000), rules, goal=urace.Top(2)).selected)
+    ['under 7', 'under 9']
+    """
+
+    k: int
+    name: str = field(default="top", init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "k", check_count("k", self.k))
+
+    def check(self, names: list[str], width: float) -> None:
+        if self.k >= len(names):
+            raise ValueError(
+                f"Top({self.k}) needs more than {self.k} candidates, but there are {len(names)}."
+            )
+
+    def claims(self, lineup: Lineup) -> dict[str, Claim]:
+        # Any error needs a false claim between one of the true k and one of the others.
+        alive, tolerance = lineup.alive, lineup.tolerance
+        alpha = lineup.delta / (self.k * (len(lineup.names) - self.k) * (2 if tolerance else 1))
+        leaders = self.k - len(lineup.accepted) + _SPARE_LEADERS
+        return {
+            "better": Claim(alive, alive, 0.0, alpha, leaders=leaders),
+            "within": Claim(alive, alive, tolerance, alpha * (tolerance > 0), False, leaders),
+        }
+
+    def decide(self, lineup: Lineup, shown: Shown, prefer: Prefer) -> Decision:
+        # One leaves at a time. Then at least as many of the true k are left as there are places.
+        alive, places, entered = lineup.alive, self.k - len(lineup.accepted), len(lineup.names)
+        if not places:
+            return Decision({}, lineup.accepted)
+        better = shown["better"]
+        beaten = alive[np.bincount(better[:, 1], minlength=entered)[alive] >= places]
+        if len(beaten):
+            worst = prefer(beaten)[-1]
+            return Decision({worst: prefer(better[better[:, 1] == worst, 0])[0]})
+        passed = np.zeros((entered, entered), bool)
+        passed[tuple(better.T)] = passed[tuple(shown["within"].T)] = True
+        safe = alive[len(alive) - 1 - passed[alive].sum(axis=1) < places]
+        return Decision({}, accepted=tuple(prefer(safe)[:1]) if len(safe) else ())

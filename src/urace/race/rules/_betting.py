@@ -1,0 +1,136 @@
+"""Rule ``betting``: a claim is shown once bets on it have multiplied a wealth by 1/α."""
+
+import numpy as np
+
+from urace.metrics import AUCBlock, Batch, Block, MeanBlock, Measure
+from urace.race.rules._bettor import Bettor
+from urace.race.rules._certificates import Certificates
+from urace.race.rules._games import AUCGame, MeanGame, SetGame
+from urace.race.rules._intervals import RunningIntervals
+from urace.race.rules._protocol import Ahead, Claim, Held, Progress, Shown
+from urace.race.rules._state import Saved, nest, part_of
+from urace.race.rules._wealths import AnyRivalWealths, PairWealths
+
+_GAMES: dict[object, type[MeanGame]] = {AUCBlock: AUCGame, MeanBlock: MeanGame}
+
+
+class BettingRule:
+    """Betting on the metric of a population."""
+
+    def __init__(self, measure: Measure, kind: type[MeanGame] | None = None) -> None:
+        self._measure = measure
+        self._kind = kind or _GAMES[measure.block_kind]
+        self._bettor = Bettor(*self._kind.PRIOR)
+        self._intervals = RunningIntervals()
+        self._wealths: dict[str, AnyRivalWealths | PairWealths] = {}
+        self._units = 0
+
+    def enter(self, count: int, delta: float) -> None:
+        self._bettor.grow(count)
+        self._intervals.enter(count, delta)
+
+    def watch(self, claims: dict[str, Claim]) -> None:
+        low, high = self._measure.bounds
+        for name, claim in claims.items():
+            kind = AnyRivalWealths if claim.better is None else PairWealths
+            scaled = claim._replace(slack=min(claim.slack / (high - low), 1.0))
+            self._wealths.setdefault(name, kind()).watch(scaled)
+
+    def block_end(self, held: Held, ahead: Ahead) -> int | None:
+        return self._kind.block_end(self._units, held, ahead)
+
+    def _game(self, ids: np.ndarray, block: Block) -> MeanGame:
+        return self._kind(block)
+
+    def observe(self, block: Batch) -> Progress:
+        if (rows := self._measure.block(block)) is not None:
+            game = self._game(block.ids, rows)
+            self._intervals.update(block.ids, game, self._bettor)
+            self._play(block.ids, game)
+        return Progress(block.rows)
+
+    def _play(self, ids: np.ndarray, game: MeanGame) -> None:
+        """Every bet is chosen and settled before the bettor learns anything of the block."""
+        for wealths in self._wealths.values():
+            wealths.update(ids, game, self._bettor)
+        self._bettor.learn(ids, game.block)
+        self._units += game.block.units
+
+    def shown(self) -> Shown:
+        return {name: wealths.shown() for name, wealths in self._wealths.items()}
+
+    def estimates(self) -> tuple[np.ndarray, np.ndarray]:
+        estimate = self._measure.from_unit(self._bettor.estimate())
+        for wealths in self._wealths.values():
+            if isinstance(wealths, AnyRivalWealths):
+                return estimate, np.minimum(wealths.wealth / wealths.threshold, 1.0)
+        return estimate, np.full(len(estimate), np.nan)
+
+    def intervals(self) -> np.ndarray:
+        return self._measure.from_unit(self._intervals.ends())
+
+    def _parts(self) -> dict[str, Saved]:
+        return {"bettor": self._bettor, "intervals": self._intervals, **self._wealths}
+
+    def state(self) -> dict[str, np.ndarray]:
+        parts = {name: part.state() for name, part in self._parts().items()}
+        return {"units": np.array(self._units), **nest(**parts)}
+
+    def restore(self, state: dict[str, np.ndarray]) -> None:
+        self._units = int(state["units"])
+        for name, part in self._parts().items():
+            part.restore(part_of(state, name))
+
+
+class SetBettingRule(BettingRule):
+    """Betting on the mean of a set of ``size`` items, read in random order, with no late entrants.
+
+    What is unread is bounded, so some claims become certain, and need no luck at all.
+    """
+
+    def __init__(self, measure: Measure, size: int) -> None:
+        super().__init__(measure, SetGame)
+        self._size = size
+
+    def _game(self, ids: np.ndarray, block: Block) -> MeanGame:
+        return SetGame(block, self._size, self._units, self._bettor.totals[ids])
+
+    def _ceilings(self) -> np.ndarray:
+        """The most that each candidate's total can come to."""
+        return np.asarray(self._bettor.totals + (self._size - self._bettor.units))
+
+    def _reach(self, claim: Claim) -> np.ndarray:
+        """For each f, the totals of g below which the claim is certain, rounding allowed for."""
+        rounding = -1e-12 if claim.strict else 1e-12
+        return np.asarray(self._bettor.totals + (claim.slack + rounding) * self._size)
+
+    def observe(self, block: Batch) -> Progress:
+        progress, ids = super().observe(block), block.ids
+        leader = int(ids[self._bettor.totals[ids].argmax()])
+        for wealths in self._wealths.values():
+            if isinstance(wealths, AnyRivalWealths):
+                is_certain = self._ceilings()[ids] < self._reach(wealths.claim)[leader]
+                wealths.concede(ids[is_certain], leader)
+        return progress
+
+    def shown(self) -> Shown:
+        shown, ceilings = super().shown(), self._ceilings()
+        for name, wealths in self._wealths.items():
+            if (better := wealths.claim.better) is not None:
+                reach, worse = self._reach(wealths.claim), wealths.claim.worse
+                better = better[reach[better] > ceilings[worse].min(initial=np.inf)]
+                if len(better):
+                    is_shown = np.zeros((len(reach), len(reach)), bool)
+                    is_shown[np.ix_(better, worse)] = ceilings[worse] < reach[better, None]
+                    is_shown[tuple(shown[name].T)] = True
+                    np.fill_diagonal(is_shown, False)
+                    shown[name] = np.argwhere(is_shown)
+        return shown
+
+    def intervals(self) -> np.ndarray:
+        least = self._bettor.totals / self._size
+        most = least + (self._size - self._bettor.units) / self._size
+        return self._measure.from_unit(np.clip(self._intervals.ends(), least, most))
+
+
+AUCBetting = _Wealths = Certificates  # names in the pickles of urace 0.1

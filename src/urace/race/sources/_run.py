@@ -1,0 +1,129 @@
+"""``run_race``: the best of some models, or columns of scores, on labelled rows."""
+
+from typing import Any, Literal
+
+from urace._validation import check_count, check_number, declared, named_candidates
+from urace.metrics import Metric, resolve_metric
+from urace.race._account import Account
+from urace.race._result import RaceResult
+from urace.race.goals._protocol import Goal
+from urace.race.sources._feed import run, start
+from urace.race.sources._order import make_seed
+from urace.race.sources._protocol import Reading
+from urace.race.sources._rows import RowSource
+
+
+def run_race(
+    y: Any,
+    candidates: Any,
+    *,
+    X: Any = None,
+    metric: str | Metric = "roc_auc",
+    goal: Goal | None = None,
+    rule: str = "auto",
+    delta: float = 0.05,
+    tolerance: float = 0.0,
+    sample_weight: Any = None,
+    max_weight: float | None = None,
+    groups: Any = None,
+    pooled: bool = False,
+    class_ratio: float | None = None,
+    pos_label: Any = None,
+    classes: Any = None,
+    shuffle: bool = True,
+    random_state: Any = 0,
+    max_rows: int | None = None,
+    max_seconds: float | None = None,
+    n_jobs: int | None = None,
+    progress: bool | Literal["auto"] = "auto",
+) -> RaceResult:
+    """Find the best candidate, scoring each on only as many rows as it takes to rule it out.
+
+    With probability at least 1 - ``delta``, no candidate beats the winner by more than
+    ``tolerance``: proved under rule "betting", and approximate under "normal". That is about the
+    population behind the rows, which must be independent and unseen in training. Trying seed after
+    seed voids it. Ctrl-C returns the result so far.
+
+    Parameters
+    ----------
+    y : array-like
+        The labels, or for a ``Metric`` the targets.
+    candidates : mapping, DataFrame or 2-D array
+        By name: columns of scores, fitted models (scikit-learn's, LightGBM's, XGBoost's,
+        CatBoost's, statsmodels') or functions of ``X``. A model is called block by block, and never
+        again once dropped. From a column or a function, a higher score always means "positive".
+    X : array, DataFrame, sparse matrix or list, optional
+        The models' input.
+    metric : str or Metric
+        "roc_auc", "accuracy", "brier" and "log_loss" have a proof. So has the mean over groups of
+        any bounded metric. "roc_auc_ovr", "average_precision", "balanced_accuracy", "f1",
+        "f1_macro", "precision", "recall", "mse", "rmse", "mae" and "r2" are otherwise approximate.
+        scikit-learn's "neg_…" spellings work too. See ``Metric`` for others.
+    goal : Top, Gate or Cheapest, optional
+        The question to answer. The default is the single best.
+    rule : {"auto", "betting", "normal", "bernstein", "hoeffding"}
+        "auto" is "betting" wherever that is proved, and otherwise "normal", a t-test that may be
+        read at any time and is approximate. The other two are those of Peel, Anthoine and Ralaivola
+        (2010), for the AUC only, and need far more rows.
+    delta : float
+        The chance of a wrong winner.
+    tolerance : float
+        A gap, in the metric's units, that does not matter. Above 0 it lets near-ties end.
+    sample_weight : array-like, optional
+        Each row's weight. The AUC keeps its proof where the weights depend on the class alone.
+    max_weight : float, optional
+        The largest weight that a row of the population can have, known beforehand. A weighted
+        mean is proved only with it.
+    groups : array-like, optional
+        Each row's day, user or patient. Each group becomes one item, worth the metric on its rows,
+        and the race is about the mean over groups.
+    pooled : bool
+        With ``groups``, compare the metric over all rows instead, with an error that respects the
+        groups. Approximate.
+    class_ratio : float, optional
+        For the AUC, score at most this many rows of the commoner class for each of the rarer. The
+        proof stands. 2 saves about half the work, and gives up a little evidence.
+    pos_label : optional
+        The positive label, which also picks the column of ``predict_proba``. It is inferred only
+        for booleans, 0/1 and -1/1.
+    classes : list, optional
+        Where a candidate gives a column for each class, and no headings say which is which: the
+        class of each column, in order. The default is the sorted labels, as in scikit-learn.
+    shuffle : bool
+        Read the rows (or groups) in random order. Turn it off only if they already are.
+    random_state : int, generator or None
+        The seed of the shuffle. The result states it.
+    max_rows : int, optional
+        Read no more rows than this.
+    max_seconds : float, optional
+        Start no block after this long.
+    n_jobs : int, optional
+        How many models to score at once, through joblib. The result does not depend on it.
+    progress : bool or "auto"
+        "auto" shows progress on long work in a terminal or a notebook.
+
+    Returns
+    -------
+    RaceResult
+
+    Examples
+    --------
+    >>> import numpy as np, urace
+    >>> rng = np.random.default_rng(0)
+    >>> y = rng.random(5000) < 0.3
+    >>> scores = {f"skill {s}": s * y + rng.normal(size=5000) for s in (0.5, 1.0, 1.5)}
+    >>> result = urace.run_race(y, scores)
+    >>> result.winner, result.work < 0.2
+    ('skill 1.5', True)
+    """
+    measure = resolve_metric(metric)
+    seed = make_seed(random_state) if shuffle else None
+    max_rows = None if max_rows is None else check_count("max_rows", max_rows)
+    if class_ratio is not None:
+        class_ratio = check_number("class_ratio", class_ratio, positive=True)
+    reading = Reading(seed, groups, max_rows, None, sample_weight, pooled, class_ratio, max_weight)
+    known = declared(pos_label, classes)
+    source = RowSource(y, named_candidates(candidates), measure, reading, X, known, n_jobs)
+    race = start(source, goal, rule=rule, delta=delta, tolerance=tolerance, pos_label=pos_label)
+    advice = "Pass groups= (or --group) to make each such group one item."
+    return run(race, source, Account(advice), progress, max_seconds)

@@ -1,0 +1,100 @@
+"""Answers on a fixed sample. ``guaranteed`` is False where the method is an approximation.
+
+``groups`` is their number, or None. With groups, figures are about the mean over groups, unless
+``pooled``. ``assumed_max_weight`` is the largest weight given, where it stands in for a missing
+``max_weight=``. A field that an older pickle may lack has a default, which that falls back on.
+"""
+
+from dataclasses import dataclass, field
+
+from urace.display._result import Result
+
+
+@dataclass(frozen=True, repr=False)
+class AUCResult(Result):
+    """One scorer's AUC, an interval at level 1 - ``delta``, and DeLong's ``variance``."""
+
+    estimate: float
+    low: float
+    high: float
+    variance: float
+    method: str
+    guaranteed: bool
+    delta: float
+    positives: int
+    negatives: int
+    notes: tuple[str, ...] = ()
+    groups: int | None = None
+    pooled: bool = False
+    weighted: bool = False
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison(Result):
+    """The paired ``difference`` of two scorers, ``first`` less ``second``, with its interval."""
+
+    difference: float
+    low: float
+    high: float
+    p_value: float
+    variance: float
+    first: float
+    second: float
+    metric: str
+    greater_is_better: bool
+    method: str
+    guaranteed: bool
+    delta: float
+    rows: int
+    notes: tuple[str, ...] = ()
+    groups: int | None = None
+    pooled: bool = False
+    weighted: bool = False
+    assumed_max_weight: float | None = None
+    _bounds: tuple[float, float] | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True)
+class Place:
+    """One candidate in a ranking.
+
+    ``status`` is "winner", "alive", or "dropped" for one ruled out as the best. ``gap`` is its
+    estimate less that of the ranking's ``reference``. Each interval has level 1 - δ by itself.
+    ``sd`` is the standard deviation over the groups, or over values given already computed.
+    """
+
+    name: str
+    status: str
+    estimate: float
+    low: float
+    high: float
+    gap: float
+    gap_low: float
+    gap_high: float
+    p_value: float
+    sd: float | None = None
+
+
+@dataclass(frozen=True, repr=False)
+class Ranking(Result):
+    """Candidates ranked on every row. Gaps are to ``reference``: the baseline, or the leader."""
+
+    winner: str | None
+    leader: str
+    survivors: tuple[str, ...]
+    tied: tuple[str, ...]
+    standings: tuple[Place, ...]
+    reference: str
+    metric: str
+    greater_is_better: bool
+    method: str
+    guaranteed: bool
+    delta: float
+    rows: int
+    notes: tuple[str, ...] = ()
+    groups: int | None = None
+    pooled: bool = False
+    weighted: bool = False
+    assumed_max_weight: float | None = None
+    _bounds: tuple[float, float] | None = field(default=None, compare=False)
+    _gaps: tuple[tuple[float, ...], ...] = field(default=(), compare=False)  # by place and group

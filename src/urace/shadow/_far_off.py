@@ -1,0 +1,99 @@
+"""Moving the store's clock, which one mistyped time must not do.
+
+The clock says whose wait is over, and a period closes for good. So a time that is far after the
+clock is stored, but moves it only once a still later period has come. Three facts hold the state:
+``latest`` is the clock, ``step`` its last move in periods, and ``far_off`` the periods beyond it.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from urace.shadow._clock import Clock
+
+_NEAR = 10  # periods by which the clock may move at once, or twice its last step if that is more
+_FEW = 10  # a period with this many times fewer rows than is usual in its call may be a slip
+
+# How far a period beyond the clock is believed. The numbers are saved.
+_REFUTED = 0  # it was doubted, and periods have closed since: it never moves the clock
+_DOUBTED = 1  # it has few rows, or the stream went on without it: it moves the clock by one step
+_SOUND = 2
+
+
+def advance(
+    facts: dict[str, Any], clock: Clock, times: np.ndarray, is_new: np.ndarray | bool = True
+) -> None:
+    """Move the clock by one call's times. Rows that came before confirm nothing."""
+    before = facts["latest"]
+    known = {period: (time, trust) for period, time, trust in facts["far_off"]}
+    fed = _periods_fed(clock, times, is_new)
+    if not fed:
+        return
+    seen = known | fed
+    if before is not None:
+        present = int(clock.periods(before))
+        seen[present] = max(before, seen.get(present, (before,))[0]), _SOUND
+    sound = sorted(period for period, (_, trust) in seen.items() if trust == _SOUND)
+    if facts["step"] is None and facts["closed"] is None:  # the first time may be the slip
+        present = min(sound or seen)
+    confirmed = sound[-2] if len(sound) > 1 else present
+    for period in sorted(each for each in seen if each > present):
+        step = facts["step"] or 1
+        reach = {_REFUTED: 0, _DOUBTED: step, _SOUND: max(_NEAR, 2 * step)}[seen[period][1]]
+        if period <= confirmed or period - present <= reach:
+            facts["step"], present = period - present, period
+    facts["latest"] = seen[present][0]
+    went_on = before is not None and facts["latest"] > before
+    facts["far_off"] = [
+        [period, time, min(trust, _DOUBTED) if went_on and period not in fed else trust]
+        for period, (time, trust) in sorted(seen.items())
+        if period > present
+    ]
+
+
+def periods(facts: dict[str, Any]) -> list[int]:
+    """The periods that have been fed, but are beyond the clock."""
+    return [period for period, _, _ in facts["far_off"]]
+
+
+def forget(facts: dict[str, Any], emptied: list[int]) -> None:
+    """Drop the periods whose rows have all been given other times."""
+    facts["far_off"] = [each for each in facts["far_off"] if each[0] not in emptied]
+
+
+def after_closing(facts: dict[str, Any]) -> None:
+    """Bring the clock up to any far-off period that the user's ``now`` has closed."""
+    passed = [time for period, time, _ in facts["far_off"] if period <= facts["closed"]]
+    facts["latest"] = max([facts["latest"], *passed])
+    facts["far_off"] = [
+        [period, time, _SOUND if trust == _SOUND else _REFUTED]
+        for period, time, trust in facts["far_off"][len(passed) :]
+    ]
+
+
+def notes(facts: dict[str, Any], clock: Clock) -> list[str]:
+    """A note that names the far-off periods, if there are any."""
+    if not (starts := [str(clock.start(period)) for period in periods(facts)]):
+        return []
+    more = f" and {len(starts) - 5:,} more" if len(starts) > 5 else ""
+    return [
+        f"Far after the other times, which end in the period "
+        f"{clock.start(int(clock.periods(facts['latest'])))}: {', '.join(starts[:5])}{more}. What "
+        "was fed for such a time is stored, but closes no period until later times confirm it. If "
+        "it is a slip, feed the same again with the right time."
+    ]
+
+
+def _periods_fed(
+    clock: Clock, times: np.ndarray, is_new: np.ndarray | bool
+) -> dict[int, tuple[float, int]]:
+    """Each period that has a new row: its latest time, and how far it is believed."""
+    order = np.argsort(times, kind="stable")
+    of_row, is_new = clock.periods(times[order]), np.broadcast_to(is_new, len(times))[order]
+    firsts = np.append(0, np.flatnonzero(np.diff(of_row)) + 1)
+    rows = np.diff(firsts, append=len(times))
+    trust = np.where(rows * _FEW >= np.median(rows.repeat(rows)), _SOUND, _DOUBTED)
+    columns = of_row[firsts], times[order][firsts + rows - 1], trust
+    has_new = np.logical_or.reduceat(is_new, firsts)
+    each_period = zip(*(column[has_new].tolist() for column in columns), strict=True)
+    return {period: (time, trust) for period, time, trust in each_period}

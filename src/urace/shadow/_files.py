@@ -1,0 +1,308 @@
+"""The columns of the files that ``urace shadow`` is fed: scores, labels and whole periods."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from urace._validation import Classes
+from urace.display.words import listed, quoted
+from urace.metrics import Measure
+from urace.tables import _columns as columns
+from urace.tables._classes import ClassNames, has_twins, spellings
+from urace.tables._labels import GAP, as_keys, class_key, plain_pair
+from urace.tables._numbers import as_numbers, kind
+from urace.tables._per_class import gather_classes
+from urace.tables._request import find_all, matches
+from urace.tables._table import FileError, Table, first, folded
+
+# 03/04/2024 is not among these: one night's file may not show which number is the month.
+_PLAIN_DATES = ("%Y/%m/%d", "%d.%m.%Y", "%d %B %Y", "%d-%B-%Y", "%B %d, %Y")
+_SWAPPED = "it seems to hold {}, but was given to {}. Are --scores and --labels swapped?"
+
+
+class Layout(NamedTuple):
+    """The columns that the user named, as the flags of these names give them."""
+
+    id: str
+    time: str | None
+    label: str | None
+    weight: str | None
+    columns: list[str]
+    ignore: list[str]
+    decimal: str | None
+    time_format: str | None
+    exact_labels: bool = False
+
+
+class Known(NamedTuple):
+    """What the store holds already, which each night's files must fit.
+
+    Attributes
+    ----------
+    models : the champion, and the challengers
+    period : a number, if times are numbers
+    positive, labels, order : the positive label if it was named, those met, and any --classes
+    kinds : "numbers", "text" or the like, for the "label" and for each model's scores so far
+    """
+
+    models: Sequence[str]
+    measure: Measure
+    period: str | float
+    positive: Any
+    labels: Sequence[Any]
+    order: Sequence[Any]
+    kinds: dict[str, str]
+
+    @classmethod
+    def of(cls, facts: dict[str, Any], models: Sequence[str], measure: Measure) -> "Known":
+        """From the store's facts."""
+        settings, classes = facts["settings"], Classes(*facts["classes"])
+        labels = [classes.negative, *(classes.labels or ())]
+        kinds = {key: kind for key, kind in facts["kinds"].items() if key != "times"}
+        order = settings.get("classes") or ()
+        return cls(models, measure, settings["period"], classes.positive, labels, order, kinds)
+
+
+def scores(table: Table, layout: Layout, known: Known) -> tuple[Any, ...]:
+    """The ids, times, scores and weights."""
+    key, weight = _find(table, layout.id, "--id"), layout.weight and table.find(layout.weight)
+    try:
+        time = _time_column(table, layout, [key, weight])
+        table = replace(table, columns=dict(table.columns))
+        names = _models(table, layout, [key, time, weight], known, known.measure)
+    except FileError as error:
+        has_label = len(table.columns) == 2 or any(map(columns.has_label_name, table.columns))
+        if not has_label or _has_any(table, known.models):
+            raise
+        raise FileError(f"{_SWAPPED.format('labels', '--scores')} If not: {error}") from None
+    if known.measure.response == "prediction" and _has_classes(known.measure):
+        models = _classes(table, list(names), layout, known, are_labels=False)
+    else:
+        models = [_cells(table, name, layout) for name in names]
+    weights = weight and _whole(table, weight, as_numbers(table, weight, layout.decimal))
+    ids = _whole(table, key, as_keys(table.columns[key]))
+    named = dict(zip(names.values(), models, strict=True))
+    return ids, _times(table, time, layout, known), named, weights
+
+
+def labels(table: Table, layout: Layout, known: Known) -> tuple[pl.Series, pl.Series]:
+    """The ids and their labels, with null for a label that is not known yet."""
+    key = _find(table, layout.id, "--id")
+    name = table.find(layout.label) if layout.label else _label_column(table, key, known)
+    ids = _whole(table, key, as_keys(table.columns[key]))
+    if not _has_classes(known.measure):
+        return ids, _cells(table, name, layout)
+    return ids, _classes(table, [name], layout, known, are_labels=True)[0]
+
+
+def periods(table: Table, layout: Layout, known: Known) -> Iterator[tuple[Any, dict[str, Any]]]:
+    """Each row's time, and each model's metric."""
+    time = _time_column(table, layout, [])
+    names = _models(table, layout, [time], known, None)
+    models = {model: _cells(table, name, layout) for name, model in names.items()}
+    for row, start in enumerate(_times(table, time, layout, known)):
+        yield start, {name: column[row] for name, column in models.items()}
+
+
+def _has_classes(measure: Measure) -> bool:
+    return measure.binary or measure.many_classes
+
+
+def _label_column(table: Table, key: str, known: Known) -> str:
+    """The column with a label's name, or else the only one that could be the label."""
+    others = [name for name in table.columns if name != key and name not in table.unnamed]
+    if len(others) > 1:
+        others = [name for name in others if not columns.other_use(table, name)]
+    if not others:
+        raise FileError(f"it has no column of labels beside {quoted(key)}. Name it by --label.")
+    choices = columns.label_choices(table, [key], None, binary=False)
+    if not choices and len(others) == 1 and columns.could_be_label(others[0]):
+        choices = others
+    is_swapped = _has_any(table, known.models[:1])
+    if not (choices or is_swapped) and known.measure.binary:
+        choices = columns.label_choices(table, [key], None, binary=True)
+    if len(choices) != 1:
+        problem = f"say which of {listed(list(table.columns), 15)} is the label, by --label."
+        if is_swapped:
+            problem = f"{_SWAPPED.format('scores', '--labels')} If not: {problem}"
+        raise FileError(problem)
+    return choices[0]
+
+
+def _has_any(table: Table, models: Sequence[str]) -> bool:
+    return not set(map(folded, models)).isdisjoint(map(folded, table.columns))
+
+
+def _find(table: Table, name: str, flag: str) -> str:
+    try:
+        return table.find(name)
+    except FileError as error:
+        raise FileError(f"{error} Name it with {flag}.") from None
+
+
+def _whole(table: Table, name: str, cells: pl.Series) -> pl.Series:
+    if cells.has_nulls():
+        raise table.error(first(cells.is_null()), name, "the value is missing.")
+    return cells
+
+
+def _time_column(table: Table, layout: Layout, taken: list[str | None]) -> str:
+    if layout.time is not None:
+        return table.find(layout.time)
+    free = [name for name in table.columns if name not in taken]
+    choices = columns.time_choices(table, free)
+    if len(choices) != 1:
+        raise FileError(f"say which of {listed(choices or free, 15)} is the time, by --time.")
+    return choices[0]
+
+
+def _times(table: Table, name: str, layout: Layout, known: Known) -> pl.Series:
+    column = table.columns[name]
+    if layout.time_format in (None, "%s") and kind(column) == "numbers":
+        numbers = _whole(table, name, as_numbers(table, name, layout.decimal))
+        if layout.time_format == "%s":
+            return _since_1970(numbers)
+        if isinstance(known.period, str):
+            advice = "Give --time-format %s, which reads Unix times."
+            if (numbers < 1e8).all():  # before 1973
+                advice = (
+                    "For such as 20240331, give --time-format %Y%m%d. If they count days, as a "
+                    "spreadsheet's dates do, save them as dates or start the store with --period 1."
+                )
+            raise FileError(
+                f"the times in {quoted(name)} are numbers, such as {numbers[0]}, but the period is "
+                f"{known.period}. {advice}"
+            )
+        return numbers
+    cells = _whole(table, name, as_keys(column))
+    if cells.dtype.is_temporal():
+        return cells
+    cells = cells.cast(pl.String)
+    if layout.time_format is None and cells.str.contains(r"^\d{4}-\d").all():
+        return cells  # ISO text, which the race reads itself
+    usual = [day + time for day in _PLAIN_DATES for time in ("", " %H:%M", " %H:%M:%S")]
+    unread = cells.str.contains(r"^\d{4}-\d").not_()
+    for spelling in usual if layout.time_format is None else [layout.time_format]:
+        with suppress(pl.exceptions.PolarsError):  # a format that is none
+            times = cells.str.to_datetime(spelling, strict=False)
+            has_short_year = layout.time_format is None and (times.dt.year() < 1000).any()
+            if not (times.has_nulls() or has_short_year):
+                return times
+            unread = times.is_null() if 2 * times.null_count() < len(times) else unread
+    row = first(unread) if unread.any() else 0
+    advice = "Write times as 2024-03-31, or give their --time-format, such as %d/%m/%Y."
+    raise table.error(row, name, f"{quoted(cells[row])} cannot be read as a time. {advice}")
+
+
+def _since_1970(numbers: pl.Series) -> pl.Series:
+    """Unix times. 10¹¹ seconds are 3,000 years, so larger numbers count a smaller unit."""
+    seconds = numbers.cast(pl.Float64).to_numpy()
+    for _ in ("milliseconds", "microseconds", "nanoseconds"):
+        seconds = seconds / 1000 if np.median(seconds) >= 1e11 else seconds
+    return (pl.Series(seconds) * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us"))
+
+
+def _cells(table: Table, name: str, layout: Layout) -> pl.Series:
+    """A column as numbers if it holds them, and else as text; with null for each gap."""
+    column = table.columns[name]
+    if kind(column) == "numbers":
+        return as_numbers(table, name, layout.decimal)
+    return _texts(column) if column.dtype == pl.String else column
+
+
+def _texts(column: pl.Series) -> pl.Series:
+    gaps = [cell for cell in column.unique() if class_key(cell) is None]
+    return as_keys(
+        column.set(column.is_in(pl.Series(gaps, dtype=pl.String).implode()).fill_null(False), None)
+    )
+
+
+def _classes(
+    table: Table, names: list[str], layout: Layout, known: Known, are_labels: bool
+) -> list[pl.Series]:
+    """Columns of labels or of predictions, spelt as the store spells its classes.
+
+    One night shows too little to tell whether "a" and "A" are one class. So they are merged only
+    where the classes are closed: there are two, or the user has listed them.
+    """
+    cells = {name: _cells(table, name, layout) for name in names}
+    hard = [name for name, column in cells.items() if _could_be_classes(column)]
+    if layout.exact_labels and known.measure.response == "prediction" and not known.measure.binary:
+        cells |= {name: _texts(table.columns[name].cast(pl.String)) for name in hard}
+        return list(cells.values())
+    words = [name for name in hard if cells[name].dtype == pl.String or known.order]
+    met = [text for name in words or hard for text in spellings(table.columns[name])]
+    stored = [each for each in [known.positive, *known.labels] if isinstance(each, str)]
+    kinds = {kind for key, kind in known.kinds.items() if key != "label"}
+    is_two = known.measure.binary or (are_labels and kinds == {"numbers"})
+    is_two |= known.measure.response == "probability" and not kinds and bool(plain_pair(met))
+    if not (words and (is_two or known.order)):
+        if has_twins(texts := list(dict.fromkeys([*stored, *met]))):
+            reading = "different classes" if words else "one class, unless --exact-labels is given"
+            table.notes.append(f"Spellings that are alike in {listed(texts, 8)} are {reading}.")
+        return list(cells.values())
+    if known.order:
+        classes = ClassNames(map(str, known.order), layout.exact_labels, is_given=True)
+        values = list(known.order)
+    elif not stored and (pair := plain_pair(met)):
+        classes, values = ClassNames([*pair]), [1, 0]
+    else:
+        classes = ClassNames.met([*stored, *met], layout.exact_labels)
+        values = list(classes.names)
+    for name in words:
+        codes = classes.codes(table.columns[name])
+        if (codes < len(values)).all():  # or else the race will name the stranger
+            cells[name] = pl.Series(values).gather(pl.Series(codes).replace(GAP, None))
+    table.notes += classes.notes()
+    return list(cells.values())
+
+
+def _could_be_classes(cells: pl.Series) -> bool:
+    """Whether it holds text, or numbers that are not plainly probabilities."""
+    if cells.dtype.is_float():
+        return not (cells.is_between(0, 1).all() and (cells % 1 > 0).any())
+    return not cells.dtype.is_nested()
+
+
+def _models(
+    table: Table, layout: Layout, taken: list[str | None], known: Known, measure: Measure | None
+) -> dict[str, str]:
+    """Each model's heading, and its name in the store: those named, or all that plainly are.
+
+    ``measure`` is what the columns will be judged by, unless they hold its values.
+    """
+
+    def free() -> list[str]:
+        unwanted = matches(table.columns, [*layout.ignore, layout.label or ""])
+        return [name for name in table.columns if name not in (*taken, *unwanted)]
+
+    spelt, predicted = {folded(name): name for name in known.models}, None
+    if measure is not None and measure.many_classes and known.order:
+        order = ClassNames(map(str, known.order), layout.exact_labels, is_given=True)
+        gather_classes(table, free(), order, layout.decimal, layout.columns)
+    if measure is not None and measure.response == "prediction":
+        met = [table.columns[name] for name in free() if folded(name) in spelt]
+        if words := [text for each in met if kind(each) == "text" for text in spellings(each)]:
+            predicted = ClassNames.met(words, layout.exact_labels)
+    names = find_all(table.columns, layout.columns)
+    if not names:
+        reasons = {n: "" if folded(n) in spelt else _why_not(table, n, predicted) for n in free()}
+        names = [name for name, reason in reasons.items() if not reason]
+        table.notes += [f"{note} --columns names the models." for note in columns.left_out(reasons)]
+        if measure and not layout.weight and "weights" in reasons.values():
+            table.notes.append("The rows are not weighted, unless --weight names a column.")
+    if not names:
+        raise FileError("no column holds a model's numbers. Name the models with --columns.")
+    own = {name: spelt.get(folded(name), name) for name in names if name not in known.models}
+    own = {name: model for name, model in own.items() if model not in names}  # 'PROD' is 'prod'
+    return {name: own.get(name, name) for name in names}
+
+
+def _why_not(table: Table, name: str, predicted: ClassNames | None) -> str:
+    """Why a new column is no model. A challenger joins for good, so a doubt keeps it out."""
+    reason = columns.why_no_model(table, name, predicted)
+    return reason or ("named like no model" if columns.is_doubtful(table, name) else "")

@@ -1,0 +1,301 @@
+"""``ShadowRace``: a model in production, and others that are scored beside it."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+from urace._validation import DependenceWarning
+from urace._validation.labels import check_classes
+from urace._validation.warn import warn
+from urace.metrics import Metric
+from urace.shadow import _closing, _intake
+from urace.shadow._class_order import give_classes
+from urace.shadow._columns import as_cells
+from urace.shadow._result import ShadowResult
+from urace.shadow._settings import (
+    Settings,
+    challengers,
+    first_facts,
+    may_rename_champion,
+    refuse_changes,
+    require_champion,
+)
+from urace.shadow._settings import champion as champion_of
+from urace.shadow._store import FORMAT, CannotWrite, Store, Tables
+from urace.shadow._summary import streak_notes, summarise
+from urace.shadow._upgrade import upgrade
+
+_NOT_CLOSED = (
+    "Some periods are due, but were left open: another job is writing the store, or it is "
+    "read-only."
+)
+
+
+class ShadowRace:
+    """Decide, period by period, whether a challenger should replace the model in production.
+
+    The *champion* is in production, and *challengers* score the same rows in its shadow. Labels
+    come later, by id. When a period's wait is over, each challenger's *gap* is its advantage over
+    the champion on that period's labelled rows. "promote" claims that, since some period, the
+    expected gap has averaged more than ``margin``. You may look after every period, and the stream
+    may drift. The claim is about the past: nothing is promised of the future.
+
+    Everything is kept in one SQLite file. Each call is stored whole or not at all. To open the
+    file again, give only its path: a setting that is given must be the store's.
+
+    Parameters
+    ----------
+    path : str or path
+        The file. It is made if there is none.
+    champion : str
+        The name of the model in production. It may be corrected until that model has scores.
+    metric : str or Metric, default "roc_auc"
+        Computed within each period. A function of your own must be given at each opening.
+    margin : float, default 0
+        The gain to be shown, in the metric's units. -0.02 allows a small loss.
+    period : str, timedelta or number, default "1D"
+        Such as "6h" or "1W"; a number where times are numbers. Zoned times are cut in UTC.
+    wait : str, timedelta or number, default "7D", or seven periods where times are numbers
+        How long after a period's end its labels may still come.
+    rule : {"normal", "betting"}, default "normal"
+        "normal" is approximate, and needs tens of periods. "betting" is proved for any metric with
+        a finite range, and needs hundreds.
+    delta : float, default 0.05
+        The chance that any "promote" is ever wrong while one champion reigns. "behind" has the
+        same chance again.
+    unlabelled : optional
+        The label of a row that has none when its period closes, such as 0 where only positives
+        are reported. By default such rows are dropped.
+    remember : int, default 30
+        For how many closed periods the ids of rows, and labels with no scores yet, are kept.
+        A period with no label stays open for at most as many beyond its wait.
+    pos_label : optional
+        The positive label. Booleans, 0/1 and -1/1 need none.
+    classes : list, optional
+        Every label, in the order of the columns of scores that have one for each class. It may be
+        added to a store that has none.
+
+    References
+    ----------
+    Peel, Anthoine and Ralaivola (2013), Empirical Bernstein inequality for martingales.
+    Choe and Ramdas (2023), Comparing sequential forecasters.
+
+    Examples
+    --------
+    >>> import numpy as np, tempfile
+    >>> rng, folder = np.random.default_rng(0), tempfile.TemporaryDirectory()
+    >>> shadow = ShadowRace(f"{folder.name}/shadow.db", champion="prod", period=1, wait=2)
+    >>> ids, y = np.arange(6000), rng.random(6000) < 0.3
+    >>> scores = {"prod": y + rng.normal(size=6000), "new": 1.5 * y + rng.normal(size=6000)}
+    >>> shadow.add_scores(ids, ids // 200, scores)
+    >>> shadow.add_labels(ids, y)
+    >>> shadow.result().decisions
+    {'new': 'promote'}
+    >>> folder.cleanup()
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        champion: str | None = None,
+        metric: str | Metric | None = None,
+        margin: float | None = None,
+        period: Any = None,
+        wait: Any = None,
+        rule: str | None = None,
+        delta: float | None = None,
+        unlabelled: Any = None,
+        remember: int | None = None,
+        pos_label: Any = None,
+        classes: Any = None,
+    ) -> None:
+        given = {"champion": champion, "metric": metric, "margin": margin, "period": period}
+        given |= {"wait": wait, "rule": rule, "delta": delta, "unlabelled": unlabelled}
+        classes = None if classes is None else check_classes(classes)
+        given |= {"remember": remember, "pos_label": pos_label, "classes": classes}
+        if os.fspath(path) in ("", ":memory:"):
+            raise ValueError(f"A ShadowRace lives in a file: give its path, not {path!r}.")
+        self.path = Path(path).expanduser().absolute()
+        self._store = Store(self.path)
+        if champion is not None and self._store.is_unmade():
+            facts = first_facts(given)
+            settings = Settings.of(facts["settings"], metric)
+            if unlabelled is not None:
+                _intake.meet_labels(facts, settings, as_cells([unlabelled], "labels"))
+            with self._tables(write=True, create=True) as tables:
+                tables.facts = tables.facts or facts  # another job may have been first
+        with self._tables(write=False) as tables:
+            renames = may_rename_champion(tables.facts, champion)
+            orders = classes is not None and tables.facts["settings"]["classes"] is None
+        with self._tables(write=renames or orders) as tables:
+            if renames and may_rename_champion(tables.facts, champion):
+                tables.facts["settings"]["champion"] = str(champion)
+            if orders and tables.facts["settings"]["classes"] is None:
+                give_classes(tables, classes)
+            refuse_changes(tables.facts, given)
+            self._settings = Settings.of(tables.facts["settings"], metric)
+
+    @property
+    def champion(self) -> str:
+        """The name of the champion now."""
+        with self._tables(write=False) as tables:
+            return champion_of(tables.facts)
+
+    @property
+    def challengers(self) -> list[str]:
+        """The names of the other models that have been scored, and not removed."""
+        with self._tables(write=False) as tables:
+            return challengers(tables.facts)
+
+    def add_scores(self, ids: Any, times: Any, scores: Any, sample_weight: Any = None) -> None:
+        """Store what some models said of some rows. A name that is new joins as a challenger.
+
+        Rows that came before are skipped and counted, and so are rows of a period that has closed.
+        An id that comes again with another score, weight or period is an error. But a time that is
+        far after the others closes nothing until later ones confirm it, and may be corrected.
+
+        Parameters
+        ----------
+        ids : array_like
+            One for each prediction. They are kept as text.
+        times : array_like, or one time for all the rows
+            Dates, timestamps with or without a zone, ISO text, or numbers.
+        scores : mapping from names to columns, or a DataFrame
+            What the metric needs: scores, probabilities or predictions. NaN means no score. The
+            models of one row may come in different calls.
+        sample_weight : array_like, optional
+            Each row's weight within its period. Periods count equally.
+        """
+        with self._tables(write=True) as tables:
+            _intake.add_scores(tables, self._settings, ids, times, scores, sample_weight)
+
+    def add_labels(self, ids: Any, y: Any) -> None:
+        """Store some rows' labels, before or after their scores.
+
+        Labels that came before, or whose period has closed, are skipped and counted. An id that
+        comes again with another label is an error.
+
+        Parameters
+        ----------
+        ids, y : array_like
+            NaN or None in ``y`` means that the label is not known yet.
+        """
+        with self._tables(write=True) as tables:
+            _intake.add_labels(tables, self._settings, ids, y)
+
+    def add_period(self, start: Any, values: Mapping[str, float]) -> None:
+        """Store a period's metric for each model, in place of its rows.
+
+        Compute it on the same rows for every model, once their labels have come: it needs no wait,
+        and counts at the next `result`. A period before one that has counted is skipped.
+
+        Parameters
+        ----------
+        start : date, timestamp, ISO text or number
+            Any time within the period.
+        values : mapping from names to numbers
+            A loss is given as a loss, and not negated. NaN means no value.
+        """
+        with self._tables(write=True) as tables:
+            _intake.add_period(tables, self._settings, start, values)
+
+    def result(self, now: Any = None) -> ShadowResult:
+        """Close the periods whose wait is over, for good, and decide on each challenger.
+
+        Add the labels that you have first: those of a closed period are skipped. Unless
+        ``unlabelled`` is set, a period with no label stays open until a later one has a label, or
+        ``remember`` more periods have passed.
+
+        While another job is writing, this does not wait: it reports the store as it was.
+
+        Parameters
+        ----------
+        now : date, timestamp, ISO text or number, optional
+            By default, the latest time that was fed. One that is far after it is refused.
+
+        Returns
+        -------
+        ShadowResult
+        """
+        notes = []
+        with self._tables(write=False) as tables:
+            require_champion(tables.facts)
+            _closing.refuse_far_now(tables, self._settings, now)
+            is_due = _closing.due(tables, self._settings, now) is not None
+        try:
+            if is_due:
+                with self._tables(write=True, wait=False) as tables:
+                    while (until := _closing.due(tables, self._settings, now)) is not None:
+                        _closing.close(tables, self._settings, until)
+        except CannotWrite:
+            notes.append(_NOT_CLOSED)
+        with self._tables(write=False) as tables:
+            over = _closing.present_and_over(tables, self._settings, now)[1]
+            result = summarise(tables, self._settings, notes, over)
+        if streaks := streak_notes(result.standings, result.rule):
+            warn(" ".join(streaks), DependenceWarning)
+        return result
+
+    def promote(self, name: str) -> None:
+        """Make a challenger the champion, whatever the advice. The old champion challenges it.
+
+        The tests start afresh, with the next period to close. To promote the champion does nothing.
+        """
+        name = str(name)
+        with self._tables(write=True) as tables:
+            if name != champion_of(tables.facts):
+                _require_challenger(name, challengers(tables.facts))
+                promotion = {"champion": name, "after": tables.facts["closed"]}
+                tables.facts["promotions"].append(promotion)
+
+    def remove(self, name: str) -> None:
+        """Stop judging a challenger, and ignore its further scores until `readmit`.
+
+        The scores that are stored still give their gaps.
+        """
+        name = str(name)
+        with self._tables(write=True) as tables:
+            if name not in tables.facts["removed"]:
+                _require_challenger(name, challengers(tables.facts))
+                tables.facts["removed"].append(name)
+
+    def readmit(self, name: str) -> None:
+        """Take a removed challenger's scores again.
+
+        Its earlier gaps still count, unless it missed scores meanwhile: then only the tests that
+        start later do, since the periods that it missed may have been its bad ones.
+        """
+        name = str(name)
+        with self._tables(write=True) as tables:
+            removed = tables.facts["removed"]
+            _require_challenger(name, challengers(tables.facts) + removed)
+            tables.facts["removed"] = [each for each in removed if each != name]
+
+    @contextmanager
+    def transaction(self) -> Iterator[Self]:
+        """Make the calls inside a ``with`` block one: all are stored, or none.
+
+        Nobody else can then close a period between a night's scores and its labels. Once a call
+        has failed, nothing is stored even if its error is caught: the block's end raises another.
+        """
+        with self._tables(write=True):
+            yield self
+
+    @contextmanager
+    def _tables(self, *, write: bool, wait: bool = True, create: bool = False) -> Iterator[Tables]:
+        with self._store.transaction(write=write, wait=wait, create=create) as tables:
+            if tables.format < FORMAT:
+                upgrade(tables)
+                tables.format = FORMAT
+            yield tables
+
+    def __repr__(self) -> str:
+        return f"ShadowRace({str(self.path)!r})"
+
+
+def _require_challenger(name: str, names: list[str]) -> None:
+    if name not in names:
+        raise ValueError(f"{name!r} is not among the challengers, {names}.")

@@ -1,0 +1,179 @@
+"""A store's settings, checked once; and the facts with which it starts."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from urace._validation import check_choice, check_count, check_delta, check_margin
+from urace._validation.labels import check_classes, declared
+from urace.metrics import Measure, resolve_metric
+from urace.metrics._choice import measure_from_facts, metric_facts
+from urace.shadow._clock import as_span, length
+
+COUNTS = (
+    "judged",
+    "unlabelled",
+    "repeated",
+    "late_scores",
+    "late_labels",
+    "late_periods",
+    "unmatched_labels",
+)
+_DEFAULTS: dict[str, Any] = {
+    "metric": "roc_auc",
+    "margin": 0.0,
+    "period": "1D",
+    "rule": "normal",
+    "delta": 0.05,
+    "remember": 30,
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """As ``ShadowRace`` documents them. ``champion`` is the first one."""
+
+    champion: str
+    measure: Measure
+    margin: float
+    period: str | float
+    wait: str | float
+    rule: str
+    delta: float
+    remember: int
+    unlabelled: Any
+    pos_label: Any
+    classes: list[Any] | None = None
+
+    @classmethod
+    def of(cls, saved: dict[str, Any], metric: Any) -> "Settings":
+        """From what ``first_facts`` saved. ``metric`` is needed only if it is the user's own."""
+        facts = saved["metric"]
+        if metric is not None:
+            measure: Measure | None = resolve_metric(metric)
+        else:
+            low, high = map(float, facts["bounds"])
+            measure = measure_from_facts(facts, facts["name"], (low, high), facts["greater"])
+        if measure is None:
+            raise ValueError(
+                f"This store's metric, {facts['name']!r}, is your own function, which a file "
+                "cannot hold. Open it in Python, and give that metric= again."
+            )
+        return cls(measure=measure, **{key: saved[key] for key in saved.keys() - {"metric"}})
+
+
+def checked(given: dict[str, Any]) -> dict[str, Any]:
+    """The settings that are not None, as they are saved."""
+    checks: dict[str, Any] = {
+        "champion": str,
+        "metric": _metric,
+        "margin": check_margin,
+        "period": lambda span: as_span("period", span),
+        "wait": lambda span: as_span("wait", span),
+        "rule": lambda rule: check_choice("rule", rule, ("normal", "betting")),
+        "delta": check_delta,
+        "remember": lambda count: check_count("remember", count),
+        "unlabelled": _label,
+        "pos_label": _label,
+        "classes": check_classes,
+    }
+    return {name: checks[name](value) for name, value in given.items() if value is not None}
+
+
+def first_facts(given: dict[str, Any]) -> dict[str, Any]:
+    """The facts of a new store with these settings. Their keys are a saved format."""
+    given = _DEFAULTS | {name: value for name, value in given.items() if value is not None}
+    saved: dict[str, Any] = dict.fromkeys(["unlabelled", "pos_label", "classes"]) | checked(given)
+    period = saved["period"]
+    wait = saved.setdefault("wait", "7D" if isinstance(period, str) else 7 * period)
+    if isinstance(wait, str) != isinstance(period, str) and length(wait):
+        raise ValueError(
+            f"period={period!r} and wait={wait!r} must both be numbers, or both be lengths "
+            "such as '1D'."
+        )
+    if saved["rule"] == "betting" and not resolve_metric(given["metric"]).is_bounded:
+        raise ValueError(
+            f"rule='betting' needs a metric with a finite range, and {saved['metric']['name']!r} "
+            "has none. Use rule='normal', or clip the loss with urace.Metric(function, bounds)."
+        )
+    return {
+        "settings": saved,
+        "models": [],
+        "removed": [],
+        "ignored": {},
+        "promotions": [],
+        "kinds": {},
+        "headings": {},
+        "classes": list(declared(saved["pos_label"], saved["classes"])),
+        "latest": None,
+        "step": None,
+        "far_off": [],
+        "matched": None,
+        "closed": None,
+        "open_rows": 0,
+        "counts": dict.fromkeys(COUNTS, 0),
+    }
+
+
+def refuse_changes(facts: dict[str, Any], given: dict[str, Any]) -> None:
+    """Raise if a setting that was given is not the store's."""
+    saved = facts["settings"]
+    for name, value in checked(given).items():
+        was: Any = champion(facts) if name == "champion" else saved[name]
+        if value in (was, saved[name]) or (name == "wait" and length(value) == length(was) == 0):
+            continue
+        if name == "metric" and value["name"] != was["name"]:
+            value, was = value["name"], was["name"]
+        remedy = "promote the other model" if name == "champion" else "start a new file"
+        raise ValueError(
+            f"This store has {name}={was!r}, but {value!r} was given. Leave it out, or {remedy}."
+        )
+
+
+def champion(facts: dict[str, Any]) -> str:
+    """The champion now."""
+    return str([facts["settings"], *facts["promotions"]][-1]["champion"])
+
+
+def reign_began_after(facts: dict[str, Any]) -> int | None:
+    """The last period that closed under another champion. A promotion undone at once is none."""
+    name, began = facts["settings"]["champion"], None
+    for after, promoted in {
+        each["after"]: each["champion"] for each in facts["promotions"]
+    }.items():
+        if promoted != name:
+            name, began = promoted, after
+    return began
+
+
+def require_champion(facts: dict[str, Any]) -> None:
+    """Raise if models have been scored, but not the champion: its name is probably misspelt."""
+    if facts["models"] and champion(facts) not in facts["models"]:
+        raise ValueError(
+            f"The champion {champion(facts)!r} has no scores; those that do are {facts['models']}. "
+            "Add its scores, or name the champion again with the right spelling."
+        )
+
+
+def may_rename_champion(facts: dict[str, Any], name: Any) -> bool:
+    """Whether ``name`` corrects that of a champion with no scores, on which nothing rests yet."""
+    is_other = name is not None and str(name) != champion(facts)
+    return is_other and champion(facts) not in facts["models"]
+
+
+def challengers(facts: dict[str, Any]) -> list[str]:
+    """The other models that have been scored, and not removed."""
+    return [name for name in facts["models"] if name not in [champion(facts), *facts["removed"]]]
+
+
+def _metric(metric: Any) -> dict[str, Any]:
+    measure = resolve_metric(metric)
+    bounds = [str(float(end)) for end in measure.bounds]  # JSON has no infinity
+    own = {"name": measure.name, "bounds": bounds, "greater": measure.greater_is_better}
+    return metric_facts(measure) | own
+
+
+def _label(label: Any) -> Any:
+    label = declared(label).positive
+    if not isinstance(label, str | int | float) or label != label:
+        raise ValueError(f"A label must be a number, a boolean or text; got {label!r}.")
+    return label
