@@ -11,7 +11,7 @@ from experiments.benchmarks._search_cache import IN_TIME_ORDER, Search, searches
 from urace._validation import Classes
 from urace.integrations.optuna import RacePruner
 from urace.metrics import Batch, resolve_metric
-from urace.search import _sketch
+from urace.search import sketch
 from urace.search._state import SearchState
 
 NAMES = {
@@ -51,19 +51,19 @@ class Folds:
         self.evidence = {}
         for fit in np.ndindex(self.scores.shape):
             self.scores[fit], influence = self._score(*fit)
-            self.evidence[fit] = _sketch.sketch(influence)
+            self.evidence[fit] = sketch.sketch(influence)
 
-    def _score(self, setting: int, fold: int) -> _sketch.Assessment:
+    def _score(self, setting: int, fold: int) -> sketch.Assessment:
         y, predicted = self.y[fold], self.predicted[fold][setting]
         if self.metric == "AUC":
-            return _sketch.assess_auc(y == 1, predicted)
+            return sketch.assess_auc(y == 1, predicted)
         if self.metric == "accuracy":
-            return _sketch.assess_mean(y == predicted)
+            return sketch.assess_mean(y == predicted)
         measure = resolve_metric(MEASURES[self.metric])
         targets, classes = measure.targets(y, Classes())
         values = measure.values(targets, predicted, classes, "setting")
         value, influence = measure.assess(Batch(np.zeros(1, int), targets, values[None]))
-        return value[0], _sketch.unbiased(influence[0], np.zeros(len(y), int), None)
+        return value[0], sketch.unbiased(influence[0], np.zeros(len(y), int), None)
 
     def orders(self) -> list[list[int]]:
         """The folds in order, from every starting fold."""

@@ -1,20 +1,17 @@
 """``save`` and ``load``, for both kinds of race that their users feed."""
 
 import os
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from urace._files._archive import read_state, write_state
-from urace.labelling._backup import keep_if_lost
+from urace import labelling
+from urace._files import read_state, write_state
 from urace.metrics import Metric
-from urace.race._race import Race, _unpickle
-
-if TYPE_CHECKING:
-    from urace.labelling._race import LabelRace
+from urace.race import Race, restore
 
 
-def save(race: "Race | LabelRace", path: str | os.PathLike[str]) -> None:
+def save(race: Race | labelling.LabelRace, path: str | os.PathLike[str]) -> None:
     """Write a ``Race`` or a ``LabelRace`` to one file, at any moment. It holds no code.
 
     The file is replaced in one step, so a crash leaves the old one or the new one, whole. If it
@@ -39,7 +36,7 @@ def save(race: "Race | LabelRace", path: str | os.PathLike[str]) -> None:
 
     def snapshot() -> Any:
         facts, arrays = race._snapshot()
-        keep_if_lost(path, arrays)
+        labelling.keep_if_lost(path, arrays)
         return facts, arrays
 
     write_state(path, snapshot)
@@ -61,9 +58,7 @@ def load(path: str | os.PathLike[str], *, metric: Metric | None = None) -> Any:
 
     def revive(facts: dict[str, Any], arrays: dict[str, np.ndarray]) -> Any:
         if facts.get("kind") != "labels":
-            return _unpickle(facts, arrays, metric)
-        from urace.labelling import _race as _label_race
-
-        return _label_race._unpickle(facts, arrays)
+            return restore(facts, arrays, metric)
+        return labelling.restore(facts, arrays)
 
     return read_state(path, revive)

@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
 import urace
-from urace.display import _formats as formats
+from urace.display import formats
 from urace.display._view import records, view
 
 NAMES = [

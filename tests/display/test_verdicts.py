@@ -85,13 +85,12 @@ def test_lists_of_names():
     ]
 
 
-def test_importing_the_report_registers_every_kind_of_result():
-    """In a process of its own: here, collecting the doctests has imported every module."""
-    script = """
-import importlib, pkgutil, urace.display._show, urace.results
-for module in pkgutil.iter_modules(urace.results.__path__):
-    importlib.import_module(f"urace.results.{module.name}")
-kinds = set(urace.display._result.Result.__subclasses__())
-assert len(kinds) > 5 and kinds <= urace.display._show.view.registry.keys()
+@pytest.mark.parametrize("job", ["labelling", "online", "race", "samples", "search", "shadow"])
+def test_importing_a_result_registers_its_view(job):
+    """In a process of its own, as when a pickle is loaded."""
+    script = f"""
+import urace.{job}._result
+from urace.display import Result, view
+assert set() < set(Result.__subclasses__()) <= view.registry.keys()
 """
     subprocess.run([sys.executable, "-c", script], check=True)

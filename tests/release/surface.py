@@ -14,6 +14,7 @@ MODULES = [
     "urace.integrations.river",
 ]
 # Functions return these, and users only read them: their fields count, and not their constructors.
+# They are listed under the modules that the releases' pickles name.
 RECORDS = {
     "urace.results._labels": ["GapStanding", "LabelResult"],
     "urace.results._online": ["LearnerStanding", "Selection"],
@@ -41,7 +42,7 @@ def signatures():
         for name in module.__all__:
             value, path = getattr(module, name), f"{module.__name__}:{name}"
             opaque = inspect.isclass(value) and (
-                issubclass(value, Exception) or value.__module__ in RECORDS
+                issubclass(value, Exception) or any(name in each for each in RECORDS.values())
             )
             found[path] = parameters(value) if callable(value) and not opaque else None
             if inspect.isclass(value):

@@ -18,7 +18,7 @@ from urace import RaceSearchCV
 from urace.search import _evidence
 from urace.search._evidence import Scoring
 from urace.search._recorder import Recorder
-from urace.search._sketch import variance
+from urace.search.sketch import variance
 
 X, y = make_classification(120, 6, random_state=0)
 WORDS = X, np.array(["no", "yes"])[y]

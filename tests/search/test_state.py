@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from urace.search import _sketch
+from urace.search import sketch
 from urace.search._gaps import Gaps
 from urace.search._state import SearchState
 
@@ -13,8 +13,8 @@ def race(values, by_rows=True, **options):
     rule = SearchState(*values.shape[:2], **options)
     while fits := rule.ask():
         for setting, fold in fits:
-            score, influence = _sketch.assess_mean(values[setting, fold])
-            rule.tell(setting, fold, score, _sketch.sketch(influence) if by_rows else None)
+            score, influence = sketch.assess_mean(values[setting, fold])
+            rule.tell(setting, fold, score, sketch.sketch(influence) if by_rows else None)
     return rule
 
 
@@ -72,8 +72,8 @@ def test_asking_changes_nothing_and_the_order_of_telling_does_not_matter():
         state.ask_to_finish()
         assert state.ask() == tasks
         for setting, fold in sorted(tasks, key=lambda task: (-task.setting, task.fold)):
-            score, influence = _sketch.assess_mean(values[setting, fold])
-            state.tell(setting, fold, score, _sketch.sketch(influence))
+            score, influence = sketch.assess_mean(values[setting, fold])
+            state.tell(setting, fold, score, sketch.sketch(influence))
     np.testing.assert_array_equal(state.scores, race(values).scores)
 
 

@@ -12,13 +12,12 @@ import numpy as np
 
 from urace._files._lock import lock_beside, replacing
 from urace._version import __version__
-from urace.race._snapshot import Snapshot
 
 FORMAT = 2
 _FACTS = "urace.json"
 
 
-def write_state(path: str | os.PathLike[str], snapshot: Callable[[], Snapshot]) -> None:
+def write_state(path: str | os.PathLike[str], snapshot: Callable[[], tuple[Any, Any]]) -> None:
     """Replace the file in one step, with a snapshot taken once no other writer is at work."""
     target = Path(os.path.realpath(path))
     if not target.parent.is_dir():

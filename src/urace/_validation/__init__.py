@@ -21,30 +21,3 @@ from urace._validation.settings import (
     check_number,
 )
 from urace._validation.tables import check_aligned, check_names, named_candidates
-
-__all__ = [
-    "NO_CLASSES",
-    "Classes",
-    "DependenceWarning",
-    "ScorerError",
-    "as_labels",
-    "as_numbers",
-    "as_reals",
-    "as_scores",
-    "as_targets",
-    "as_weights",
-    "check_aligned",
-    "check_bounds",
-    "check_choice",
-    "check_classes",
-    "check_count",
-    "check_delta",
-    "check_margin",
-    "check_names",
-    "check_number",
-    "declared",
-    "group_codes",
-    "named_candidates",
-    "require",
-    "require_both_classes",
-]

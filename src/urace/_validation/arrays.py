@@ -38,7 +38,7 @@ def as_column(values: Any, what: str) -> np.ndarray:
     return array
 
 
-def _is_missing(value: Any) -> bool:
+def is_missing(value: Any) -> bool:
     try:
         return value is None or bool(value != value)
     except (TypeError, ArithmeticError):  # pandas' NA has no truth value; a signalling NaN raises
@@ -50,7 +50,7 @@ def refuse_missing(array: np.ndarray, what: str, rows: np.ndarray | None = None)
     if array.dtype.kind in "fmM":
         missing = np.isnan(array)
     elif array.dtype.kind == "O":
-        missing = np.fromiter(map(_is_missing, array.flat), bool, array.size).reshape(array.shape)
+        missing = np.fromiter(map(is_missing, array.flat), bool, array.size).reshape(array.shape)
     else:
         return
     if missing.any():

@@ -30,7 +30,7 @@ def named_candidates(candidates: Any) -> dict[str, Any]:
     """
     if isinstance(candidates, Mapping):
         return dict(zip(check_names(candidates), candidates.values(), strict=True))
-    if _is_pandas(candidates) and candidates.ndim == 2:  # its names may repeat, or not be strings
+    if is_pandas(candidates) and candidates.ndim == 2:  # its names may repeat, or not be strings
         names = check_names(candidates.columns)
         return {name: candidates.iloc[:, index] for index, name in enumerate(names)}
     if not isinstance(candidates, np.ndarray | list | tuple):
@@ -73,7 +73,7 @@ def check_aligned(parts: Mapping[str, Any]) -> None:
             raise ValueError(
                 f"The lengths differ: {first[1]:,} rows of {first[0]}, but {length:,} of {what}."
             )
-        if _is_pandas(part):
+        if is_pandas(part):
             indexed = indexed or (what, part.index)
             if not part.index.equals(indexed[1]):
                 raise ValueError(
@@ -89,6 +89,6 @@ def _length(part: Any) -> int:
     return len(part) if hasattr(part, "__len__") and not isinstance(part, str) else 1
 
 
-def _is_pandas(value: Any) -> bool:
+def is_pandas(value: Any) -> bool:
     pandas = sys.modules.get("pandas")
     return pandas is not None and isinstance(value, pandas.Series | pandas.DataFrame)

@@ -22,8 +22,8 @@ from urace.calls._scorer import Scored, Scorer
 from urace.calls._session import GRACE, Session
 from urace.calls._workers import alarm, wait_in_slices
 from urace.display import words as say
-from urace.metrics._means import is_outside
-from urace.race.sources._protocol import Stop
+from urace.metrics import is_outside
+from urace.race import Stop
 
 _NO_ANSWER = ("None", "nan")
 _FOR_A_BATCH = "for a batch of"

@@ -16,7 +16,7 @@ from urace.calls._caller import Caller, NotNeeded
 from urace.calls._scorer import is_async
 from urace.calls._session import GRACE, Session
 from urace.calls._workers import POLL_SECONDS
-from urace.race.sources._protocol import Stop
+from urace.race import Stop
 
 _ASYNC_CALLS = 8
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 
 import filelock
 
-from urace._files._lock import lock_beside, replacing
+from urace._files import lock_beside, replacing
 from urace.calls._fingerprint import fingerprint, item_keys, texts
 
 FORMAT = 2

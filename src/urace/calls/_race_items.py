@@ -20,14 +20,18 @@ from urace.calls._spending import Spending
 from urace.calls._workers import Loop, Threads
 from urace.display import words as say
 from urace.metrics import Mean, Metric
-from urace.race._account import Account
-from urace.race._result import RaceResult
-from urace.race.goals._protocol import Goal
-from urace.race.rules._choice import FOR_ITEMS
-from urace.race.sources._feed import run, start
-from urace.race.sources._order import make_seed
-from urace.race.sources._protocol import Reading, Source
-from urace.race.sources._rows import RowSource
+from urace.race import (
+    FOR_ITEMS,
+    Account,
+    Goal,
+    RaceResult,
+    Reading,
+    RowSource,
+    Source,
+    make_seed,
+    run,
+    start,
+)
 
 # How ``race_items_async`` hands the race its caller's loop, and a way to be cancelled.
 _HOST: ContextVar[tuple[asyncio.AbstractEventLoop, threading.Event] | None] = ContextVar(

@@ -17,8 +17,7 @@ from urace.calls._session import Session
 from urace.calls._workers import can_set_alarm
 from urace.display import words as say
 from urace.metrics import Batch, Measure
-from urace.race._account import Account
-from urace.race.sources._protocol import Reading, Source, Stop
+from urace.race import Account, Reading, Source, Stop
 
 # One slow call must not let the others run on to the last item. They stop this many times
 # ``n_jobs`` calls past the block.

@@ -9,7 +9,7 @@ from typing import Any
 
 from urace._validation import check_number
 from urace.display import words as say
-from urace.race.sources._protocol import Stop
+from urace.race import Stop
 
 
 def _exact(amount: float) -> Decimal:

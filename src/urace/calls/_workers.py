@@ -13,7 +13,7 @@ from functools import cache, partial
 from queue import SimpleQueue
 from typing import Any
 
-from urace.race.sources._protocol import Stop
+from urace.race import Stop
 
 POLL_SECONDS = 0.05
 

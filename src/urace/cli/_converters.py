@@ -56,10 +56,10 @@ def as_in_python(name: str) -> Callable[[str], Any]:
     """The converter that ``read_scores`` applies to its argument of this name."""
 
     def convert(text: str) -> Any:
-        from urace.tables import _arguments
+        from urace.tables import arguments
 
         try:
-            return getattr(_arguments, name)(text)
+            return getattr(arguments, name)(text)
         except ValueError as error:
             raise ArgumentTypeError(str(error)) from None
 

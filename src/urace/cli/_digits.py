@@ -17,7 +17,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import urace
 from urace.cli._output import tell
-from urace.race._result import RaceResult
+from urace.race import RaceResult
 
 TRAINING_ROWS = 400
 

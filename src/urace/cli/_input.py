@@ -8,15 +8,12 @@ from typing import TYPE_CHECKING, Any
 from urace.cli._output import UsageError, tell
 
 if TYPE_CHECKING:
-    from urace.tables._scores import Scores
+    from urace.tables import Scores
 
 
 def read_scores(options: Namespace, **overrides: Any) -> "Scores":
     """The files' scores, after telling the user what was taken and what looks wrong."""
-    from urace.tables._arguments import classes, decimal
-    from urace.tables._request import Request
-    from urace.tables._scores import load_scores
-    from urace.tables._suspicions import suspicions
+    from urace.tables import Request, classes, decimal, load_scores, suspicions
 
     flags = vars(options).copy()
     flags["decimal"] = decimal(options.decimal)
@@ -44,7 +41,7 @@ def read_labelled(options: Namespace, **overrides: Any) -> "Scores":
 
 def find_candidate(typed: str, scores: "Scores") -> str:
     """The candidate that the user means: by its name, by its file, or by a part of its name."""
-    from urace.tables._table import FileError, find_name, folded
+    from urace.tables import FileError, find_name, folded
 
     try:
         return find_name(typed, scores.candidates, "candidate")

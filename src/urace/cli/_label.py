@@ -5,14 +5,13 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
-from urace.cli import _converters as to
-from urace.cli import _goals as goals
+from urace.cli import _converters as to, _goals as goals
 from urace.cli._flags import COLUMNS, DELTA, LABEL, RACING, READING, add_command, flag, switch
 from urace.cli._output import Answer, OutputError, UsageError, tell
 
 if TYPE_CHECKING:
-    from urace.labelling._race import LabelRace
-    from urace.tables._table import Table
+    from urace.labelling import LabelRace
+    from urace.tables import Table
 
 _SHEETS = {
     "file": flag("FILE", "every candidate's predictions on the pool, a column each"),
@@ -52,9 +51,8 @@ def add_to(commands: Any) -> None:
 
 
 def _run(options: Namespace) -> Answer:
-    from urace._files._lock import lock_beside
-    from urace.tables._read import read_table
-    from urace.tables._table import about_file
+    from urace._files import lock_beside
+    from urace.tables import about_file, read_table
 
     goals.check(options)
     state = Path(options.state)
@@ -112,8 +110,7 @@ def _settings(options: Namespace, names: list[str]) -> dict[str, Any]:
 
 def _new_race(table: "Table", options: Namespace) -> "LabelRace":
     from urace.cli._pool import read_pool
-    from urace.labelling._predictions import served
-    from urace.labelling._race import LabelRace
+    from urace.labelling import LabelRace, served
 
     pool, shown = read_pool(table, options, served(options.metric or "accuracy").name)
     race = LabelRace(**pool, **_settings(options, list(pool["predictions"])))

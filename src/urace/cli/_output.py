@@ -78,8 +78,7 @@ def warnings_shown() -> Iterator[None]:
 
 def show(answer: Answer, options: Namespace) -> None:
     """Print the answer in the format asked for, and save its picture."""
-    from urace.display import _formats as formats
-    from urace.display._view import records, view
+    from urace.display import formats, records, view
 
     result, is_several = answer.result, isinstance(answer.result, dict)
     if options.format in ("json", "csv") or (not sys.stdout.isatty() and sys.stderr.isatty()):
@@ -104,7 +103,7 @@ def show(answer: Answer, options: Namespace) -> None:
 def _print_in_colour(view: Any) -> None:
     from rich.console import Console
 
-    from urace.display import _formats as formats
+    from urace.display import formats
 
     console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
     console.print()

@@ -56,7 +56,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     if rest:  # names that follow a flag
         options.files += rest
     for name in _LISTS_OF_FILES & vars(options).keys():
-        from urace.tables._files import matching
+        from urace.tables import matching
 
         setattr(options, name, matching(getattr(options, name)))
     return options

@@ -11,23 +11,31 @@ import polars as pl
 
 from urace.cli._output import tell
 from urace.display.words import listed, quoted
-from urace.labelling._predictions import check_predictions, served
-from urace.labelling._race import LabelRace
-from urace.tables import _arguments as arguments
-from urace.tables._classes import ClassNames, has_twins, spellings
-from urace.tables._columns import (
+from urace.labelling import LabelRace, check_predictions, served
+from urace.tables import (
+    GAP,
+    ClassNames,
+    FileError,
+    Table,
+    arguments,
+    as_numbers,
+    class_key,
+    find_all,
+    first,
+    folded,
+    gather_classes,
+    has_twins,
     is_per_class,
+    kind,
     label_choices,
     left_out,
+    matches,
     only_label,
     other_use,
+    plain_pair,
+    spellings,
     why_no_models_unlabelled,
 )
-from urace.tables._labels import GAP, class_key, plain_pair
-from urace.tables._numbers import as_numbers, kind
-from urace.tables._per_class import gather_classes
-from urace.tables._request import find_all, matches
-from urace.tables._table import FileError, Table, first, folded
 
 
 def read_pool(

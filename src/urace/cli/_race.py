@@ -5,9 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import urace
-from urace.cli import _converters as to
-from urace.cli import _flags as flags
-from urace.cli import _goals as goals
+from urace.cli import _converters as to, _flags as flags, _goals as goals
 from urace.cli._flags import COLUMNS, READING, add_command, choice, flag, switch
 from urace.cli._input import read_labelled, read_scores
 from urace.cli._output import Answer

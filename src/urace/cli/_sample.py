@@ -61,7 +61,7 @@ def _settings(options: Namespace, scores: Any) -> dict[str, Any]:
 def _judge(
     function: Callable[..., Any], options: Namespace, scores: Any, *candidates: Any, **own: Any
 ) -> Any:
-    from urace.display._progress import stopwatch
+    from urace.display import stopwatch
 
     kind = {"metric": options.metric}
     if scores.y is None:
@@ -78,7 +78,7 @@ def _beside(options: Namespace, scores: Any, judge: Callable[..., Any]) -> Any:
 
 
 def _rank(options: Namespace) -> Answer:
-    from urace.samples._view import ranking_view
+    from urace.samples import ranking_view
 
     scores = _read(options)
     baseline = options.baseline and find_candidate(options.baseline, scores)
@@ -88,9 +88,8 @@ def _rank(options: Namespace) -> Answer:
 
 
 def _auc(options: Namespace) -> Answer:
-    from urace.display._progress import progress_bar
-    from urace.samples._roc import roc_curves
-    from urace.samples._view import aucs_view
+    from urace.display import progress_bar
+    from urace.samples import aucs_view, roc_curves
 
     if options.plot and (options.weight or (options.group and not options.pooled)):
         raise UsageError(
@@ -116,8 +115,7 @@ def _auc(options: Namespace) -> Answer:
 
 
 def _compare(options: Namespace) -> Answer:
-    from urace.display._plots import difference
-    from urace.samples._view import comparison_view
+    from urace.samples import comparison_view, difference
 
     if len(options.files) > 2:  # the last two are the candidates
         *options.files, first, second = options.files

@@ -14,7 +14,7 @@ from urace.cli._output import Answer, OutputError, UsageError, _save_picture, te
 
 if TYPE_CHECKING:
     from urace.online import ShadowRace
-    from urace.tables._table import Table
+    from urace.tables import Table
 
 _AS_FLAGS = {"pos_label=": "--positive", "name the champion": "give --champion"}
 
@@ -96,7 +96,7 @@ def add_to(commands: Any) -> None:
 
 def _run(options: Namespace) -> Answer:
     from urace.online import ShadowRace
-    from urace.shadow._store import Store
+    from urace.shadow import Store
 
     store = Store(Path(options.file).expanduser().absolute())
     _check_outputs(options, store.path)
@@ -163,7 +163,7 @@ def _report(shadow: "ShadowRace", options: Namespace) -> Any:
 
 def _job(shadow: "ShadowRace", options: Namespace, piped: dict[str, Any]) -> Any:
     """Everything that the flags ask for, as one transaction."""
-    from urace.shadow import _files as read
+    from urace.shadow import files as read
 
     if not (_feeds(options) or options.promote or options.remove or options.readmit):
         return _report(shadow, options)
@@ -199,7 +199,7 @@ def _job(shadow: "ShadowRace", options: Namespace, piped: dict[str, Any]) -> Any
 
 def _known(shadow: "ShadowRace") -> Any:
     """What the store holds that bears on how a file is read."""
-    from urace.shadow._files import Known
+    from urace.shadow.files import Known
 
     with shadow._store.transaction(write=False) as tables:
         return Known.of(
@@ -213,8 +213,7 @@ def _table(path: str, options: Namespace, piped: dict[str, Any]) -> Iterator["Ta
 
     ``piped`` keeps the tables that cannot be read twice.
     """
-    from urace.tables._read import read_table
-    from urace.tables._table import FileError, about_file
+    from urace.tables import FileError, about_file, read_table
 
     how = {name: getattr(options, name) for name in ("sheet", "encoding", "separator")}
     with about_file(path):

@@ -15,14 +15,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from urace.cli._output import tell
-from urace.display._formats import _csv_cell, as_csv
+from urace.display.formats import as_csv, csv_cell
 from urace.display.words import counted, listed, quoted
-from urace.labelling._race import LabelRace
-from urace.tables._file import InputFile, local_file
-from urace.tables._labels import class_key
-from urace.tables._layout import looks_like_number
-from urace.tables._read import _WORKBOOKS, read_table
-from urace.tables._table import TICKET, FileError, Table, about_file, folded
+from urace.labelling import LabelRace
+from urace.tables import (
+    TICKET,
+    WORKBOOKS,
+    FileError,
+    InputFile,
+    Table,
+    about_file,
+    class_key,
+    folded,
+    local_file,
+    looks_like_number,
+    read_table,
+)
 
 _NEVER = "?"
 _NO_TICKETS = (
@@ -70,7 +78,7 @@ def write_sheet(path: Path, race: LabelRace, table: Table, rows: np.ndarray) -> 
     for name in shown:
         heading = f"{name} (given)" if folded(name) in ("label", "ticket", *cells) else name
         texts = table.columns[name].gather(rows).to_list()
-        cells[_csv_cell(heading)] = ["" if text is None else str(text) for text in texts]
+        cells[csv_cell(heading)] = ["" if text is None else str(text) for text in texts]
     labels, classes = race.labels, race._source.pool.predictions.classes
     numbers = [class_key(each) for each in classes if looks_like_number(str(each))]
     if twins := [each for each in classes if numbers.count(class_key(each)) > 1]:
@@ -132,8 +140,8 @@ def _tabs(name: str) -> dict[str, Table]:
     """A file's tables: each tab of a workbook that has tickets, by name if there are several."""
     with local_file(name) as path:
         file = InputFile(path, lambda _: None)
-        if file.head.startswith(_WORKBOOKS):
-            from urace.tables._workbook import read_tabs
+        if file.head.startswith(WORKBOOKS):
+            from urace.tables import read_tabs
 
             tabs, others = read_tabs(file.whole(), "ticket")
         else:

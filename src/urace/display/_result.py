@@ -3,19 +3,15 @@
 import dataclasses
 import math
 from collections.abc import Mapping, Sequence
-from types import ModuleType
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
+from urace._validation import check_choice
 from urace._version import __version__
-
-
-def _report() -> ModuleType:
-    """The one upward import of the package; late, so that a result costs nothing to make."""
-    import urace.display._show as report
-
-    return report
+from urace.display._view import draw, records, view
+from urace.display.formats import as_html, as_text
 
 
 def plain(value: Any) -> Any:
@@ -37,12 +33,15 @@ def plain(value: Any) -> Any:
 
 
 class Result:
-    """Base of the frozen result dataclasses, which are declared with ``repr=False``."""
+    """Base of the frozen result dataclasses, which are declared with ``repr=False``.
+
+    Each job registers its result's ``view`` and ``draw`` when its package is imported.
+    """
 
     @property
     def verdict(self) -> str:
         """The answer, and what it assumes, in plain words."""
-        return str(_report().verdict(self))
+        return view(self).verdict
 
     def to_dict(self) -> dict[str, Any]:
         """Every fact of the result, ready for ``json.dumps``: NaN becomes None."""
@@ -50,14 +49,22 @@ class Result:
 
     def to_frame(self, backend: str | None = None) -> Any:
         """The standings as a DataFrame of "pandas" (the default where installed) or "polars"."""
-        return _report().frame(self, backend)
+        if backend is None:
+            backend = "pandas" if find_spec("pandas") else "polars"
+        if check_choice("backend", backend, ("pandas", "polars")) == "pandas":
+            import pandas
+
+            return pandas.DataFrame(records(self))
+        import polars
+
+        return polars.DataFrame(records(self), infer_schema_length=None, strict=False)
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the result on matplotlib axes, and return them. Needs the ``plot`` extra."""
-        return _report().plot(self, ax)
+        return draw(self, ax)
 
     def __repr__(self) -> str:
-        return str(_report().text(self))
+        return as_text(view(self))
 
     def _repr_html_(self) -> str:
-        return str(_report().html(self))
+        return as_html(view(self))

@@ -48,3 +48,9 @@ def _fields(entry: Any) -> dict[str, Any]:
 def view(result: Any) -> View:
     """The view of a result. Each kind registers its own."""
     raise NotImplementedError(f"No view is registered for a {type(result).__name__}.")
+
+
+@singledispatch
+def draw(result: Any, ax: Any = None) -> Any:
+    """Draw a result, and return the axes. Each kind registers its own picture."""
+    raise TypeError(f"A {type(result).__name__} has no picture: print it, or use to_frame().")

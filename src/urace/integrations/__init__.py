@@ -1,9 +1,5 @@
 """urace inside other frameworks: ``integrations.optuna`` and ``integrations.river``."""
 
-from importlib import import_module as _import_module
+import lazy_loader
 
-
-def __getattr__(name: str) -> object:
-    if name in ("optuna", "river"):
-        return _import_module(f"{__name__}.{name}")
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__getattr__ = lazy_loader.attach(__name__, ["optuna", "river"])[0]

@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from urace import _validation as check
-from urace.search import _sketch
-from urace.search._gaps import CAUTION, TRUSTED_ROWS, Gaps, check_caution
+from urace.search import CAUTION, TRUSTED_ROWS, Gaps, check_caution, sketch
 
 if TYPE_CHECKING:
     import optuna
@@ -107,7 +106,7 @@ class RacePruner(optuna.pruners.BasePruner):
         positive, _ = check.as_labels(y_true, check.Classes(pos_label))
         scores = check.as_scores(y_score)
         weights = _as_weights(sample_weight, len(scores))
-        return self._report(trial, fold, 1, *_sketch.assess_auc(positive, scores, weights))
+        return self._report(trial, fold, 1, *sketch.assess_auc(positive, scores, weights))
 
     def report_losses(
         self,
@@ -124,7 +123,7 @@ class RacePruner(optuna.pruners.BasePruner):
         check.check_aligned({"losses": losses, "weights": sample_weight})
         values = check.as_reals(losses, "losses")
         weights = _as_weights(sample_weight, len(values))
-        return self._report(trial, fold, -1, *_sketch.assess_mean(values, weights))
+        return self._report(trial, fold, -1, *sketch.assess_mean(values, weights))
 
     def prune(self, study: "optuna.Study", trial: "FrozenTrial") -> bool:
         """Whether the trial should stop: this is what ``trial.should_prune()`` asks."""
@@ -180,14 +179,14 @@ class RacePruner(optuna.pruners.BasePruner):
 
         values = values_of(stored) | {fold: directed(value)}
         kept = _sketches(study.study_name, trial.number, stored.datetime_start)
-        folds = kept | {fold: (len(influence), _sketch.sketch(influence))}
+        folds = kept | {fold: (len(influence), sketch.sketch(influence))}
 
         finished = self._finished(study)
         leader = _leader(study, finished)
         fields = None
         if leader is not None:
             variances = {
-                index: _sketch.paired_variance(_stored_sketch(leader, index, rows), sketched)
+                index: sketch.paired_variance(_stored_sketch(leader, index, rows), sketched)
                 for index, (rows, sketched) in folds.items()
             }
             gaps = _measure(leader, values_of(leader), values, direction, variances)
@@ -203,7 +202,7 @@ class RacePruner(optuna.pruners.BasePruner):
             if direction * _mean(values) > max(rivals, default=-math.inf):
                 for f, (rows, sketched) in folds.items():
                     trial.set_user_attr(
-                        f"{_ROWS}{f}", {"rows": rows, "sketch": _sketch.encode(sketched)}
+                        f"{_ROWS}{f}", {"rows": rows, "sketch": sketch.encode(sketched)}
                     )
         return value
 
@@ -262,7 +261,7 @@ def _measure(
         sign * as_row(values),
         as_row(variances),
         np.array([[fold in values for fold in folds]]),
-        np.array([_sketch.variance(_stored_sketch(leader, fold)) for fold in folds]),
+        np.array([sketch.variance(_stored_sketch(leader, fold)) for fold in folds]),
     )
 
 
@@ -279,7 +278,7 @@ def _stored_sketch(leader: "FrozenTrial", fold: int, rows: int | None = None) ->
             f"Fold {fold} has {rows:,} rows, but had {stored['rows']:,} in trial {leader.number}. "
             "Every trial must use the same folds: give the splitter a fixed random_state."
         )
-    return None if stored is None else _sketch.decode(stored["sketch"])
+    return None if stored is None else sketch.decode(stored["sketch"])
 
 
 def _as_weights(weights: ArrayLike | None, rows: int) -> np.ndarray | None:

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from urace._validation import require
-from urace.stats._running import RunningAUC
+from urace.stats import RunningAUC
 
 if not TYPE_CHECKING:
     require("river.metrics", "river")

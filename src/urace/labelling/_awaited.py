@@ -3,9 +3,7 @@
 import numpy as np
 
 from urace.labelling._rule import Prospects
-from urace.race._controller import Controller
-from urace.race.goals._cheapest import Cheapest
-from urace.race.goals._gate import Gate
+from urace.race import Cheapest, Controller, Gate
 
 _MOST_PAIRS = 128
 

@@ -7,7 +7,7 @@ from urace.labelling._outcomes import Outcomes, least_differences
 from urace.labelling._pool import row_sums
 from urace.labelling._pool_gaps import MOST_LOST, Draws
 from urace.labelling._rule import LabelRule
-from urace.race._controller import Controller
+from urace.race import Controller
 
 _EVEN = 0.05  # the weight of equal chances, beside 1 for the variance and 1 for the worst case
 _FOR_POSITIVES = 0.5  # likewise, where the number of positives turns a slack into a total

@@ -7,9 +7,7 @@ from scipy.stats import rankdata
 from urace._validation import Classes
 from urace.labelling._outcomes import Outcomes
 from urace.labelling._predictions import Predictions
-from urace.metrics import Measure
-from urace.metrics._accuracy import Accuracy
-from urace.metrics._auc import AUC
+from urace.metrics import AUC, Accuracy, Measure
 
 _LEAST_CHANCE = 1e-3  # no model is believed to be surer than this
 _VOTE = 3.0  # a predicted class counts as this much log probability over the others

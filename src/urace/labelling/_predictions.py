@@ -18,14 +18,18 @@ from urace._validation import (
     named_candidates,
 )
 from urace._validation.headings import are_counted
-from urace._validation.tables import _is_pandas
+from urace._validation.tables import is_pandas
 from urace._validation.warn import warn
-from urace.metrics import Measure, resolve_metric
-from urace.metrics._accuracy import Accuracy
-from urace.metrics._auc import AUC
-from urace.metrics._class_columns import _check_numbers_from_zero, class_columns
-from urace.metrics._means import as_probabilities
-from urace.metrics._probabilities import OfProbabilities
+from urace.metrics import (
+    AUC,
+    Accuracy,
+    Measure,
+    OfProbabilities,
+    as_probabilities,
+    check_numbers_from_zero,
+    class_columns,
+    resolve_metric,
+)
 
 _FEWEST_TO_CHECK = 10  # labels, before it means anything that none of them is 0
 
@@ -174,7 +178,7 @@ def check_column_numbers(predictions: Predictions, rows: np.ndarray, labels: np.
     tables = [column[rows] for column in predictions.columns.values() if column.ndim == 2]
     if tables and len(rows) >= _FEWEST_TO_CHECK and not (labels == 0).any():
         try:
-            _check_numbers_from_zero(np.mean(tables, axis=0), labels[rows], "predictions")
+            check_numbers_from_zero(np.mean(tables, axis=0), labels[rows], "predictions")
         except ValueError as error:
             raise ValueError(f"{error} The new race takes every label so far as known=.") from None
 
@@ -186,13 +190,13 @@ def describe(classes: list[Any]) -> str:
 
 def index_marks(*columns: Any) -> np.ndarray:
     """A checksum of each entry of the first pandas index among ``columns``, if any has one."""
-    index = next((column.index for column in columns if _is_pandas(column)), ())
+    index = next((column.index for column in columns if is_pandas(column)), ())
     return np.array([zlib.crc32(str(entry).encode()) for entry in index], np.uint32)
 
 
 def check_index(labels: Any, marks: np.ndarray, rows: Any) -> None:
     """Refuse a Series of labels whose index says that it is about other rows than ``rows``."""
-    if not (len(marks) and _is_pandas(labels)) or np.array_equal(index_marks(labels), marks[rows]):
+    if not (len(marks) and is_pandas(labels)) or np.array_equal(index_marks(labels), marks[rows]):
         return
     if type(labels.index).__name__ != "RangeIndex" or list(labels.index) != [*range(len(labels))]:
         raise ValueError(

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from urace._validation import Classes, check_count, named_candidates
-from urace._validation.arrays import _is_missing, as_column
+from urace._validation.arrays import as_column, is_missing
 from urace._validation.warn import warn
 from urace.labelling._drawn import forgotten, is_forgotten, pack, unpack
 from urace.labelling._outcomes import NO_LABEL, UNTOLD
@@ -26,14 +26,20 @@ from urace.labelling._result import LabelResult
 from urace.labelling._source import LabelSource, rule_from
 from urace.labelling._standings import result_of
 from urace.metrics import Metric
-from urace.race._controller import Controller
-from urace.race._interrupts import uninterrupted
-from urace.race._settings import make_settings
-from urace.race._snapshot import Snapshot, measure_of, revive, snapshot
-from urace.race.goals._best import Best
-from urace.race.goals._protocol import Goal
-from urace.race.rules._state import nest, part_of
-from urace.race.sources._order import make_seed
+from urace.race import (
+    Best,
+    Controller,
+    Goal,
+    Snapshot,
+    make_seed,
+    make_settings,
+    measure_of,
+    nest,
+    part_of,
+    revive,
+    snapshot,
+    uninterrupted,
+)
 
 _BEGUN_IN_0_2 = (
     "This race began in urace 0.2, which did not keep the chances of the rows that it had counted. "
@@ -255,7 +261,7 @@ class LabelRace:
             return facts | {"sheet": self._sheet, "by_number": self._by_number}, arrays
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, self._snapshot()
+        return restore, self._snapshot()
 
     def __repr__(self) -> str:
         source = self._source
@@ -266,8 +272,8 @@ class LabelRace:
         )
 
 
-def _unpickle(facts: dict[str, Any], arrays: dict[str, np.ndarray]) -> LabelRace:
-    """The inverse of ``_snapshot``. Pickles name this function, so its place and arguments stay."""
+def restore(facts: dict[str, Any], arrays: dict[str, np.ndarray]) -> LabelRace:
+    """The inverse of ``_snapshot``. Pickles name this function, so its arguments stay."""
     measure = measure_of(facts, None)
     names = [entrant["name"] for entrant in facts["entrants"]]
     columns = {name: arrays[f"predictions/{k}"] for k, name in enumerate(names)}
@@ -298,7 +304,7 @@ def _known_labels(known: Any, pool: Pool) -> np.ndarray:
     places = {label: place for place, label in enumerate(pool.predictions.classes)}
     for position, label in known.items():
         row = _row(position, len(labels))
-        if not _is_missing(label):
+        if not is_missing(label):
             labels[row] = _place(label, places, row)
     return labels
 
@@ -326,7 +332,7 @@ def _label(place: int, classes: list[Any]) -> Any:
 def _place(label: Any, places: dict[Any, int], row: int) -> int:
     if isinstance(label, Hashable) and label in places:
         return places[label]
-    if _is_missing(label):
+    if is_missing(label):
         raise ValueError(
             f"The label of row {row} is missing ({label!r}). Leave the row out until it has one, "
             "or tell None if it never will."

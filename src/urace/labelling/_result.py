@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from urace.display._result import Result
-from urace.race._result import Settings
+from urace.display import Result
+from urace.race import Settings
 
 
 @dataclass(frozen=True)

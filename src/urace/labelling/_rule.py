@@ -12,8 +12,7 @@ from scipy import special
 from urace.labelling._outcomes import Outcomes
 from urace.labelling._pool_gaps import Block, Draws, Gaps
 from urace.metrics import Batch, Measure
-from urace.race.rules._protocol import Ahead, Claim, Held, Progress, Shown, pairs
-from urace.race.rules._state import nest, part_of
+from urace.race import Ahead, Claim, Held, Progress, Shown, nest, pairs, part_of
 
 _BOLDNESS = 1.2  # a little over the stake that grows fastest reaches a threshold more surely
 _SMALLEST_BLOCK, _BLOCK_GROWTH = 10, 0.05

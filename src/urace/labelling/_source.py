@@ -10,8 +10,7 @@ from urace.labelling._pool import Pool
 from urace.labelling._pool_gaps import Draws
 from urace.labelling._rule import LabelRule
 from urace.metrics import Batch, Measure
-from urace.race._controller import Controller
-from urace.race.rules._protocol import Ahead
+from urace.race import Ahead, Controller
 
 
 def rule_from(pool: Pool, measure: Measure, labels: np.ndarray, asked: np.ndarray) -> LabelRule:

@@ -7,7 +7,7 @@ import numpy as np
 from urace.labelling._outcomes import NO_LABEL, UNTOLD
 from urace.labelling._result import GapStanding, LabelResult
 from urace.labelling._source import LabelSource
-from urace.race.goals._gate import Gate
+from urace.race import Gate
 
 
 def result_of(source: LabelSource) -> LabelResult:

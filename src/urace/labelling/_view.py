@@ -2,12 +2,9 @@
 
 from typing import Any
 
-from urace.display import canvas
-from urace.display import words as say
-from urace.display._plots import Span, _first, _intervals, _look, draw
-from urace.display._view import View, view
+from urace.display import View, canvas, draw, lanes, view, words as say
 from urace.labelling._result import LabelResult
-from urace.race.goals._answers import Answer, Phrases, answer
+from urace.race import Answer, Phrases, answer
 
 _BIASED = (
     "These labels are no random sample: the race asks where the candidates disagree. A plain "
@@ -94,18 +91,20 @@ def _view(result: LabelResult) -> View:
 
 @draw.register
 def _gaps(result: LabelResult, ax: Any = None) -> Any:
-    standings, remark = _first(result.standings)
-    spans = [Span(e.name, e.gap, e.gap_low, e.gap_high, _look(e, result)) for e in standings]
+    standings, remark = lanes.legible(result.standings)
+    spans = [
+        lanes.Span(e.name, e.gap, e.gap_low, e.gap_high, lanes.look(e, result)) for e in standings
+    ]
     metric = say.metric_name(result.settings.metric, result.settings.bounds)
     label = (
         f"{metric} on the pool less that of '{canvas.shorten(result.reference)}', with "
         f"{say.confidence(result.settings.delta)} interval"
     )
-    ax = _intervals(ax, spans, label, 0)
+    ax = lanes.intervals(ax, spans, label, 0)
     canvas.headline(
         ax, f"{_answer(result).headline}, on {say.counted(result.rows, 'label')}{remark}"
     )
-    words = {_look(entry, result): entry.status for entry in standings}
+    words = {lanes.look(entry, result): entry.status for entry in standings}
     if words.get("best") == "alive":
         words["best"] = "leader"
     canvas.key(ax, words)

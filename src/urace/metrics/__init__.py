@@ -1,24 +1,24 @@
 """What candidates are judged by: one ``Measure`` for each metric, and one file for each family."""
 
+from urace.metrics._accuracy import Accuracy
+from urace.metrics._auc import AUC, delong
 from urace.metrics._batch import Batch
 from urace.metrics._blocks import AUCBlock, Bets, Block, MeanBlock
-from urace.metrics._choice import resolve_metric
+from urace.metrics._choice import BUILT_IN, measure_from_facts, metric_facts, resolve_metric
+from urace.metrics._class_columns import check_numbers_from_zero, class_columns
+from urace.metrics._clip import UNCLIPPED, clipped_rows, leader_changes, leader_may_change
+from urace.metrics._dependence import (
+    IS_DEPENDENT,
+    MOST_ROWS,
+    clearly_dependent,
+    dependence_note,
+    error_terms,
+    is_sorted,
+    middle_rows,
+)
 from urace.metrics._groups import MeanOverGroups
-from urace.metrics._means import Mean
+from urace.metrics._jackknife import SLICES, Jackknife
+from urace.metrics._means import Mean, as_probabilities, is_outside
 from urace.metrics._metric import Metric
-from urace.metrics._protocol import Measure, is_proved, weighing
-
-__all__ = [
-    "AUCBlock",
-    "Batch",
-    "Bets",
-    "Block",
-    "Mean",
-    "MeanBlock",
-    "MeanOverGroups",
-    "Measure",
-    "Metric",
-    "is_proved",
-    "resolve_metric",
-    "weighing",
-]
+from urace.metrics._probabilities import OfProbabilities
+from urace.metrics._protocol import Measure, group_starts, is_proved, row_weights, weighing

@@ -10,7 +10,7 @@ from urace.metrics._blocks import AUCBlock
 from urace.metrics._class_columns import class_columns
 from urace.metrics._classes import OfClasses, positives
 from urace.metrics._curve import Curve, OfCurve
-from urace.stats._auc import exact_auc
+from urace.stats import exact_auc
 
 
 class AUC(OfCurve):

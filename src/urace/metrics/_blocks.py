@@ -42,7 +42,7 @@ class AUCBlock:
     """Scores on rows of both classes. A bet's factor is its capacity: see docs/guarantees.md."""
 
     def __init__(self, y: np.ndarray, scores: np.ndarray) -> None:
-        from urace.stats._capacity import RankedBlock  # late, since it loads numba
+        from urace.stats import RankedBlock  # late, since it loads numba
 
         self._ranked = RankedBlock(y, scores)
         self.units = self._ranked.rare

@@ -60,7 +60,7 @@ def class_columns(
     if names and not (has_order and classes.order and are_counted(list(map(str, names)))):
         labels = _by_heading(names, seen)
         if has_order and labels == [*range(len(names))] and 0 not in seen:  # as pandas numbers them
-            _check_numbers_from_zero(matrix, targets.astype(np.intp), what)
+            check_numbers_from_zero(matrix, targets.astype(np.intp), what)
     if labels is None and has_order:
         labels = _by_position(matrix, targets, seen, classes, numbered, what)
         if labels is not None and names:
@@ -118,11 +118,11 @@ def _by_position(
     if not (may_be_numbers and seen <= set(range(count))):
         return None
     if 0 not in seen:
-        _check_numbers_from_zero(matrix, y.astype(np.intp), what)
+        check_numbers_from_zero(matrix, y.astype(np.intp), what)
     return list(range(count))
 
 
-def _check_numbers_from_zero(matrix: np.ndarray, y: np.ndarray, what: str) -> None:
+def check_numbers_from_zero(matrix: np.ndarray, y: np.ndarray, what: str) -> None:
     """No label is 0: refuse to take labels for column numbers if the predictions contradict it."""
     leads = matrix[:, 0] > matrix[:, 1:].max(axis=1)
     leader = np.where(leads, 0, matrix[:, 1:].argmax(axis=1) + 1)

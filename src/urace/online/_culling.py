@@ -13,8 +13,7 @@ import numpy as np
 
 from urace.metrics import Batch, resolve_metric
 from urace.online._learner import Learner
-from urace.race.rules._betting import BettingRule
-from urace.race.rules._protocol import Ahead, Claim, Held
+from urace.race import Ahead, BettingRule, Claim, Held
 
 _LEVEL = 0.05
 _PATIENCE = 4  # blocks without evidence, for each block of pause

@@ -10,7 +10,7 @@ import numpy as np
 
 from urace._validation import Classes, ScorerError
 from urace.online._rows import Columns, Rows
-from urace.race.sources._models import is_model, predictor
+from urace.race import is_model, predictor
 
 # Rows of each class after which a NaN score is an error. Before, a model's variances may be 0.
 _SETTLED = 10

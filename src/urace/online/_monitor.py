@@ -7,7 +7,7 @@ import numpy as np
 
 from urace import bounds as inequalities
 from urace._validation import as_reals, check_aligned, check_bounds, check_choice, check_delta
-from urace.bounds._anytime import anytime_radius
+from urace.bounds import anytime_radius
 
 _PAPER_FORMS = ("printed", "corrected")
 _METHODS = ("proved", "cesa_bianchi_gentile", *_PAPER_FORMS)

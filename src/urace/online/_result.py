@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from urace.display._result import Result
+from urace.display import Result
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from urace.race.sources._models import indexable, take_rows
+from urace.race import indexable, take_rows
 
 Columns = tuple[Hashable, ...] | range
 

@@ -15,8 +15,7 @@ import math
 
 import numpy as np
 
-from urace.metrics import Batch, resolve_metric
-from urace.metrics._auc import delong
+from urace.metrics import Batch, delong, resolve_metric
 
 AUC = resolve_metric("roc_auc")
 WINDOW = 65_536  # rows kept

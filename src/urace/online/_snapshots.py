@@ -10,8 +10,7 @@ from urace._validation import ScorerError, check_count
 from urace.online._learner import Learner, untrained
 from urace.online._rows import Rows, check_row
 from urace.online._served import Served
-from urace.race import Race
-from urace.race._result import RaceResult
+from urace.race import Race, RaceResult
 
 _FIRST = 64  # rows before the first snapshot
 _LOOK_AHEAD = 512  # rows that a snapshot scores in one call

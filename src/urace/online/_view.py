@@ -3,10 +3,7 @@
 import math
 from typing import Any
 
-from urace.display import canvas
-from urace.display import words as say
-from urace.display._plots import draw
-from urace.display._view import View, view
+from urace.display import View, canvas, draw, view, words as say
 from urace.online._result import Selection
 
 

@@ -1,5 +1,7 @@
-"""The one controller: names, who is alive, the open block and the history."""
+"""``run_race``, ``Race`` and the one controller, with its goals, rules and sources of rows."""
 
-from urace.race._race import Race
+import lazy_loader
 
-__all__ = ["Race"]
+from urace.race import _plot, _view
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

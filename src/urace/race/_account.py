@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from urace.metrics._dependence import MOST_ROWS, error_terms
+from urace.metrics import MOST_ROWS, error_terms
 from urace.race._controller import Controller
 
 

@@ -6,8 +6,7 @@ import numpy as np
 
 from urace._validation import DependenceWarning
 from urace._validation.warn import warn
-from urace.metrics._clip import leader_may_change
-from urace.metrics._dependence import dependence_note
+from urace.metrics import dependence_note, leader_may_change
 from urace.race._account import Account
 from urace.race._controller import Controller
 from urace.race._result import Standing

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from urace.display._result import Result
+from urace.display import Result
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from urace._validation import check_choice, check_count, check_delta, check_number
-from urace.display._result import plain
+from urace.display import plain
 from urace.metrics import Measure
 from urace.race._result import Settings
 from urace.race.goals._choice import check_goal

@@ -6,9 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from urace.display._result import plain
-from urace.metrics import Batch, MeanOverGroups, Measure, Metric, resolve_metric
-from urace.metrics._choice import measure_from_facts, metric_facts
+from urace.display import plain
+from urace.metrics import (
+    Batch,
+    MeanOverGroups,
+    Measure,
+    Metric,
+    measure_from_facts,
+    metric_facts,
+    resolve_metric,
+)
 from urace.race._controller import Controller, Entrant
 from urace.race._ledger import Page
 from urace.race._result import BlockRecord, Settings

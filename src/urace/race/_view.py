@@ -2,8 +2,7 @@
 
 import math
 
-from urace.display import words as say
-from urace.display._view import View, view
+from urace.display import View, view, words as say
 from urace.race._result import RaceResult, Standing
 from urace.race.goals._answers import Answer, Phrases, answer
 from urace.race.rules._choice import RULES

@@ -15,14 +15,20 @@ from urace._validation import (
     check_delta,
     require_both_classes,
 )
-from urace.bounds._ranking import Summary, as_floats, sorted_classes, summarise_sorted
-from urace.bounds._ustatistics import hoeffding, ranking_test_set
+from urace.bounds import (
+    Summary,
+    as_floats,
+    hoeffding,
+    ranking_test_set,
+    sorted_classes,
+    summarise_sorted,
+)
 from urace.metrics import Batch, resolve_metric
 from urace.samples._betting import Betting
 from urace.samples._input import METHODS, Inputs, dependence_notes
 from urace.samples._normal import t_interval
 from urace.samples._result import AUCResult
-from urace.stats._risk import auc_ends, mixed_share
+from urace.stats import auc_ends, mixed_share
 
 _OF_THE_PAPER = ("bernstein", "hoeffding")
 

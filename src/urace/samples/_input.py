@@ -17,23 +17,23 @@ from urace._validation import (
 from urace._validation.arrays import as_array
 from urace._validation.warn import warn
 from urace.metrics import (
+    IS_DEPENDENT,
+    UNCLIPPED,
     AUCBlock,
     Batch,
     MeanOverGroups,
     Measure,
     Metric,
-    is_proved,
-    resolve_metric,
-    weighing,
-)
-from urace.metrics._clip import UNCLIPPED, clipped_rows, leader_changes
-from urace.metrics._dependence import (
-    IS_DEPENDENT,
     clearly_dependent,
+    clipped_rows,
     dependence_note,
     error_terms,
+    is_proved,
     is_sorted,
+    leader_changes,
     middle_rows,
+    resolve_metric,
+    weighing,
 )
 from urace.samples._betting import Betting
 from urace.samples._method import Method

@@ -5,8 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from urace.metrics import AUCBlock, Batch, Measure
-from urace.metrics._protocol import group_starts
+from urace.metrics import AUCBlock, Batch, Measure, group_starts
 
 # A weighted sum of candidates' metrics, as {candidate: weight}: {0: 1, 1: -1} is a gap.
 Contrast = Mapping[int, float]

@@ -7,7 +7,7 @@
 
 from dataclasses import dataclass, field
 
-from urace.display._result import Result
+from urace.display import Result
 
 
 @dataclass(frozen=True, repr=False)

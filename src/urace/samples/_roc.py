@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from urace.display import canvas
-from urace.display import words as say
+from urace.display import canvas, words as say
 from urace.samples._result import AUCResult
 
 _GRID = 2000  # finer than a page can show

@@ -1,7 +1,6 @@
 """The table and the verdict of a U-statistic."""
 
-from urace.display import words as say
-from urace.display._view import View, view
+from urace.display import View, view, words as say
 from urace.samples._ustatistic_result import UStatistic
 
 

@@ -6,8 +6,7 @@ Each view takes, as ``beside``, the same answer by DeLong's method, to show next
 import math
 from collections.abc import Mapping
 
-from urace.display import words as say
-from urace.display._view import View, view
+from urace.display import View, view, words as say
 from urace.samples._result import AUCResult, Comparison, Place, Ranking
 
 Answer = AUCResult | Comparison | Ranking

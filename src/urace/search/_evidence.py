@@ -17,11 +17,10 @@ from sklearn.base import is_classifier
 from sklearn.utils import _safe_indexing
 
 from urace._validation import Classes
-from urace.metrics import Batch, Measure, Metric, resolve_metric
-from urace.metrics._jackknife import SLICES
+from urace.metrics import SLICES, Batch, Measure, Metric, resolve_metric
 from urace.search._recorder import Recorder
 from urace.search._rows import count_rows, take_rows
-from urace.search._sketch import sketch, unbiased
+from urace.search.sketch import sketch, unbiased
 
 JACKKNIFE_SECONDS = 1.0  # a jackknife may take this long, or as long as the fit
 

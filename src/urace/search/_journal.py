@@ -11,14 +11,14 @@ from typing import Any, BinaryIO
 import filelock
 import numpy as np
 
-from urace._files._lock import lock_beside
+from urace._files import lock_beside
 from urace.search import _digest_1
 from urace.search._cv_results import CALLER
 from urace.search._digest import Digest, by_name
 from urace.search._fitting import Job, Outcome
 from urace.search._rows import Split
-from urace.search._sketch import decode, encode
 from urace.search._state import Task
+from urace.search.sketch import decode, encode
 
 FORMAT = 2
 _MARK = "urace_search_journal"

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
-from urace.display._result import Result, _report
+from urace.display import Result
 
 
 def is_number(value: Any) -> bool:
@@ -122,7 +122,9 @@ class SearchResult(Result):
 
     def to_frame(self, backend: str | None = None) -> Any:
         """The standings as a DataFrame, with a column ``param_<name>`` for each parameter."""
-        return _report()._search.with_parameters(self, super().to_frame(backend))
+        from urace.search._view import with_parameters
+
+        return with_parameters(self, super().to_frame(backend))
 
     def plot_effects(self, axes: Any = None) -> Any:
         """Draw each parameter's effect on the score. Needs the ``plot`` extra.
@@ -136,4 +138,6 @@ class SearchResult(Result):
         -------
         list of matplotlib axes
         """
-        return _report()._search.effects(self, axes)
+        from urace.search._view import effects
+
+        return effects(self, axes)

@@ -7,7 +7,7 @@ import numpy as np
 
 from urace.search._gaps import CAUTION, DISAGREEMENT, TRUSTED_FOLDS, Gaps
 from urace.search._screen import Screen
-from urace.search._sketch import paired_variance, variance
+from urace.search.sketch import paired_variance, variance
 
 PROBES = 3  # settings that run three folds beside the leader, to show how far folds disagree
 PEERS = 64  # the leading settings that others are compared with, which keeps a round's cost linear

@@ -10,9 +10,7 @@ from typing import Any
 import numpy as np
 
 from urace._validation import require
-from urace.display import canvas
-from urace.display import words as say
-from urace.display._view import View, view
+from urace.display import View, canvas, draw, view, words as say
 from urace.search._result import SearchResult, SearchStanding, is_number, value_text
 
 MOST_ROWS = 12
@@ -236,6 +234,7 @@ def _gap_label(result: SearchResult, ax: Any) -> str:
     return canvas.literal(f"mean {say.metric_name(result.metric)} less the pick's{scale}")
 
 
+@draw.register
 def by_fold(result: SearchResult, ax: Any = None) -> Any:
     """Each setting's mean so far less the pick's, fold by fold, up to where it left."""
     ax = canvas.new_axes(ax, 10.5, 5.4)

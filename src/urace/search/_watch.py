@@ -5,8 +5,7 @@ import time
 
 import numpy as np
 
-from urace.display import words as say
-from urace.display._progress import BAR_CELLS, ProgressBar, progress_bar
+from urace.display import BAR_CELLS, ProgressBar, progress_bar, words as say
 from urace.display.words import duration
 from urace.search._run import SearchRun
 from urace.search._state import PROBES, Task

@@ -5,7 +5,7 @@ period into one gap a challenger, ``_advice`` tests those gaps, and ``_summary``
 ``_far_off``, ``_missing_labels`` and ``_class_order`` keep periods from closing on a slip.
 """
 
+from urace.shadow import _view
 from urace.shadow._race import ShadowRace
 from urace.shadow._result import ShadowResult
-
-__all__ = ["ShadowRace", "ShadowResult"]
+from urace.shadow._store import Store

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from urace.bounds._student import student_mixture_radius
+from urace.bounds import student_mixture_radius
 
 Array = np.ndarray
 

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from urace._validation import Classes, declared
-from urace.metrics._class_columns import class_columns
+from urace.metrics import class_columns
 from urace.shadow._columns import to_labels, to_prediction, width
 from urace.shadow._intake import merged, score_column
 from urace.shadow._settings import Settings

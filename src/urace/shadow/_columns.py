@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from urace._validation import Classes, check_aligned, named_candidates
-from urace._validation.arrays import _is_missing, as_array, as_column, refuse_missing
+from urace._validation.arrays import as_array, as_column, is_missing, refuse_missing
 from urace._validation.ids import plain_ids
 from urace.metrics import Measure
 
@@ -46,7 +46,7 @@ def as_cells(values: Any, what: str) -> pl.Series:
     array = as_column(values, what)
     if array.dtype.kind in "biuf":
         return pl.Series(array.astype(float), nan_to_null=True)
-    cells = [None if _is_missing(cell) else cell for cell in array.tolist()]
+    cells = [None if is_missing(cell) else cell for cell in array.tolist()]
     kinds = set(map(type, cells)) - {type(None)}
     if all(issubclass(kind, Real | Decimal | np.bool_) for kind in kinds):
         numbers = [math.nan if cell is None else float(cell) for cell in cells]

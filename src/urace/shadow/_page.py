@@ -6,9 +6,8 @@ from datetime import date, datetime
 from html import escape
 from itertools import groupby, pairwise
 
-from urace.display import words as say
-from urace.display._formats import as_html
-from urace.display._view import View, view
+from urace.display import View, view, words as say
+from urace.display.formats import as_html
 from urace.shadow._result import PeriodGap, ShadowResult, Time
 from urace.shadow._view import band_level, interval, limits, places
 

@@ -17,12 +17,12 @@ from urace.shadow._result import ShadowResult
 from urace.shadow._settings import (
     Settings,
     challengers,
+    champion as champion_of,
     first_facts,
     may_rename_champion,
     refuse_changes,
     require_champion,
 )
-from urace.shadow._settings import champion as champion_of
 from urace.shadow._store import FORMAT, CannotWrite, Store, Tables
 from urace.shadow._summary import streak_notes, summarise
 from urace.shadow._upgrade import upgrade

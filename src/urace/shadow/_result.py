@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from urace.display._result import Result, _report
+from urace.display import Result
 
 Time = date | float
 
@@ -164,4 +164,6 @@ class ShadowResult(Result):
 
     def to_html(self) -> str:
         """A whole web page, with a chart for each challenger. It needs no other file."""
-        return str(_report()._shadow_page.page(self))
+        from urace.shadow._page import page
+
+        return page(self)

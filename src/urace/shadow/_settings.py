@@ -5,8 +5,7 @@ from typing import Any
 
 from urace._validation import check_choice, check_count, check_delta, check_margin
 from urace._validation.labels import check_classes, declared
-from urace.metrics import Measure, resolve_metric
-from urace.metrics._choice import measure_from_facts, metric_facts
+from urace.metrics import Measure, measure_from_facts, metric_facts, resolve_metric
 from urace.shadow._clock import as_span, length
 
 COUNTS = (

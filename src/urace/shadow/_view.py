@@ -4,10 +4,7 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Any
 
-from urace.display import canvas
-from urace.display import words as say
-from urace.display._plots import draw
-from urace.display._view import View, view
+from urace.display import View, canvas, draw, view, words as say
 from urace.shadow._result import Challenger, PeriodGap, ShadowResult
 
 

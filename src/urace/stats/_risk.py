@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from urace.bounds._ustatistics import empirical_bernstein
+from urace.bounds import empirical_bernstein
 
 
 def mixed_share(

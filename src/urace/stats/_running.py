@@ -15,7 +15,7 @@ from urace._validation import (
     check_count,
 )
 from urace._validation.comparables import as_comparables
-from urace.bounds._ranking import TIE_COSTS
+from urace.bounds import TIE_COSTS
 from urace.stats._sorted import SortedScores
 from urace.stats._window import Arrivals
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from urace._kernels import tree as kernels
-from urace.bounds._ranking import as_floats, sorted_classes
+from urace.bounds import as_floats, sorted_classes
 from urace.stats._sorted import count_sums
 
 _NOTHING = np.empty(0)

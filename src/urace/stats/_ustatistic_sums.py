@@ -8,7 +8,7 @@ import numpy as np
 
 from urace._kernels import subsets
 from urace._validation import as_reals
-from urace.bounds._variances import from_squares
+from urace.bounds import from_squares
 
 _CHUNK = 1 << 15
 _SYMMETRY_PROBES = 64

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from urace.metrics import Metric
-from urace.tables import _arguments as arguments
+from urace.tables import arguments
 from urace.tables._files import matching
 from urace.tables._request import Request
 from urace.tables._scores import Scores, load_scores

@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterable
 
 from urace.display.words import listed, quoted
 from urace.tables._classes import ClassNames
-from urace.tables._columns import is_per_class, left_out, predicts, why_no_model
 from urace.tables._layout import DECORATED
 from urace.tables._long import has_model_name
 from urace.tables._per_class import advice as about_classes
 from urace.tables._request import Request, find_all
 from urace.tables._table import FileError, Table, first
+from urace.tables.columns import is_per_class, left_out, predicts, why_no_model
 
 
 def choose_candidates(

@@ -13,9 +13,9 @@ from urace._validation.headings import are_counted, class_headings
 from urace.display.words import listed, quoted
 from urace.tables import _numbers as numbers
 from urace.tables._classes import ClassNames
-from urace.tables._columns import PER_CLASS, other_use, predicts
 from urace.tables._request import matches
 from urace.tables._table import FileError, Table, sample
+from urace.tables.columns import PER_CLASS, other_use, predicts
 
 _LIST = r"^\[[-+\d.e,\s]+\]$"  # as JSON, Python and numpy write one
 _JOINT = r"(?:[\s_.:=/\[(-]+|(?<=\D)(?=\d+$))"

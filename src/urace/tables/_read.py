@@ -6,9 +6,8 @@ from itertools import chain
 
 import polars as pl
 
-from urace.display._progress import progress_bar
-from urace.tables import _json as json
-from urace.tables import _limits as limits
+from urace.display import progress_bar
+from urace.tables import _json as json, _limits as limits
 from urace.tables._delimited import read_delimited
 from urace.tables._file import InputFile, local_file
 from urace.tables._layout import trim
@@ -16,7 +15,7 @@ from urace.tables._table import FileError, Table, folded
 from urace.tables.logs import Log, from_archive, from_document, from_records, from_table
 
 _MARKUP = re.compile(r"\s*<(\?xml|!doctype|html|table)[\s>]", re.IGNORECASE)
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def read_table(
@@ -59,7 +58,7 @@ def read_file(
             if not logs:
                 raise FileError("it is a log of Inspect, which has no columns to name.")
             table = from_archive(path)
-        elif file.head.startswith(_WORKBOOKS):
+        elif file.head.startswith(WORKBOOKS):
             from urace.tables._workbook import read_workbook
 
             table = read_workbook(file.whole(), sheet)

@@ -8,7 +8,12 @@ import polars as pl
 from urace.display.words import listed, quoted
 from urace.tables import _numbers as numbers
 from urace.tables._classes import ClassNames, has_twins, spellings
-from urace.tables._columns import (
+from urace.tables._long import keep_models, widen
+from urace.tables._per_class import gather_classes, names_twins
+from urace.tables._ranges import check_range
+from urace.tables._request import Request, find_all, matches
+from urace.tables._table import FileError, Table, first
+from urace.tables.columns import (
     is_two_valued,
     label_choices,
     looks_like_weights,
@@ -16,11 +21,6 @@ from urace.tables._columns import (
     predicts,
     why_no_model,
 )
-from urace.tables._long import keep_models, widen
-from urace.tables._per_class import gather_classes, names_twins
-from urace.tables._ranges import check_range
-from urace.tables._request import Request, find_all, matches
-from urace.tables._table import FileError, Table, first
 
 Roles = dict[str, str]  # from "label", "group" or "weight" to the column that has that role
 

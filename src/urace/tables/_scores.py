@@ -7,17 +7,16 @@ import numpy as np
 import polars as pl
 
 from urace.display.words import counted, listed, quoted
-from urace.tables import _labels as labels
-from urace.tables import _numbers as numbers
+from urace.tables import _labels as labels, _numbers as numbers
 from urace.tables._candidates import choose_candidates
 from urace.tables._classes import ClassNames
-from urace.tables._columns import is_per_class, is_two_valued, predicts
 from urace.tables._labels import GAP
 from urace.tables._per_class import advice
 from urace.tables._ranges import check_range, refuse_outside
 from urace.tables._request import Request, find_all
 from urace.tables._table import FileError, Table, first
 from urace.tables._wide import wide_table
+from urace.tables.columns import is_per_class, is_two_valued, predicts
 
 
 @dataclass(frozen=True)

@@ -9,16 +9,6 @@ from urace.display.words import listed, quoted
 from urace.tables import _numbers as numbers
 from urace.tables._candidates import refuse_decorated_numbers
 from urace.tables._classes import ClassNames
-from urace.tables._columns import (
-    find_identifier,
-    has_label_name,
-    is_per_class,
-    left_out,
-    only_label,
-    other_use,
-    predicts,
-    why_no_model,
-)
 from urace.tables._join import Part, join, set_keys
 from urace.tables._labels import class_key
 from urace.tables._per_class import sum_to_one
@@ -36,6 +26,16 @@ from urace.tables._roles import (
     widened,
 )
 from urace.tables._table import FileError, Table, about_file, folded
+from urace.tables.columns import (
+    find_identifier,
+    has_label_name,
+    is_per_class,
+    left_out,
+    only_label,
+    other_use,
+    predicts,
+    why_no_model,
+)
 
 
 def joined(

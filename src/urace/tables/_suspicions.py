@@ -8,9 +8,9 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from urace.display.words import listed
-from urace.stats._auc import exact_auc
-from urace.tables._columns import has_label_name
+from urace.stats import exact_auc
 from urace.tables._scores import Scores
+from urace.tables.columns import has_label_name
 
 SAMPLE_ROWS = 10_000  # of each class: looking must cost little beside the race
 # About 2000 to 2040, as a spreadsheet's days, as 20240131, and as Unix seconds and milliseconds.

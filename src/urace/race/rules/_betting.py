@@ -4,7 +4,6 @@ import numpy as np
 
 from urace.metrics import AUCBlock, Batch, Block, MeanBlock, Measure
 from urace.race.rules._bettor import Bettor
-from urace.race.rules._certificates import Certificates
 from urace.race.rules._games import AUCGame, MeanGame, SetGame
 from urace.race.rules._intervals import RunningIntervals
 from urace.race.rules._protocol import Ahead, Claim, Held, Progress, Shown
@@ -131,6 +130,3 @@ class SetBettingRule(BettingRule):
         least = self._bettor.totals / self._size
         most = least + (self._size - self._bettor.units) / self._size
         return self._measure.from_unit(np.clip(self._intervals.ends(), least, most))
-
-
-AUCBetting = _Wealths = Certificates  # names in the pickles of urace 0.1

@@ -1,4 +1,4 @@
-"""What urace 0.1 saved of rule ``betting``. Its pickles look for ``Certificates`` in this file.
+"""What urace 0.1 saved of rule ``betting``.
 
 A pickled ``RaceRanker`` that was dropping learners holds the rule's objects themselves.
 """

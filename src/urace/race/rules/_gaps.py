@@ -5,9 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from urace.bounds._student import log_student_mixture, student_mixture_radius
-from urace.metrics import Batch, Mean, MeanOverGroups, Measure
-from urace.metrics._protocol import group_starts, row_weights
+from urace.bounds import log_student_mixture, student_mixture_radius
+from urace.metrics import Batch, Mean, MeanOverGroups, Measure, group_starts, row_weights
 from urace.race.rules._protocol import Claim
 
 # Student's mixture is sharpest at some tens of times this many independent units.

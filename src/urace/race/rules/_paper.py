@@ -18,14 +18,12 @@ from typing import ClassVar
 import numpy as np
 
 from urace._kernels.dominance import first_change
-from urace.bounds._ustatistics import empirical_bernstein, hoeffding, ranking_online
+from urace.bounds import empirical_bernstein, hoeffding, ranking_online
 from urace.metrics import Batch
 from urace.race._result import Settings
-from urace.race.rules._protocol import Ahead, Claim, Held, Progress, Shown
-from urace.race.rules._protocol import pairs as as_shown
+from urace.race.rules._protocol import Ahead, Claim, Held, Progress, Shown, pairs as as_shown
 from urace.race.rules._state import Arrays, nest, part_of
-from urace.stats._forest import Forest
-from urace.stats._risk import auc_ends, mixed_share
+from urace.stats import Forest, auc_ends, mixed_share
 
 _GROWTH = 0.1  # the pairs between checkpoints, as a share of all before
 _LEAST_PAIRS = 8

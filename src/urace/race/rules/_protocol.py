@@ -9,7 +9,6 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from urace.metrics import Batch
-from urace.race.rules._certificates import Certificates
 
 # For each named claim, the pairs (f, g) for which it has been shown: an array of shape (n, 2).
 Shown = dict[str, np.ndarray]
@@ -109,6 +108,3 @@ def pairs(better: np.ndarray | int, worse: np.ndarray) -> np.ndarray:
     shown = np.empty((len(worse), 2), np.int64)
     shown[:, 0], shown[:, 1] = better, worse
     return shown
-
-
-OpenBlock, Terms = Held, Certificates  # names in the pickles of urace 0.1

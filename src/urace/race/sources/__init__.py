@@ -1,1 +1,1 @@
-"""Where a race's rows come from: columns, models or paid calls; and the order of reading."""
+"""Where a race's rows come from: columns or models; and the order of reading."""

@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import Any
 
 from urace._validation import check_number
-from urace.display._progress import progress_bar
+from urace.display import progress_bar
 from urace.race._account import Account
 from urace.race._controller import Controller
 from urace.race._result import RaceResult

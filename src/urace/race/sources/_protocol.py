@@ -7,8 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from urace._validation import as_weights, check_aligned
-from urace.metrics import AUCBlock, Batch, MeanOverGroups, Measure, weighing
-from urace.metrics._dependence import MOST_ROWS, error_terms, middle_rows
+from urace.metrics import (
+    MOST_ROWS,
+    AUCBlock,
+    Batch,
+    MeanOverGroups,
+    Measure,
+    error_terms,
+    middle_rows,
+    weighing,
+)
 from urace.race._account import Account
 from urace.race._controller import Controller
 from urace.race.rules._protocol import Ahead

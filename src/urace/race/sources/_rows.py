@@ -17,10 +17,7 @@ from urace._validation import (
     check_aligned,
 )
 from urace._validation.arrays import as_array
-from urace.metrics import AUCBlock, Measure
-from urace.metrics._accuracy import Accuracy
-from urace.metrics._dependence import is_sorted
-from urace.metrics._jackknife import Jackknife
+from urace.metrics import Accuracy, AUCBlock, Jackknife, Measure, is_sorted
 from urace.race._account import Account
 from urace.race.sources._models import indexable, is_model, predictor, take_rows
 from urace.race.sources._protocol import Reading, Source

@@ -10,8 +10,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from urace.metrics import Batch, Mean, Metric
-from urace.metrics._auc import delong
+from urace.metrics import Batch, Mean, Metric, delong
 
 Assessment = tuple[float, np.ndarray]  # a score, and the rows' influences on it
 

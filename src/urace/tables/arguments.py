@@ -4,8 +4,7 @@ import codecs
 from collections.abc import Sequence
 
 from urace._validation import check_choice
-from urace.metrics import Metric, resolve_metric
-from urace.metrics._choice import BUILT_IN
+from urace.metrics import BUILT_IN, Metric, resolve_metric
 
 
 def separator(text: str) -> str:

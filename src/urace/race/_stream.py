@@ -17,8 +17,7 @@ from urace._validation import (
     check_number,
 )
 from urace._validation.labels import declared
-from urace.metrics import Batch, MeanOverGroups, Metric, resolve_metric
-from urace.metrics._choice import metric_facts
+from urace.metrics import Batch, MeanOverGroups, Metric, metric_facts, resolve_metric
 from urace.race._account import Account
 from urace.race._controller import Controller
 from urace.race._groups import GroupLog, skipped_note
@@ -295,7 +294,7 @@ class Race:
         # Through the saved format, so that a pickle does not depend on the classes' layout.
         measure = users_metric(self._controller)
         own = None if any(metric_facts(measure).values()) else getattr(measure, "metric", measure)
-        return _unpickle, (*self._snapshot(), own)
+        return restore, (*self._snapshot(), own)
 
     def __repr__(self) -> str:
         race = self._controller
@@ -305,8 +304,8 @@ class Race:
         )
 
 
-def _unpickle(facts: dict[str, Any], arrays: dict[str, np.ndarray], metric: Metric | None) -> Race:
-    """The inverse of ``_snapshot``. Pickles name this function, so its place and arguments stay."""
+def restore(facts: dict[str, Any], arrays: dict[str, np.ndarray], metric: Metric | None) -> Race:
+    """The inverse of ``_snapshot``. Pickles name this function, so its arguments stay."""
     race = Race.__new__(Race)
     race._controller = revive(facts, arrays, measure_of(facts, metric))
     race._classes, race._lock = Classes(**facts["classes"]), threading.RLock()

@@ -11,13 +11,25 @@ import polars as pl
 from urace._validation import Classes
 from urace.display.words import listed, quoted
 from urace.metrics import Measure
-from urace.tables import _columns as columns
-from urace.tables._classes import ClassNames, has_twins, spellings
-from urace.tables._labels import GAP, as_keys, class_key, plain_pair
-from urace.tables._numbers import as_numbers, kind
-from urace.tables._per_class import gather_classes
-from urace.tables._request import find_all, matches
-from urace.tables._table import FileError, Table, first, folded
+from urace.tables import (
+    GAP,
+    ClassNames,
+    FileError,
+    Table,
+    as_keys,
+    as_numbers,
+    class_key,
+    columns,
+    find_all,
+    first,
+    folded,
+    gather_classes,
+    has_twins,
+    kind,
+    matches,
+    plain_pair,
+    spellings,
+)
 
 # 03/04/2024 is not among these: one night's file may not show which number is the month.
 _PLAIN_DATES = ("%Y/%m/%d", "%d.%m.%Y", "%d %B %Y", "%d-%B-%Y", "%B %d, %Y")

@@ -138,11 +138,11 @@ def as_csv(records: Sequence[Mapping[str, Any]]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(records[0] if records else ())
-    writer.writerows(map(_csv_cell, record.values()) for record in records)
+    writer.writerows(map(csv_cell, record.values()) for record in records)
     return text.getvalue().removesuffix("\n")
 
 
-def _csv_cell(value: Any) -> Any:
+def csv_cell(value: Any) -> Any:
     if isinstance(value, str):
         text = visible(value)
         # A spreadsheet would run it as a formula; an apostrophe makes it text.

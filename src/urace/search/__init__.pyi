@@ -1,0 +1,11 @@
+from ._estimators import (
+    RaceSearchCV as RaceSearchCV,
+    RandomizedRaceSearchCV as RandomizedRaceSearchCV,
+)
+from ._gaps import (
+    CAUTION as CAUTION,
+    TRUSTED_ROWS as TRUSTED_ROWS,
+    Gaps as Gaps,
+    check_caution as check_caution,
+)
+from ._result import SearchResult as SearchResult
