@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from urace.labelling._awaited import awaited
 from urace.labelling._outcomes import Outcomes, least_differences
 from urace.labelling._pool import row_sums
 from urace.labelling._pool_gaps import MOST_LOST, Draws
-from urace.labelling._rule import LabelRule
+from urace.labelling._rule import LabelRule, Prospects
 from urace.race import Controller
 
 _EVEN = 0.05  # the weight of equal chances, beside 1 for the variance and 1 for the worst case
 _FOR_POSITIVES = 0.5  # likewise, where the number of positives turns a slack into a total
 _DOUBT = 0.01  # added to each outcome's guessed chance
 _STEPS = 5
+_MOST_PAIRS = 128
 _TINY = 1e-30
 
 
@@ -54,7 +54,7 @@ class Plan:
             spread = self._root_sum(self._residuals[:, -2], guess + _DOUBT)
             has_slack = any(claim.slack for claim in rule.claims.values())
             base += (_FOR_POSITIVES if has_slack else _EVEN) * spread / spread.sum()
-        f, g, to_win, margin = awaited(race, rule.prospects(ids, variance))
+        f, g, to_win, margin = _awaited(race, rule.prospects(ids, variance))
         if len(f):
             self._balance(f, g, to_win, margin, base)
 
@@ -109,3 +109,17 @@ class Plan:
         worst = least_differences(self._residuals / np.repeat(self.chances, self._sizes)[:, None])
         rows, variance = self.rows[places], self._variance()
         return Draws(self._columns, rows, chances / left, left, means, rest, variance, worst)
+
+
+def _awaited(race: Controller, claims: dict[str, Prospects]) -> tuple[np.ndarray, ...]:
+    """Index pairs (f, g) of the live candidates whose claims the goal still needs.
+
+    With them come ``to_win`` and ``margin`` of each pair's claim that is nearest to being shown.
+    """
+    names, is_awaited = race.goal.awaited(race.lineup, {n: c.draws for n, c in claims.items()})
+    stacked = np.array([claims[name] for name in names])
+    draws, to_win, margin = np.take_along_axis(stacked, stacked[:, :1].argmin(axis=0)[None], 0)[0]
+    f, g = (is_awaited & (draws > 0) & np.isfinite(draws)).nonzero()
+    hardest = np.argsort(-draws[f, g], kind="stable")[:_MOST_PAIRS]
+    f, g = f[hardest], g[hardest]
+    return f, g, to_win[f, g], margin[f, g]

@@ -10,7 +10,6 @@ from ._snapshot import (
     snapshot as snapshot,
 )
 from ._stream import Race as Race, restore as restore
-from .goals._answers import Answer as Answer, Phrases as Phrases, answer as answer
 from .goals._best import Best as Best
 from .goals._cheapest import Cheapest as Cheapest
 from .goals._gate import Gate as Gate

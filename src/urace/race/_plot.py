@@ -4,7 +4,7 @@ from typing import Any
 
 from urace.display import canvas, draw, lanes, words as say
 from urace.race._result import RaceResult
-from urace.race._view import goal_answer, is_approximate, measure, unit
+from urace.race._view import goal_verdict, is_approximate, measure, unit
 
 
 @draw.register
@@ -33,7 +33,7 @@ def _race(result: RaceResult, ax: Any = None) -> Any:
     if result.failed_calls or result.drifts:
         outcome = f"{lanes.short_name(result.leader, result)} leads, but nothing is certified"
     elif result.settings.goal is not None:
-        outcome = goal_answer(result).headline
+        outcome = goal_verdict(result).headline
     outcome += " (approximate)" * is_approximate(result)
     canvas.headline(ax, f"{outcome}, on {say.share(result.work)} of the work{remark}")
     if result.settings.goal is None:

@@ -4,7 +4,7 @@ import math
 
 from urace.display import View, view, words as say
 from urace.race._result import RaceResult, Standing
-from urace.race.goals._answers import Answer, Phrases, answer
+from urace.race.goals._protocol import Goal, Phrases, Verdict
 from urace.race.rules._choice import RULES
 from urace.race.rules._gaps import FEWEST_GROUPS
 
@@ -49,9 +49,10 @@ def is_approximate(result: RaceResult) -> bool:
     return traits.certifies and (not traits.proved or result.assumed_max_weight is not None)
 
 
-def goal_answer(result: RaceResult) -> Answer:
+def goal_verdict(result: RaceResult) -> Verdict:
     """What a race with a goal of its own says."""
-    return answer(result.settings.goal, result, _phrases(result))
+    goal: Goal = result.settings.goal
+    return goal.verdict(result, _phrases(result))
 
 
 def _phrases(result: RaceResult) -> Phrases:
@@ -152,7 +153,7 @@ def _verdict(result: RaceResult) -> str:
     level, _, assumed, so_far = _phrases(result)
     if settings.goal is not None:
         advice = f" {_advice(result, only_copies=False)}" if result.selected is None else ""
-        return goal_answer(result).verdict + advice
+        return goal_verdict(result).sentence + advice
     if result.winner is not None:
         margin = f" by more than {settings.tolerance:g}" if settings.tolerance else ""
         if _winner_is_exact(result):

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from urace._validation import check_number
-from urace.race.goals._protocol import Decision, Goal, Lineup, Prefer, check_gap
+from urace.display import words as say
+from urace.race.goals._protocol import Decision, Goal, Lineup, Phrases, Prefer, Verdict, check_gap
 from urace.race.rules._protocol import Claim, Shown
 
 
@@ -81,3 +83,30 @@ class Cheapest(Goal):
         enough = max(strength.values(), default=0.0) - self.within
         eligible = [index for index, value in strength.items() if value >= enough]
         return min(eligible, key=lambda index: self.prices[lineup.names[index]], default=None)
+
+    def awaited(self, lineup: Lineup, rows: dict[str, np.ndarray]) -> tuple[list[str], np.ndarray]:
+        """The cheapest that is not ruled out is to be certified, or else ruled out."""
+        prices = np.array([self.prices[lineup.names[index]] for index in lineup.alive])
+        behind, to_certify = rows["behind"], np.minimum(rows["within"], rows["beaten"])
+        cheapest = np.where(behind.min(axis=0) > 0, prices, np.inf).argmin()
+        is_awaited = np.zeros(behind.shape, bool)
+        if behind[:, cheapest].min() < np.delete(to_certify[cheapest], cheapest).max():
+            is_awaited[behind[:, cheapest].argmin(), cheapest] = True
+            return ["behind"], is_awaited
+        is_awaited[cheapest] = True
+        return ["within", "beaten"], is_awaited
+
+    def verdict(self, result: Any, words: Phrases) -> Verdict:
+        name = f"{say.quoted(result.leader)}, at a price of {self.prices[result.leader]:g},"
+        if result.winner is None:
+            return Verdict(
+                "The cheapest that is good enough is not settled",
+                f"No winner yet{words.so_far}: {name} looks the cheapest within {self.within:g} of "
+                f"the best {words.measure}, but that is not shown{words.assumed}.",
+            )
+        return Verdict(
+            f"The cheapest within {self.within:g} of the best is settled",
+            f"{name} wins: {words.level}, its {words.measure} is within "
+            f"{self.within + result.settings.tolerance:g} of the best, and any cheaper candidate's is "
+            f"more than {self.within:g} behind{words.assumed}.",
+        )

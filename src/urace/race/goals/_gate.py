@@ -1,11 +1,13 @@
 """The goal ``Gate``: is each candidate good enough, against a baseline?"""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from urace._validation import check_choice, check_margin
-from urace.race.goals._protocol import Decision, Goal, Lineup, Prefer, check_gap
+from urace.display import words as say
+from urace.race.goals._protocol import Decision, Goal, Lineup, Phrases, Prefer, Verdict, check_gap
 from urace.race.rules._protocol import Claim, Shown
 
 
@@ -49,7 +51,7 @@ class Gate(Goal):
             raise ValueError(f"A gate needs a candidate besides its baseline {self.baseline!r}.")
 
     def claims(self, lineup: Lineup) -> dict[str, Claim]:
-        baseline = np.array([lineup.names.index(self.baseline)])
+        baseline = np.array([self.reference(lineup)])
         others = lineup.alive[lineup.alive != baseline]
         # Both claims about a candidate are false only if its gain is exactly the margin, and there
         # is no tolerance. On a set of items that tie counts as a pass, which is then no error.
@@ -69,3 +71,32 @@ class Gate(Goal):
         made = dict.fromkeys(lineup.alive.tolist(), "open") | dict.fromkeys(lineup.accepted, "pass")
         names = enumerate(lineup.names)
         return {name: made.get(index, "fail") for index, name in names if name != self.baseline}
+
+    def reference(self, lineup: Lineup) -> int:
+        return lineup.names.index(self.baseline)
+
+    def awaited(self, lineup: Lineup, rows: dict[str, np.ndarray]) -> tuple[list[str], np.ndarray]:
+        """Each candidate is to be decided, whichever way takes fewer rows."""
+        fewest = np.minimum(rows["pass"], rows["fail"])
+        return list(rows), fewest <= fewest.T
+
+    def verdict(self, result: Any, words: Phrases) -> Verdict:
+        passing = self.margin - result.settings.tolerance
+        meanings = {
+            "fail": ("fails", "fail", f"below {self.margin:+g}"),
+            "pass": ("passes", "pass", f"at least {passing:+g}"),
+            "open": ("is still open", "are still open", "not yet known well enough"),
+        }
+        parts, counts = [], []
+        for decision, (one, many, gain) in meanings.items():
+            if names := [name for name, made in result.decisions.items() if made == decision]:
+                parts.append(
+                    f"{say.listed(names)} {one if len(names) == 1 else many} (gain {gain})"
+                )
+                counts.append(f"{len(names):,} {one if len(names) == 1 else many}")
+        gain = "a rise" if result.settings.greater_is_better else "a fall"
+        return Verdict(
+            ", ".join(counts),
+            f"Against {say.quoted(self.baseline)}, {words.level}: {'; '.join(parts)}. A gain is "
+            f"{gain} in {words.measure}{words.assumed}.",
+        )

@@ -2,10 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from urace.display import words as say
 from urace.race.rules._protocol import Claim, Shown
 
 _STARTERS_SHARE = 0.9
@@ -49,6 +50,26 @@ class Decision(NamedTuple):
     accepted: tuple[int, ...] = ()
 
 
+class Phrases(NamedTuple):
+    """The parts that all verdicts share.
+
+    ``level`` is as in "with 95% confidence", ``measure`` as in "mean AUC", and ``assumed`` as in
+    ", assuming independent rows". ``so_far`` is "" for a proved rule, and else flags it.
+    """
+
+    level: str
+    measure: str
+    assumed: str
+    so_far: str
+
+
+class Verdict(NamedTuple):
+    """A few words for a picture, and the sentence without its advice."""
+
+    headline: str
+    sentence: str
+
+
 # Puts ids in order of preference: those chosen before, then the best so far.
 Prefer = Callable[[np.ndarray], list[int]]
 
@@ -77,6 +98,33 @@ class Goal(ABC):
     def decisions(self, lineup: Lineup) -> dict[str, str] | None:
         """The decision about each candidate, for a goal that makes one."""
         return None
+
+    def reference(self, lineup: Lineup) -> int | None:
+        """The candidate that gaps are reported from, if not the leader."""
+        return None
+
+    def places(self, lineup: Lineup) -> int:
+        """How many candidates are yet to be chosen."""
+        return 1 - len(lineup.accepted)
+
+    def awaited(self, lineup: Lineup, rows: dict[str, np.ndarray]) -> tuple[list[str], np.ndarray]:
+        """The claims that the answer most likely waits for, and a mask of their pairs [f, g].
+
+        ``rows`` holds, by claim and pair of live candidates, about how many more rows would show
+        it. ``LabelRace`` asks for the rows that bear on these, so a wrong guess only costs labels.
+        Here they are the claims of those who are nearest to being chosen, against the rest.
+        """
+        fewest = np.minimum.reduce(list(rows.values()))
+        totals = np.where(np.isfinite(fewest), fewest, 0).sum(axis=1)
+        is_ahead = totals.argsort(kind="stable").argsort() < self.places(lineup)
+        return list(rows), np.outer(is_ahead, ~is_ahead)
+
+    def verdict(self, result: Any, words: Phrases) -> Verdict:
+        """What a race's ``result`` says to this question."""
+        if result.selected is None:
+            return Verdict("Not settled", f"Not settled yet{words.so_far}{words.assumed}.")
+        chosen = say.listed(result.selected) or "nobody"
+        return Verdict("Settled", f"The goal is met by {chosen}, {words.level}{words.assumed}.")
 
 
 def check_gap(name: str, gap: float, width: float) -> None:

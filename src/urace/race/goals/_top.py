@@ -1,11 +1,13 @@
 """The goal ``Top``: the best few."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from urace._validation import check_count
-from urace.race.goals._protocol import Decision, Goal, Lineup, Prefer
+from urace.display import words as say
+from urace.race.goals._protocol import Decision, Goal, Lineup, Phrases, Prefer, Verdict
 from urace.race.rules._protocol import Claim, Shown
 
 _SPARE_LEADERS = 16  # beyond the open places: the rivals that are bet on
@@ -48,7 +50,7 @@ class Top(Goal):
         # Any error needs a false claim between one of the true k and one of the others.
         alive, tolerance = lineup.alive, lineup.tolerance
         alpha = lineup.delta / (self.k * (len(lineup.names) - self.k) * (2 if tolerance else 1))
-        leaders = self.k - len(lineup.accepted) + _SPARE_LEADERS
+        leaders = self.places(lineup) + _SPARE_LEADERS
         return {
             "better": Claim(alive, alive, 0.0, alpha, leaders=leaders),
             "within": Claim(alive, alive, tolerance, alpha * (tolerance > 0), False, leaders),
@@ -56,7 +58,7 @@ class Top(Goal):
 
     def decide(self, lineup: Lineup, shown: Shown, prefer: Prefer) -> Decision:
         # One leaves at a time. Then at least as many of the true k are left as there are places.
-        alive, places, entered = lineup.alive, self.k - len(lineup.accepted), len(lineup.names)
+        alive, places, entered = lineup.alive, self.places(lineup), len(lineup.names)
         if not places:
             return Decision({}, lineup.accepted)
         better = shown["better"]
@@ -68,3 +70,26 @@ class Top(Goal):
         passed[tuple(better.T)] = passed[tuple(shown["within"].T)] = True
         safe = alive[len(alive) - 1 - passed[alive].sum(axis=1) < places]
         return Decision({}, accepted=tuple(prefer(safe)[:1]) if len(safe) else ())
+
+    def places(self, lineup: Lineup) -> int:
+        return self.k - len(lineup.accepted)
+
+    def verdict(self, result: Any, words: Phrases) -> Verdict:
+        tolerance = result.settings.tolerance
+        if result.selected is None:
+            safe = [entry.name for entry in result.standings if entry.status == "selected"]
+            left = f"{len(result.survivors) - len(safe):,} compete for "
+            left += say.counted(self.k - len(safe), "place")
+            sure = (
+                f"{say.listed(safe)} {'is' if len(safe) == 1 else 'are'} in, and " if safe else ""
+            )
+            return Verdict(
+                f"The top {self.k} is not settled",
+                f"The top {self.k} is not settled yet{words.so_far}: {sure}{left}{words.assumed}.",
+            )
+        near = f"within {tolerance:g} of being " if tolerance else ""
+        return Verdict(
+            f"The top {self.k} is settled",
+            f"The top {self.k} by {words.measure}: {say.listed(result.selected, 10)}; {words.level}, "
+            f"each is {near}among the best {self.k}{words.assumed}.",
+        )
