@@ -7,36 +7,31 @@ import numpy as np
 from urace.labelling._outcomes import NO_LABEL, UNTOLD
 from urace.labelling._result import GapStanding, LabelResult
 from urace.labelling._source import LabelSource
-from urace.race import Gate
+from urace.race import Places
 
 
 def result_of(source: LabelSource) -> LabelResult:
     """The result so far."""
-    race, goal, names = source.race, source.race.goal, source.race.lineup.names
-    survivors = _survivors(source)
-    reference = names.index(goal.baseline) if isinstance(goal, Gate) else survivors[0]
+    race, names = source.race, source.race.lineup.names
+    merit = source.rule.estimates()[0] * (1 if race.measure.greater_is_better else -1)
+    places = Places.of(race, {i: merit[i] for i in race.live.tolist()}, lambda i: -merit[i])
+    _, survivors, dropped = places
+    baseline = race.goal.reference(race.lineup)
+    reference = survivors[0] if baseline is None else baseline
     advantage, low, high = source.rule.gaps.to(reference, len(names))
     gaps = [advantage, low, high] if race.measure.greater_is_better else [-advantage, -high, -low]
-    dropped = sorted(
-        set(range(len(names))).difference(survivors),
-        key=lambda index: (-race.span([index])[1], -np.nan_to_num(advantage[index]), index),
-    )
-    chosen = None if race.chosen is None else [index for index in survivors if index in race.chosen]
-    winner = chosen[0] if chosen and len(chosen) == 1 and goal.NAMES_A_WINNER else None
+    dropped.sort(key=lambda i: (-race.span([i])[1], -np.nan_to_num(advantage[i]), i))
 
     def standing(index: int) -> GapStanding:
-        entrant = race.entrants[index]
-        status = "alive" if entrant.left is None else goal.OUT
-        status = "winner" if index == winner else goal.ACCEPTED if entrant.accepted else status
         gap, low, high = (0.0 if index == reference else float(part[index]) + 0 for part in gaps)
-        return GapStanding(entrant.name, status, gap, low, high, race.span([index])[1])
+        return GapStanding(
+            names[index], places.status(index), gap, low, high, race.span([index])[1]
+        )
 
     spent = int((source.labels[source.asked] >= 0).sum())
     return LabelResult(
-        winner=None if winner is None else names[winner],
+        **places.answer(),
         leader=names[survivors[0]],
-        selected=None if chosen is None else tuple(names[index] for index in chosen),
-        decisions=goal.decisions(race.lineup),
         survivors=tuple(names[index] for index in survivors),
         standings=tuple(map(standing, [*survivors, *dropped])),
         reference=names[reference],
@@ -50,16 +45,6 @@ def result_of(source: LabelSource) -> LabelResult:
         notes=(*race.measure.notes, *_notes(source)),
         settings=race.settings,
     )
-
-
-def _survivors(source: LabelSource) -> list[int]:
-    """Those not dropped: the chosen first, and then the one that is likeliest to be."""
-    race = source.race
-    merit = source.rule.estimates()[0] * (1 if race.measure.greater_is_better else -1)
-    ids = race.live.tolist()
-    guess = race.goal.best_guess(race.lineup, {index: merit[index] for index in ids})
-    first: tuple[int | None, ...] = race.chosen or (*race.lineup.accepted, guess)
-    return sorted([*race.lineup.accepted, *ids], key=lambda k: (k not in first, -merit[k]))
 
 
 def _needed(source: LabelSource) -> int | None:

@@ -1,6 +1,7 @@
 from ._account import Account as Account
 from ._controller import Controller as Controller
 from ._interrupts import uninterrupted as uninterrupted
+from ._places import Places as Places
 from ._result import RaceResult as RaceResult, Settings as Settings
 from ._settings import make_settings as make_settings
 from ._snapshot import (

@@ -8,6 +8,7 @@ import numpy as np
 from urace.race._account import Account
 from urace.race._controller import Controller
 from urace.race._dependence import check_clip, check_rows, check_tails
+from urace.race._places import Places
 from urace.race._result import History, RaceResult, Standing
 
 _TAIL_ROWS = 8192
@@ -18,21 +19,14 @@ def result_of(race: Controller, account: Account) -> RaceResult:
     """The result so far."""
     names, ends = race.lineup.names, np.sort(race.rule.intervals(), axis=0).T.tolist()
     estimates = _estimates(race)
-    survivors, tied = _order_survivors(race, estimates)
-    dropped = sorted(
-        set(range(len(names))).difference(survivors),
-        key=lambda index: (-race.span([index])[1], _badness(race, estimates[index]), index),
-    )
-    chosen = None if race.chosen is None else [index for index in survivors if index in race.chosen]
-    winner = chosen[0] if chosen and len(chosen) == 1 and race.goal.NAMES_A_WINNER else None
+    places, tied = _places(race, estimates)
+    _, survivors, dropped = places
 
     def standing(index: int) -> Standing:
         entrant = race.entrants[index]
-        status = "alive" if entrant.left is None else race.goal.OUT
-        status = "winner" if index == winner else race.goal.ACCEPTED if entrant.accepted else status
         joined, left = map(account.rows, race.span([index]))
         rival = None if entrant.dropped_by is None else names[entrant.dropped_by]
-        low, high = ends[index]
+        status, (low, high) = places.status(index), ends[index]
         return Standing(entrant.name, status, estimates[index], low, high, left - joined, rival)
 
     late = "waiting" if race.ledger.held.rows else "alive"
@@ -48,15 +42,15 @@ def result_of(race: Controller, account: Account) -> RaceResult:
     warnings += check_clip(race, [*survivors, *dropped])
     if survivors and (rows := race.shared_rows(survivors, _TAIL_ROWS // 4)):
         warnings += race.measure.doubts(rows, [names[index] for index in survivors])
-    decisions = race.goal.decisions(race.lineup)
-    if decisions is not None and (account.failed_calls or drifts):
+    answer = places.answer()
+    if answer["decisions"] is not None and (account.failed_calls or drifts):
         # Programs act on decisions without reading the verdict, so a void one must not stand.
-        decisions, chosen = dict.fromkeys(decisions, "open"), None
+        answer.update(decisions=dict.fromkeys(answer["decisions"], "open"), selected=None)
         standings = tuple(replace(entry, status="alive", dropped_by=None) for entry in standings)
     assumed = account.assumed_max_weight if race.traits.proved else None
     bounded = ("With bounded memory, an estimate is a mean over closed blocks.",)
     return RaceResult(
-        winner=None if winner is None else names[winner],
+        **answer,
         leader=ahead[0].name,
         survivors=tuple(entry.name for entry in ahead),
         tied=tuple(names[index] for index in tied),
@@ -77,8 +71,6 @@ def result_of(race: Controller, account: Account) -> RaceResult:
         unit=account.unit,
         guaranteed=race.traits.proved and not (account.failed_calls or drifts or assumed),
         assumed_max_weight=assumed,
-        selected=None if chosen is None else tuple(names[index] for index in chosen),
-        decisions=decisions,
         cost=account.cost,
         costs=account.costs,
         full_cost=account.full_cost,
@@ -115,21 +107,19 @@ def _badness(race: Controller, estimate: float) -> float:
     return round(badness / (race.measure.bounds[1] - race.measure.bounds[0]), 14)
 
 
-def _order_survivors(race: Controller, estimates: list[float]) -> tuple[list[int], list[int]]:
-    """The survivors, best first by the rows that they share, and those who tie with the first."""
+def _places(race: Controller, estimates: list[float]) -> tuple[Places, list[int]]:
+    """Places by the rows that the live candidates share, and the ids that tie with the first."""
     shared = {index: estimates[index] for index in race.live.tolist()}
     judged = [index for index, estimate in shared.items() if not math.isnan(estimate)]
     if judged and race.ledger.keep:
         span = race.span(judged)
         shared |= {i: _exact(race, i, span) for i in judged if race.entrants[i].joined < span[0]}
     sign = 1 if race.measure.greater_is_better else -1
-    guess = race.goal.best_guess(race.lineup, {index: sign * shared[index] for index in judged})
-    first: tuple[int | None, ...] = race.chosen or (*race.lineup.accepted, guess)
-    shared |= {index: estimates[index] for index in race.lineup.accepted}
-    badness = {index: _badness(race, estimate) for index, estimate in shared.items()}
-    order = sorted(shared, key=lambda index: (index not in first, badness[index]))
+    badness = [_badness(race, shared.get(index, own)) for index, own in enumerate(estimates)]
+    places = Places.of(race, {index: sign * shared[index] for index in judged}, badness.__getitem__)
+    order = places.survivors
     level = math.inf if race.lineup.accepted else badness[order[0]]
-    return order, [index for index in order[1:] if badness[index] == level < math.inf]
+    return places, [index for index in order[1:] if badness[index] == level < math.inf]
 
 
 def _suggest_tolerance(
