@@ -6,6 +6,7 @@ from urace.labelling._outcomes import Outcomes, least_differences
 from urace.labelling._pool import row_sums
 from urace.labelling._pool_gaps import MOST_LOST, Draws
 from urace.labelling._rule import LabelRule, Prospects
+from urace.metrics import gap_variances
 from urace.race import Controller
 
 _EVEN = 0.05  # the weight of equal chances, beside 1 for the variance and 1 for the worst case
@@ -87,9 +88,7 @@ class Plan:
 
     def _variance(self) -> np.ndarray:
         weights = self._guess / np.repeat(self.chances, self._sizes)
-        products = (self._residuals.T * weights) @ self._residuals
-        own = products.diagonal()
-        return np.asarray(np.maximum(own[:, None] + own - 2 * products, 0))
+        return gap_variances((self._residuals.T * weights) @ self._residuals)
 
     def order(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """The places in ``rows`` of ``count`` draws without replacement."""

@@ -4,7 +4,7 @@ from typing import Any
 
 from urace.display import View, canvas, draw, lanes, view, words as say
 from urace.labelling._result import LabelResult
-from urace.race import Answer, Phrases, answer
+from urace.race import Goal, Phrases, Verdict
 
 _BIASED = (
     "These labels are no random sample: the race asks where the candidates disagree. A plain "
@@ -12,22 +12,23 @@ _BIASED = (
 )
 
 
-def _answer(result: LabelResult) -> Answer:
+def _answer(result: LabelResult) -> Verdict:
     settings, leader = result.settings, say.quoted(result.leader)
     metric, level = say.metric_name(settings.metric, settings.bounds), say.level(settings.delta)
     pool = f"this pool of {say.counted(result.rows_available, 'row')}"
     if settings.goal is not None:
-        return answer(settings.goal, result, Phrases(level, metric, f", on {pool}", ""))
+        goal: Goal = settings.goal
+        return goal.verdict(result, Phrases(level, metric, f", on {pool}", ""))
     if result.winner is not None:
         by = f" by more than {settings.tolerance:g}" if settings.tolerance else ""
-        return Answer(
+        return Verdict(
             f"{leader} wins",
             f"{leader} wins: {level}, no other candidate beats its {metric} on {pool}{by}.",
         )
     if result.rows_needed is None and not result.rows_known:
-        return Answer("No winner yet", f"No winner yet: no label on {pool} has been counted.")
+        return Verdict("No winner yet", f"No winner yet: no label on {pool} has been counted.")
     others = say.counted(len(result.survivors) - 1, "other")
-    return Answer(
+    return Verdict(
         f"No winner: {leader} leads",
         f"No winner: {leader} leads, but {others} could still be the best on {pool} ({level}).",
     )
@@ -85,7 +86,7 @@ def _view(result: LabelResult) -> View:
         *([f"Warning: {_BIASED}"] if result.rows else []),
         *(f"Note: {note}" for note in result.notes),
     ]
-    verdict = _answer(result).verdict + _outlook(result)
+    verdict = _answer(result).sentence + _outlook(result)
     return View(title, columns, ["candidate", "status"], verdict, details, columns["status"])
 
 

@@ -16,7 +16,8 @@ from urace.metrics._dependence import (
     is_sorted,
     middle_rows,
 )
-from urace.metrics._groups import MeanOverGroups
+from urace.metrics._errors import effective_dof, gap_variances, independent_terms
+from urace.metrics._groups import MeanOverGroups, rows_by_group
 from urace.metrics._jackknife import SLICES, Jackknife
 from urace.metrics._means import Mean, as_probabilities, is_outside
 from urace.metrics._metric import Metric

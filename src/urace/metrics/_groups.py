@@ -29,3 +29,15 @@ class MeanOverGroups(Mean):
                 "Give it a value there, leave such groups out, or pass pooled=True."
             )
         return Batch(ids, None, np.clip(by_group, *self.bounds))  # only rounding can pass them
+
+
+def rows_by_group(codes: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of the ``chosen`` groups, group by group; and each one's place among ``chosen``.
+
+    ``codes`` numbers each row's group from 0.
+    """
+    place = np.full(codes.max(initial=-1) + 1, len(chosen))
+    place[chosen] = np.arange(len(chosen))
+    places = place[codes]
+    rows = places.argsort(kind="stable")[: np.count_nonzero(places < len(chosen))]
+    return rows, places[rows]

@@ -15,7 +15,7 @@ import math
 
 import numpy as np
 
-from urace.metrics import Batch, delong, resolve_metric
+from urace.metrics import Batch, delong, gap_variances, resolve_metric
 
 AUC = resolve_metric("roc_auc")
 WINDOW = 65_536  # rows kept
@@ -132,14 +132,9 @@ def leads(y: np.ndarray, scores: np.ndarray) -> np.ndarray:
         return np.zeros((len(scores), len(scores)))
     aucs, influences = map(np.array, zip(*(delong(y, each) for each in scores), strict=True))
     parts = np.add.reduceat(influences, np.arange(_PARTS) * len(y) // _PARTS, axis=1)
-    variance = np.maximum(_gap_variances(influences), _gap_variances(parts) * _PARTS / (_PARTS - 1))
+    by_rows, by_parts = (gap_variances(terms @ terms.T) for terms in (influences, parts))
+    variance = np.maximum(by_rows, by_parts * _PARTS / (_PARTS - 1))
     return np.asarray((aucs[:, None] - aucs) / np.sqrt(variance + 1e-12))
-
-
-def _gap_variances(influences: np.ndarray) -> np.ndarray:
-    """At [f, g], the sum of the squared differences between f's and g's influences."""
-    products = influences @ influences.T
-    return np.asarray(products.diagonal()[:, None] + products.diagonal() - 2 * products)
 
 
 def outranked(spans: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from ._stream import Race as Race, restore as restore
 from .goals._best import Best as Best
 from .goals._cheapest import Cheapest as Cheapest
 from .goals._gate import Gate as Gate
-from .goals._protocol import Goal as Goal
+from .goals._protocol import Goal as Goal, Phrases as Phrases, Verdict as Verdict
 from .goals._top import Top as Top
 from .rules._betting import BettingRule as BettingRule
 from .rules._choice import FOR_ITEMS as FOR_ITEMS

@@ -10,7 +10,7 @@ from urace.metrics import dependence_note, leader_may_change
 from urace.race._account import Account
 from urace.race._controller import Controller
 from urace.race._result import Standing
-from urace.race.rules._gaps import Gaps
+from urace.race.rules._gaps import PairedTests
 
 _DRIFT_LEVEL = 2.5  # a Brownian bridge strays this far with chance 2·exp(−2·2.5²), under 1e-5
 _DRIFTS = (
@@ -45,7 +45,7 @@ def check_tails(race: Controller, pair: list[int]) -> tuple[str, ...]:
     if race.measure.is_bounded or len(pair) < 2 or race.settings.scope == "this_set":
         return ()
     batch = race.shared_rows(pair)
-    if batch is None or (few := Gaps(race.measure, batch).rests_on_few()) is None:
+    if batch is None or (few := PairedTests(race.measure, batch).rests_on_few()) is None:
         return ()
     first, second = (race.lineup.names[index] for index in pair)
     note = (

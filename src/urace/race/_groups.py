@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from urace._validation import as_targets, group_codes
-from urace.metrics import Batch, Measure
+from urace.metrics import Batch, Measure, rows_by_group
 
 
 @dataclass
@@ -38,10 +38,9 @@ class GroupLog:
             # To skip a group on one candidate's account would change the population at its drop.
             usable = measure.usable_groups(batch.y, batch.weights, codes)
             usable &= ~measure.undefined_groups(batch, codes).all(axis=0)
-        rows = np.argsort(codes, kind="stable")
-        numbers = len(self.ends) - 1 + np.arange(usable.sum()).repeat(sizes[usable])
+        rows, places = rows_by_group(codes, np.flatnonzero(usable))
         ends = (self.ends[-1] + np.cumsum(sizes[usable])).tolist()
-        return rows[usable[codes[rows]]], numbers, GroupLog(keys, ends, int((~usable).sum()))
+        return rows, len(self.ends) - 1 + places, GroupLog(keys, ends, int((~usable).sum()))
 
     def extend(self, later: "GroupLog") -> None:
         """Add what ``arrange`` gave."""

@@ -22,7 +22,8 @@ class Places(NamedTuple):
         ``rank`` is a sort key that puts the better of two entrants first.
         """
         lineup = race.lineup
-        first = race.chosen or (*lineup.accepted, race.goal.best_guess(lineup, strength))
+        guessed = (*lineup.accepted, race.goal.best_guess(lineup, strength))
+        first = race.chosen or guessed
         still_in = sorted([*lineup.accepted, *race.live.tolist()])
         dropped = sorted(set(range(len(lineup.names))).difference(still_in))
         return cls(

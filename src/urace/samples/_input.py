@@ -33,6 +33,7 @@ from urace.metrics import (
     leader_changes,
     middle_rows,
     resolve_metric,
+    rows_by_group,
     weighing,
 )
 from urace.samples._betting import Betting
@@ -133,8 +134,8 @@ class Inputs:
         counted: slice | np.ndarray = slice(None)
         has_clipped_rows = clipped_rows(measure, rows).any()
         if codes is not None:
-            counted, codes = self._grouped(measure, rows, codes)
-            rows = rows._replace(groups=codes).take(counted)
+            counted, numbers = self._grouped(measure, rows, codes)
+            rows = rows.take(counted)._replace(groups=numbers)
         by_groups = codes is not None and not pooled
         self.measure = MeanOverGroups(measure) if by_groups else measure
         self.batch = self.measure.batch(*rows)
@@ -149,7 +150,7 @@ class Inputs:
     def _grouped(
         self, measure: Measure, rows: Batch, codes: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The rows of the groups that count, group by group; and each row's new group number."""
+        """The rows of the groups that count, group by group; and each one's group number."""
         if self.pooled:
             usable = np.bincount(codes, rows.weights) > 0
         else:
@@ -172,8 +173,7 @@ class Inputs:
                 "The weights are equal within each group, so they change nothing: each group "
                 "counts once. Pass pooled=True to weigh the groups.",
             )
-        order = codes.argsort(kind="stable")
-        return order[usable[codes[order]]], (usable.cumsum() - 1)[codes]
+        return rows_by_group(codes, np.flatnonzero(usable))
 
     def method(self, name: str) -> Method:
         """The method that a user named, at work on the batch."""

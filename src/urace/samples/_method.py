@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from urace.metrics import AUCBlock, Batch, Measure, group_starts
+from urace.metrics import AUCBlock, Batch, Measure, gap_variances, independent_terms
 
 # A weighted sum of candidates' metrics, as {candidate: weight}: {0: 1, 1: -1} is a gap.
 Contrast = Mapping[int, float]
@@ -35,12 +35,13 @@ class Method(ABC):
             raise ValueError(f"The metric {measure.name!r} is undefined (NaN) on these rows.")
         self.strengths = self.estimates if measure.greater_is_better else -self.estimates
         sizes = np.array(measure.terms(batch))
-        if batch.groups is not None:
-            self.errors = np.add.reduceat(self.errors, group_starts(batch), axis=1)
-        elif measure.block_kind is AUCBlock and batch.y is not None:  # DeLong's, class by class
+        self.errors = independent_terms(self.errors, batch)
+        if measure.block_kind is AUCBlock and batch.groups is None and batch.y is not None:
+            # DeLong's variance is a sum over the two classes.
             sizes = np.where(batch.y, batch.y.sum(), batch.rows - batch.y.sum())
         self.errors *= np.sqrt(sizes / np.where(sizes > 1, sizes - 1, np.nan))  # Bessel's
         self._covariance = self.errors @ self.errors.T
+        self._gap_variances = gap_variances(self._covariance)
         size = np.maximum(abs(self.estimates), measure.keeps_labels and measure.is_bounded)
         self._rounding = (_ROUNDING * size) ** 2 / batch.rows
 
@@ -56,8 +57,7 @@ class Method(ABC):
 
     def gap_variances(self, index: int) -> np.ndarray:
         """``variance`` for the gap between each candidate and this one."""
-        own = self._covariance.diagonal()
-        variances = own + own[index] - 2 * self._covariance[index]
+        own, variances = self._covariance.diagonal(), self._gap_variances[index].copy()
         doubtful = variances <= _CANCELLED * own + self._rounding + self._rounding[index]
         for rival in np.flatnonzero(doubtful).tolist():  # perhaps lost to rounding
             variances[rival] = 0.0 if rival == index else self.variance({rival: 1.0, index: -1.0})

@@ -5,7 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from urace.metrics import Batch, Measure
+from urace.metrics import Batch, Measure, effective_dof
 from urace.samples._method import Contrast, Method, combine
 
 _FEWEST_POOLED = 5  # groups
@@ -61,8 +61,7 @@ class Normal(Method):
             return variance, self._terms - 1
         squares = combine(self.errors, contrast) ** 2
         largest = float(squares.max())
-        squares /= largest
-        dof = 3 * (squares.sum() + 1) ** 2 / (squares @ squares + 1)
+        dof = effective_dof(squares / largest, 1.0)
         return variance + largest, min(self._terms - 1, float(dof))
 
     def interval(self, contrast: Contrast, delta: float) -> tuple[float, float]:

@@ -136,6 +136,7 @@ def rank(
         standings=tuple(map(place, order)),
         reference=names[reference],
         delta=delta,
+        _too_few=bool(chosen.notes),
         _gaps=tuple(map(tuple, gaps.tolist())),
         **inputs.described(),
         **inputs.facts(chosen, pair),

@@ -280,8 +280,7 @@ def _ranking_verdict(result: Ranking) -> str:
     others = [name for name in result.survivors if name != result.leader]
     rivals = say.quoted(others[0]) if len(others) == 1 else f"{len(others):,} others"
     copies = set(others) <= set(result.tied)
-    too_few = any(note.startswith("Too few") for note in result.notes)
-    silent = not (result.method == "betting" or too_few or result.rows < 4) and any(
+    silent = not (result.method == "betting" or result._too_few or result.rows < 4) and any(
         place.gap != 0 and place.p_value == 1 and place.name in others for place in result.standings
     )
     advice = _no_variance(result) if silent else _how_to_settle(result)

@@ -44,9 +44,11 @@ def test_an_over_eager_rule_is_caught(setting, monkeypatch):
 @pytest.mark.parametrize("setting", ["f1, 50% positives, equal", "brier, 30 groups, equal"])
 def test_a_t_test_that_ignores_its_many_looks_is_caught(setting, monkeypatch):
     monkeypatch.setattr(_gaps, "log_student_mixture", lambda t_squared, dof, c: 3 * t_squared)
-    measure = _gaps.Gaps.log_e_values
+    measure = _gaps.PairedTests.log_e_values
     monkeypatch.setattr(
-        _gaps.Gaps, "log_e_values", lambda gaps, claim, needed: measure(gaps, claim, needed - 99)
+        _gaps.PairedTests,
+        "log_e_values",
+        lambda gaps, claim, needed: measure(gaps, claim, needed - 99),
     )
     assert too_many(setting, 40)
 

@@ -107,6 +107,6 @@ class Cheapest(Goal):
         return Verdict(
             f"The cheapest within {self.within:g} of the best is settled",
             f"{name} wins: {words.level}, its {words.measure} is within "
-            f"{self.within + result.settings.tolerance:g} of the best, and any cheaper candidate's is "
-            f"more than {self.within:g} behind{words.assumed}.",
+            f"{self.within + result.settings.tolerance:g} of the best, and any cheaper "
+            f"candidate's is more than {self.within:g} behind{words.assumed}.",
         )

@@ -90,6 +90,6 @@ class Top(Goal):
         near = f"within {tolerance:g} of being " if tolerance else ""
         return Verdict(
             f"The top {self.k} is settled",
-            f"The top {self.k} by {words.measure}: {say.listed(result.selected, 10)}; {words.level}, "
-            f"each is {near}among the best {self.k}{words.assumed}.",
+            f"The top {self.k} by {words.measure}: {say.listed(result.selected, 10)}; "
+            f"{words.level}, each is {near}among the best {self.k}{words.assumed}.",
         )

@@ -6,7 +6,16 @@ from functools import cached_property
 import numpy as np
 
 from urace.bounds import log_student_mixture, student_mixture_radius
-from urace.metrics import Batch, Mean, MeanOverGroups, Measure, group_starts, row_weights
+from urace.metrics import (
+    Batch,
+    Mean,
+    MeanOverGroups,
+    Measure,
+    effective_dof,
+    gap_variances,
+    independent_terms,
+    row_weights,
+)
 from urace.race.rules._protocol import Claim
 
 # Student's mixture is sharpest at some tens of times this many independent units.
@@ -15,7 +24,7 @@ FEWEST_ROWS, FEWEST_GROUPS = 20, 5
 _MOST_NUMBERS = 2**20  # in one array of differences
 
 
-class Gaps:
+class PairedTests:
     """Each candidate's value and influences on a batch, drawn from a set of ``size`` if given.
 
     Two guards keep the t-test honest where a gap rests on a few rows. The variance gains a *spare
@@ -35,8 +44,7 @@ class Gaps:
         self._is_whole_set = batch.rows == size
         with np.errstate(all="ignore"):
             self.values, influence = measure.assess(batch)
-        if batch.groups is not None:
-            influence = np.add.reduceat(influence, group_starts(batch), axis=1)
+        influence = independent_terms(influence, batch)
         self._influence, self._terms = influence, measure.terms(batch)
         self._largest = np.abs(influence).max(axis=1)
         # Nothing is said of a candidate whose value rests on too few rows or groups.
@@ -56,10 +64,7 @@ class Gaps:
         """The variance of each row of ``terms``' sum, and its degrees of freedom."""
         squares, spare = terms * terms, np.maximum(spare, self._least_spare) ** 2
         total, dof = squares.sum(axis=1), max(self._terms - 1, 1)
-        with np.errstate(all="ignore"):
-            effective = (
-                3 * (total + spare) ** 2 / (np.einsum("ij,ij->i", squares, squares) + spare**2)
-            )
+        effective = effective_dof(squares, spare)
         variance = total * self._unread * self._terms / dof + spare
         # On a variance of 0 nothing is claimed: the rows may just not have differed yet.
         return np.where(variance > 0, variance, np.nan), np.minimum(effective, dof)
@@ -74,9 +79,7 @@ class Gaps:
     @cached_property
     def _plain_variances(self) -> np.ndarray:
         """The variance of every pair's gap, with no guard. All claims share it."""
-        products = self._influence @ self._influence.T
-        own = products.diagonal()
-        return np.asarray(np.maximum(np.add.outer(own, own) - 2 * products, 0.0) * self._unread)
+        return gap_variances(self._influence @ self._influence.T) * self._unread
 
     def log_e_values(self, claim: Claim, needed: np.ndarray) -> np.ndarray:
         """ln E at [f, g] for the claim that f exceeds g less its slack; -inf on the wrong side.

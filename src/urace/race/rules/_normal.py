@@ -11,14 +11,14 @@ from typing import ClassVar
 import numpy as np
 
 from urace.metrics import Batch, MeanOverGroups, Measure
-from urace.race.rules._gaps import FEWEST_GROUPS, FEWEST_ROWS, Gaps
+from urace.race.rules._gaps import FEWEST_GROUPS, FEWEST_ROWS, PairedTests
 from urace.race.rules._protocol import Ahead, Claim, Held, Past, Progress, Shown
 from urace.race.rules._state import Arrays, nest, part_of
 
 _MANY_ROWS = 8192  # from here on the measuring costs more than a few rows too many
 
 
-class _Book(Arrays):
+class _Figures(Arrays):
     """The row at which each candidate joined, and its latest figures."""
 
     PER_CANDIDATE: ClassVar = {
@@ -43,7 +43,7 @@ class NormalRule:
 
     def __init__(self, measure: Measure, past: Past, size: int | None = None) -> None:
         self._measure, self._past, self._size = measure, past, size
-        self._book = _Book()
+        self._book = _Figures()
         self._claims: dict[str, Claim] = {}
         self._shown: dict[str, np.ndarray] = {}  # True at [f, g]
 
@@ -80,7 +80,7 @@ class NormalRule:
         claims = {name: c for name, c in self._claims.items() if is_last or c.alpha.any()}
         logs = {name: np.full((len(ids), len(ids)), -np.inf) for name in claims}
         for start, present, newest in self._cohorts(ids):
-            gaps = Gaps(
+            gaps = PairedTests(
                 self._measure, self._so_far(block.of(ids[:present]), start, first), self._size
             )
             book.estimate[ids[newest:present]] = gaps.values[newest:]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from urace._validation import group_codes
-from urace.metrics import Measure
+from urace.metrics import Measure, rows_by_group
 from urace.race._groups import skipped_note
 
 
@@ -110,7 +110,5 @@ class GroupOrder(Order):
         ends = ends if most_rows is None else ends[ends <= most_rows]
         if len(ends) == 1:
             raise ValueError(f"max_rows={most_rows} is too few for even the first group.")
-        place = np.full(len(sizes), len(sizes))
-        place[chosen] = np.arange(len(chosen))
-        self.rows = np.argsort(place[codes], kind="stable")[: ends[-1]]
-        self.groups, self.ends = place[codes[self.rows]], None if measure is None else ends
+        self.rows, self.groups = rows_by_group(codes, chosen[: len(ends) - 1])
+        self.ends = None if measure is None else ends
