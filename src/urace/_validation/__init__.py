@@ -20,4 +20,4 @@ from urace._validation.settings import (
     check_margin,
     check_number,
 )
-from urace._validation.tables import check_aligned, check_names, named_candidates
+from urace._validation.tables import by_candidate, check_aligned, check_names, named_candidates

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 TRUE_WORDS = ("true", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar", "истина")
 FALSE_WORDS = ("false", "falsch", "faux", "falso", "onwaar", "ложь")
 _JOINTS = " \t_.:=/[]()-"
-# A class may begin or end beside a joint, or where letters turn to digits or to capitals.
+# A class may begin or end beside such a mark, or where letters turn to digits or to capitals.
 _EDGE = re.compile(r"^|$|(?<=[\s_.:=/\[(-])|(?=[\s_.:=/\[\]()-])|(?<=\D)(?=\d)|(?<=[a-z])(?=[A-Z])")
 
 
@@ -83,7 +83,7 @@ def are_counted(headings: Collection[str]) -> bool:
 def _splits(heading: str) -> Iterator[tuple[str, str, str]]:
     """Each way to cut a heading into what comes before a class, the class, and what comes after."""
     edges = sorted({match.start() for match in _EDGE.finditer(heading)})
-    if len(edges) > 24:  # a sentence, which would have very many
+    if len(edges) > 24:  # a whole sentence: look only near its ends
         edges = edges[:12] + edges[-12:]
     for start, stop in combinations(edges, 2):
         yield heading[:start], heading[start:stop], heading[stop:]

@@ -58,6 +58,11 @@ def _holds_a_model(entry: Any) -> bool:
     return callable(model) or hasattr(model, "predict")
 
 
+def by_candidate(columns: Mapping[str, Any]) -> dict[str, Any]:
+    """Candidates' columns as parts for ``check_aligned``. A mapping holds classes, and not rows."""
+    return {f"scores of {n!r}": c for n, c in columns.items() if not isinstance(c, Mapping)}
+
+
 def check_aligned(parts: Mapping[str, Any]) -> None:
     """Refuse parts (keyed by what to call them) whose lengths or pandas indexes differ."""
     first: tuple[str, int] | None = None

@@ -12,7 +12,7 @@ from urace._validation.labels import NOT_CLASSES
 from urace.metrics._batch import Batch
 from urace.metrics._protocol import Assessed
 
-_MOST_CLASSES = 50_000  # more distinct labels than this are answers, such as texts, and no classes
+_MOST_CLASSES = 50_000  # past this many, labels are taken for free text and not for classes
 
 
 def class_targets(y: Any, known: Classes) -> tuple[np.ndarray, Classes]:

@@ -7,7 +7,7 @@ import numpy as np
 from urace.metrics._batch import Batch
 from urace.metrics._protocol import Measure
 
-MOST_ROWS = 50_000  # that a check looks at
+MOST_ROWS = 50_000  # a check looks at no more
 _MOST_CLASSES = 50
 _RUN_LENGTHS = (2, 8, 32, 128, 512)
 IS_DEPENDENT = (

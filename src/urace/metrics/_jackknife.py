@@ -12,9 +12,9 @@ from urace.metrics._metric import Metric
 from urace.metrics._protocol import Measure, group_starts
 
 SLICES = 20
-_MOST_SLICES = 200  # which leave a standard error a noise of 5%, where 20 leave 16%
-_MOST_ROWS = 2 * 10**7  # that the function is given in all, to spend on more slices
-_CALL = 5000  # the rows that take about as long as a call on none
+_MOST_SLICES = 200  # the standard error is then known to 5%; with 20 slices, to 16%
+_MOST_ROWS = 2 * 10**7  # the budget for more slices, in rows passed to the function
+_CALL = 5000  # a call's fixed cost, in rows
 
 
 class Jackknife(Measure):
@@ -35,7 +35,7 @@ class Jackknife(Measure):
         return as_predictions(targets, prediction, name, rows)
 
     def effective_weights(self, targets: Any, weights: np.ndarray | None) -> np.ndarray | None:
-        return weights  # even equal ones change a total
+        return weights  # the function may be a sum, which equal weights change too
 
     def value(self, batch: Batch) -> np.ndarray:
         assert batch.y is not None

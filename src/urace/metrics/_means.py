@@ -71,7 +71,7 @@ def as_predictions(targets: Any, prediction: Any, name: str, rows: np.ndarray | 
     """The candidate ``name``'s predictions, of any kind and shape, for a user's function."""
     array = as_array(prediction, f"predictions of {name!r}")
     refuse_missing(array, f"predictions of {name!r}", rows)
-    is_column = array.shape == (*targets.shape, 1)  # for which y - p would broadcast to a square
+    is_column = array.shape == (*targets.shape, 1)  # y - p would then broadcast to a matrix
     return array[..., 0] if is_column else array
 
 

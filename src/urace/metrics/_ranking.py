@@ -9,11 +9,11 @@ from urace.metrics._batch import Batch
 from urace.metrics._curve import Curve, OfCurve, roc_curve
 
 _ROUNDING = 1e-12
-_FALSE_POSITIVE_WORTH = 4  # rows of a class that one expected false positive counts for
+_FALSE_POSITIVE_WORTH = 4  # in `support`, each expected false positive counts as so many rows
 
 
 class _OfTheTop(OfCurve):
-    """Such a metric is near its floor for weak scores and reversed ones alike."""
+    """Such a metric is as low for weak scores as for reversed ones, so the AUC tells them apart."""
 
     def doubts(self, batch: Batch, names: list[str]) -> tuple[str, ...]:
         if batch.rows < 30:

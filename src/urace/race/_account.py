@@ -1,4 +1,4 @@
-"""What a result must say that only the feeder of a race knows."""
+"""Facts for a result that the source of the rows knows and the controller does not."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple

@@ -35,7 +35,7 @@ class GroupLog:
         sizes = np.bincount(codes)
         usable = sizes > 0
         if measure is not None:
-            # To skip a group on one candidate's account would change the population at its drop.
+            # A skip for one candidate alone would change the population when that one is dropped.
             usable = measure.usable_groups(batch.y, batch.weights, codes)
             usable &= ~measure.undefined_groups(batch, codes).all(axis=0)
         rows, places = rows_by_group(codes, np.flatnonzero(usable))

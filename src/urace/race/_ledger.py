@@ -71,7 +71,7 @@ class Ledger:
         if not self.keep or self._reread:
             return
         pages, block = self.closed, _compact(block)
-        # A rule that judges pair by pair would leave a page for every two rows.
+        # Join small pages: a rule that judges pair by pair would leave one for every two rows.
         while (
             pages
             and pages[-1].batch.rows <= min(block.rows, _SMALL_PAGE)

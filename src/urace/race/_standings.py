@@ -44,7 +44,7 @@ def result_of(race: Controller, account: Account) -> RaceResult:
         warnings += race.measure.doubts(rows, [names[index] for index in survivors])
     answer = places.answer()
     if answer["decisions"] is not None and (account.failed_calls or drifts):
-        # Programs act on decisions without reading the verdict, so a void one must not stand.
+        # Programs act on decisions without reading the verdict, so unproved ones are reopened.
         answer.update(decisions=dict.fromkeys(answer["decisions"], "open"), selected=None)
         standings = tuple(replace(entry, status="alive", dropped_by=None) for entry in standings)
     assumed = account.assumed_max_weight if race.traits.proved else None

@@ -3,7 +3,7 @@
 import math
 import threading
 from bisect import bisect_left
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Iterable, Sized
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 from urace._validation import (
     Classes,
     as_weights,
+    by_candidate,
     check_aligned,
     check_names,
     check_number,
@@ -170,7 +171,7 @@ class Race:
         columns = live_columns(race, scores)
         targets, classes = metric.targets(y, self._classes)
         weights = as_weights(sample_weight, whole=False)
-        parts = {f"scores of {n!r}": c for n, c in columns.items() if not isinstance(c, Mapping)}
+        parts = by_candidate(columns)
         parts |= {"weights (sample_weight)": sample_weight, "groups": groups}
         check_aligned({"labels": y if isinstance(y, Sized) else targets, **parts})
         values = np.stack([metric.values(targets, columns[n], classes, n) for n in columns])

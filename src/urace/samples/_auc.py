@@ -25,7 +25,8 @@ from urace.bounds import (
 )
 from urace.metrics import Batch, resolve_metric
 from urace.samples._betting import Betting
-from urace.samples._input import METHODS, Inputs, dependence_notes
+from urace.samples._choice import METHODS, chosen_method
+from urace.samples._input import Inputs, dependence_notes
 from urace.samples._normal import t_interval
 from urace.samples._result import AUCResult
 from urace.stats import auc_ends, mixed_share
@@ -103,7 +104,7 @@ def auc(
     inputs = Inputs(
         y, {"s": s}, measure, Classes(pos_label), sample_weight, max_weight, groups, pooled
     )
-    chosen, positives = inputs.method(method), int(np.count_nonzero(inputs.labels))
+    chosen, positives = chosen_method(method, inputs), int(np.count_nonzero(inputs.labels))
     return AUCResult(
         float(chosen.estimates[0]),
         *chosen.interval({0: 1.0}, delta),
@@ -138,7 +139,7 @@ def _of_plain_rows(y: Any, s: Any, method: str, delta: float, pos_label: Any) ->
     else:
         low, high = _through_the_risk(summary, method, delta)
     notes: tuple[str, ...] = ()
-    if method != "delong":  # whose whole time the check would double
+    if method != "delong":  # the check would double DeLong's time
         rows = Batch(np.arange(1), labels, scores[None])
         notes = dependence_notes(measure, rows, ["s"], None, [scores])
     return AUCResult(

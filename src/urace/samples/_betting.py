@@ -18,8 +18,8 @@ _GAP_SPREADS = np.array([0.4, 0.2, 0.1, 0.05, 0.025, 0.0125])
 _WEIGHTED_SPREADS = 0.4 / 2.0 ** np.arange(9)  # a light row's gain is smaller still
 _MOST_LOST = 0.95
 _NEGLIGIBLE = 8.0  # a bet whose ln e-value is this far below another's is not worth computing
-_SPARE = 2e-4  # of wealth, held back from a bet so that it also bounds the bets near it
-_PRECISION = 2e-4  # of the logarithm of an e-value
+_SPARE = 2e-4  # the share of wealth held back, so that a bet also bounds the bets near it
+_PRECISION = 2e-4  # to which the logarithm of an e-value is computed
 _TOLERANCE = 5 * _PRECISION
 _MOST_STEPS = 100
 

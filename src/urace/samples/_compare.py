@@ -4,7 +4,8 @@ from typing import Any
 
 from urace._validation import check_delta, declared
 from urace.metrics import Metric
-from urace.samples._input import UNIT, Inputs, chosen_measure
+from urace.samples._choice import UNIT, chosen_measure, chosen_method
+from urace.samples._input import Inputs
 from urace.samples._result import Comparison
 
 
@@ -83,15 +84,13 @@ def compare(
     >>> result.low > 0, result.p_value < 0.001
     (True, True)
     """
-    measure, delta = (
-        chosen_measure(y, metric, method, greater_is_better, bounds),
-        check_delta(delta),
-    )
+    measure = chosen_measure(y, metric, method, greater_is_better, bounds)
+    delta = check_delta(delta)
     known = declared(pos_label, classes)
     inputs = Inputs(
         y, {"s1": s1, "s2": s2}, measure, known, sample_weight, max_weight, groups, pooled
     )
-    chosen = inputs.method(method)
+    chosen = chosen_method(method, inputs)
     first, second = chosen.estimates.tolist()
     difference, low, high, p_value = chosen.gap(0, 1, delta)
     return Comparison(

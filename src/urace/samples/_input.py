@@ -1,4 +1,4 @@
-"""From what a user passes to ``auc``, ``compare`` or ``rank`` to a checked batch and a method."""
+"""From what a user passes to ``auc``, ``compare`` or ``rank`` to a checked batch."""
 
 import re
 from collections.abc import Mapping, Sized
@@ -10,8 +10,8 @@ from urace._validation import (
     Classes,
     DependenceWarning,
     as_weights,
+    by_candidate,
     check_aligned,
-    check_choice,
     group_codes,
 )
 from urace._validation.arrays import as_array
@@ -19,47 +19,23 @@ from urace._validation.warn import warn
 from urace.metrics import (
     IS_DEPENDENT,
     UNCLIPPED,
-    AUCBlock,
     Batch,
     MeanOverGroups,
     Measure,
-    Metric,
     clearly_dependent,
     clipped_rows,
     dependence_note,
     error_terms,
-    is_proved,
     is_sorted,
     leader_changes,
     middle_rows,
-    resolve_metric,
     rows_by_group,
     weighing,
 )
-from urace.samples._betting import Betting
 from urace.samples._method import Method
-from urace.samples._normal import DeLong, Normal
 
-UNIT = (0.0, 1.0)  # the default bounds; a user's own (0, 1) is another object
-METHODS: dict[str, type[Method]] = {"betting": Betting, "normal": Normal, "delong": DeLong}
 _KEY = re.compile(r"(.*[ _])?(seed|id)|index|fold|split|run|repeat|data[ _]?set", re.IGNORECASE)
 _ADVICE = "Pass groups= (or --group) to make each such group one item."
-
-
-def chosen_measure(
-    y: Any, metric: str | Metric, method: str, greater_is_better: bool | None, bounds: Any
-) -> Measure:
-    """The measure of ``metric``; or with no labels, that of values already computed."""
-    if y is None and isinstance(metric, str) and metric == "roc_auc":
-        bounds = None if bounds is UNIT and method == "normal" else bounds
-        higher = greater_is_better is None or bool(greater_is_better)
-        return resolve_metric(Metric(None, bounds, greater_is_better=higher))
-    if greater_is_better is not None or not np.array_equal(bounds, UNIT):
-        raise ValueError(
-            "greater_is_better= and bounds= describe values that are already computed, and go "
-            "with y=None and no metric. A metric has its own: leave them out."
-        )
-    return resolve_metric(metric)
 
 
 class Inputs:
@@ -86,60 +62,29 @@ class Inputs:
     ) -> None:
         if pooled and groups is None:
             raise ValueError("pooled=True says how to treat groups, so it needs groups=.")
-        for name, column in columns.items():
-            if callable(column) or (hasattr(column, "predict") and not isinstance(column, Sized)):
-                raise ValueError(
-                    f"{name!r} is a model, but this takes predictions. Pass those, or give the "
-                    "models to run_race with X=."
-                )
-        targets, classes = measure.targets(y, classes)
-        measure, weights = measure.suited_to(classes), as_weights(sample_weight, max_weight)
+        measure, rows, classes = _checked(y, columns, measure, classes, sample_weight, groups)
+        weights = as_weights(rows.weights, max_weight)
         codes = None if groups is None else group_codes(groups)
-        sized = {
-            n: c for n, c in columns.items() if isinstance(c, Sized) and not isinstance(c, Mapping)
-        }
-        labels = y if isinstance(y, Sized) else targets
-        check_aligned(
-            {
-                "labels": labels,
-                **_as_scores(sized),
-                "weights": sample_weight if isinstance(sample_weight, Sized) else weights,
-                "groups": groups if isinstance(groups, Sized) else codes,
-            }
-        )
-        measure.require_defined(targets, weights, classes)
-        values = {name: measure.values(targets, c, classes, name) for name, c in columns.items()}
-        check_aligned(
-            {"labels": targets, **_as_scores(values), "weights": weights, "groups": codes}
-        )
-        if len({each.shape for each in values.values()}) > 1:
-            raise ValueError(
-                "The candidates' predictions must all have the same number of columns."
-            )
-        stacked, ids = np.stack(list(values.values())), np.arange(len(values))
-        if not stacked.shape[1]:
-            raise ValueError("There are no rows.")
-
+        check_aligned({"values": rows.values[0], "groups": codes})
         self.weighted, self.pooled = weights is not None, bool(pooled)
+        self.groups: int | None = None
         self.notes = measure.notes + (() if measure.needs_labels else _not_results(columns))
-        self._names = list(columns)
-        self._columns = [targets, *(sized.values() if measure.needs_labels else [])]
-        weights, self._max_weight, self._assumed_max_weight = weighing(
+        self._names, targets = list(columns), rows.y
+        self._columns = [targets, *(_sized(columns).values() if measure.needs_labels else [])]
+        weights, self.max_weight, self._assumed_max_weight = weighing(
             measure, targets, weights, max_weight, grouped=codes is not None
         )
-        self.groups: int | None = None
-        rows = Batch(ids, targets, stacked, weights)
+        rows = rows._replace(weights=weights)
         self.notes += measure.doubts(rows, self._names)
-        measure = measure.for_one_look(rows)
+        measure, has_clipped_rows = measure.for_one_look(rows), clipped_rows(measure, rows).any()
+
         counted: slice | np.ndarray = slice(None)
-        has_clipped_rows = clipped_rows(measure, rows).any()
         if codes is not None:
             counted, numbers = self._grouped(measure, rows, codes)
             rows = rows.take(counted)._replace(groups=numbers)
         by_groups = codes is not None and not pooled
         self.measure = MeanOverGroups(measure) if by_groups else measure
-        self.batch = self.measure.batch(*rows)
-        self.rows: int = rows.rows
+        self.batch, self.rows = self.measure.batch(*rows), rows.rows
         self.labels: Any = rows.y
         if has_clipped_rows:
             losses = np.stack([UNCLIPPED.values(targets, columns[n], classes, n) for n in columns])
@@ -175,34 +120,6 @@ class Inputs:
             )
         return rows_by_group(codes, np.flatnonzero(usable))
 
-    def method(self, name: str) -> Method:
-        """The method that a user named, at work on the batch."""
-        measure, weighted = self.measure, self.batch.weights is not None
-        proved = is_proved(measure, weighted, self.pooled)
-        if check_choice("method", name, ("auto", *METHODS)) == "auto":
-            name = "betting" if proved else "normal"
-        if name == "delong" and not (proved and measure.block_kind is AUCBlock):
-            raise ValueError(
-                "Method 'delong' is for the AUC only, without weights or groups. Use "
-                "method='normal', which extends it."
-            )
-        if name == "betting" and not proved:
-            if self.pooled:
-                case = "pooled groups"
-            elif not measure.is_bounded:
-                case = f"{measure.name!r} without finite bounds"
-            elif measure.block_kind is None:
-                case = f"{measure.name!r} over rows"
-            else:
-                case = "the AUC with weights that vary within a class"
-            raise ValueError(
-                f"Method 'betting' has no proof for {case}. Use method='normal', which is "
-                "approximate."
-            )
-        if name == "betting":
-            return Betting(measure, self.batch, self._max_weight)
-        return METHODS[name](measure, self.batch)
-
     def facts(self, method: Method, ids: list[int]) -> dict[str, Any]:
         """The fields that all the results share. Notes are on one or two candidates, ``ids``."""
         cautions = (
@@ -236,6 +153,42 @@ class Inputs:
         return dependence_notes(self.measure, chosen, names, self.labels, self._columns)
 
 
+def _checked(
+    y: Any,
+    columns: Mapping[str, Any],
+    measure: Measure,
+    classes: Classes,
+    sample_weight: Any,
+    groups: Any,
+) -> tuple[Measure, Batch, Classes]:
+    """The measure that suits the labels, every row as a batch, and the classes."""
+    for name, column in columns.items():
+        if callable(column) or (hasattr(column, "predict") and not isinstance(column, Sized)):
+            raise ValueError(
+                f"{name!r} is a model, but this takes predictions. Pass those, or give the "
+                "models to run_race with X=."
+            )
+    targets, classes = measure.targets(y, classes)
+    measure, weights = measure.suited_to(classes), as_weights(sample_weight)
+    # What the user gave is compared first, since it may have a pandas index.
+    given = {"labels": y, **by_candidate(columns), "weights": sample_weight, "groups": groups}
+    check_aligned(_sized(given))
+    measure.require_defined(targets, weights, classes)
+    values = {name: measure.values(targets, c, classes, name) for name, c in columns.items()}
+    check_aligned({"labels": targets, **by_candidate(values), "weights": weights})
+    if len({each.shape for each in values.values()}) > 1:
+        raise ValueError("The candidates' predictions must all have the same number of columns.")
+    rows = Batch(np.arange(len(values)), targets, np.stack(list(values.values())), weights)
+    if not rows.rows:
+        raise ValueError("There are no rows.")
+    return measure, rows, classes
+
+
+def _sized(parts: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that have one entry a row: no iterator, and no mapping by class."""
+    return {k: v for k, v in parts.items() if isinstance(v, Sized) and not isinstance(v, Mapping)}
+
+
 def _not_results(columns: Mapping[str, Any]) -> tuple[str, ...]:
     """A note, also given as a warning, on columns that are named like keys of the rows."""
     keys = ", ".join(repr(name) for name in columns if _KEY.fullmatch(name))
@@ -244,10 +197,6 @@ def _not_results(columns: Mapping[str, Any]) -> tuple[str, ...]:
     note = f"Ranked as results, although named like a key: {keys}. Drop it, or pass it as groups=."
     warn(note)
     return (note,)
-
-
-def _as_scores(columns: Mapping[str, Any]) -> dict[str, Any]:
-    return {f"scores of {name!r}": column for name, column in columns.items()}
 
 
 def dependence_notes(

@@ -39,7 +39,9 @@ class Method(ABC):
         if measure.block_kind is AUCBlock and batch.groups is None and batch.y is not None:
             # DeLong's variance is a sum over the two classes.
             sizes = np.where(batch.y, batch.y.sum(), batch.rows - batch.y.sum())
-        self.errors *= np.sqrt(sizes / np.where(sizes > 1, sizes - 1, np.nan))  # Bessel's
+        self.errors *= np.sqrt(
+            sizes / np.where(sizes > 1, sizes - 1, np.nan)
+        )  # Bessel's correction
         self._covariance = self.errors @ self.errors.T
         self._gap_variances = gap_variances(self._covariance)
         size = np.maximum(abs(self.estimates), measure.keeps_labels and measure.is_bounded)

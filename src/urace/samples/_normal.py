@@ -9,7 +9,7 @@ from urace.metrics import Batch, Measure, effective_dof
 from urace.samples._method import Contrast, Method, combine
 
 _FEWEST_POOLED = 5  # groups
-_FEWEST_ROWS = 10  # that a metric other than a plain mean must rest on
+_FEWEST_ROWS = 10  # of the rarest class, for a metric that is no plain mean
 _FEW_TERMS = 30  # degrees of freedom
 
 
@@ -86,7 +86,7 @@ class Normal(Method):
         """Whether any rival leads by a one-sided test, with Bonferroni's share of ``delta``."""
         leads, variances = self.strengths - self.strengths[index], self.gap_variances(index)
         share = delta / (len(leads) - 1)
-        # Student's quantile is beyond the normal one, which so picks the rivals worth testing.
+        # A rival that fails the z-test would fail the t-test too, so it is skipped.
         z = max(-NormalDist().inv_cdf(share), 0.0)
         rivals = np.flatnonzero((leads > z * np.sqrt(variances)) & (variances > 0)).tolist()
         p_values = (self.p_value({rival: 1.0, index: -1.0}) for rival in rivals)

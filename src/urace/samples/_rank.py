@@ -6,7 +6,8 @@ import numpy as np
 
 from urace._validation import check_choice, check_delta, declared, named_candidates
 from urace.metrics import Metric
-from urace.samples._input import UNIT, Inputs, chosen_measure
+from urace.samples._choice import UNIT, chosen_measure, chosen_method
+from urace.samples._input import Inputs
 from urace.samples._result import Place, Ranking
 
 _MOST_DOTS = 100  # groups that a picture shows one by one
@@ -94,17 +95,15 @@ def rank(
     >>> result.winner, sorted(result.survivors)
     (None, ['skill 1.48', 'skill 1.5'])
     """
-    measure, delta = (
-        chosen_measure(y, metric, method, greater_is_better, bounds),
-        check_delta(delta),
-    )
+    measure = chosen_measure(y, metric, method, greater_is_better, bounds)
+    delta = check_delta(delta)
     columns = named_candidates(scores)
     names = list(columns)
     if baseline is not None:
         baseline = check_choice("baseline", str(baseline), names)
     known = declared(pos_label, classes)
     inputs = Inputs(y, columns, measure, known, sample_weight, max_weight, groups, pooled)
-    chosen, batch = inputs.method(method), inputs.batch
+    chosen, batch = chosen_method(method, inputs), inputs.batch
     beaten = [len(names) > 1 and chosen.is_beaten(index, delta) for index in range(len(names))]
     size = 1.0 if inputs.measure.bounds == UNIT else abs(chosen.strengths).max() or 1.0
     strength = (chosen.strengths / size).round(14).tolist()  # rounding must not break a tie
@@ -114,7 +113,7 @@ def rank(
 
     differs = chosen.gap_variances(leader) > 0
     pair = next(([leader, rival] for rival in order if differs[rival]), [])
-    # Values that the user computed, or the groups' own, are worth showing as they spread.
+    # For values already computed, or those of groups, the sd and each gap are shown too.
     spreads = not inputs.measure.needs_labels and batch.weights is None and batch.rows > 1
     gaps = (
         batch.values[order] - batch.values[reference]

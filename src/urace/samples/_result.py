@@ -97,5 +97,5 @@ class Ranking(Result):
     weighted: bool = False
     assumed_max_weight: float | None = None
     _bounds: tuple[float, float] | None = field(default=None, compare=False)
-    _too_few: bool = field(default=False, compare=False)  # for the method to tell
+    _too_few: bool = field(default=False, compare=False)  # whether the method lacked rows
     _gaps: tuple[tuple[float, ...], ...] = field(default=(), compare=False)  # by place and group

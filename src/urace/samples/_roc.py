@@ -8,7 +8,7 @@ import numpy as np
 from urace.display import canvas, words as say
 from urace.samples._result import AUCResult
 
-_GRID = 2000  # finer than a page can show
+_GRID = 2000  # points of a curve that are drawn, at most
 
 
 def roc_curves(

@@ -62,14 +62,14 @@ class Cheapest(Goal):
         to_certify = third / max(len(everyone) - 1, 1)
         return {
             "beaten": Claim(None, everyone, 0.0, third),
-            # Only the cheapest that is good enough can be ruled out to any harm: no union bound.
+            # Only one wrong "behind" matters, that of the true answer: so no union bound.
             "behind": Claim(None, everyone, -self.within, third),
             "within": Claim(alive, alive, self.within + lineup.tolerance, to_certify, strict=False),
         }
 
     def decide(self, lineup: Lineup, shown: Shown, prefer: Prefer) -> Decision:
         alive = lineup.alive.tolist()
-        # Only its own drop ends a candidate's chance of being the best. Being ruled out does not.
+        # A candidate that is "behind" cannot win, but may be the best until it is "beaten".
         may_be_best = set(alive).difference(shown["beaten"][:, 1].tolist())
         ruled_out = {g: f for f, g in shown["behind"].tolist()}
         eligible = [index for index in alive if index not in ruled_out] or prefer(lineup.alive)[:1]

@@ -10,7 +10,7 @@ from urace.display import words as say
 from urace.race.goals._protocol import Decision, Goal, Lineup, Phrases, Prefer, Verdict
 from urace.race.rules._protocol import Claim, Shown
 
-_SPARE_LEADERS = 16  # beyond the open places: the rivals that are bet on
+_SPARE_LEADERS = 16  # how many candidates are bet on, beyond those in the open places
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,8 @@ class Bettor(Arrays):
 
     Early gaps are mostly noise, and wealth lost on them is slowest to win back for the closest
     candidates, who cost most. So bets start small. ``added_variance`` is assumed, on one unit, on
-    top of what was seen; after ``patience`` rows a doubtful gap counts for half.
+    top of what was seen; after ``patience`` rows a doubtful gap counts for half. A *unit* is one
+    independent draw of a block, and ``sketch`` a random projection of each candidate's values.
     """
 
     PER_CANDIDATE: ClassVar = {
@@ -34,7 +35,7 @@ class Bettor(Arrays):
     units: np.ndarray
     totals: np.ndarray
     squares: np.ndarray
-    advantage: np.ndarray  # total over a common yardstick, so that late entrants are comparable
+    advantage: np.ndarray  # total less each block's common level, so that late entrants compare
     sketch: np.ndarray
     sketch_units: int
     sketch_columns: int

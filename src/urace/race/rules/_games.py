@@ -71,7 +71,7 @@ class SetGame(MeanGame):
 class AUCGame(MeanGame):
     """A block of both classes, whose units are the rows of the rarer."""
 
-    LIMIT = 0.98  # a row's loss is averaged over the other class, so ruin on one row is remote
+    LIMIT = 0.98  # higher, since a row's loss is an average over the other class
     GROWTH, SMALLEST, PRIOR = 0.025, 4, (0.05, 1000.0)
     AMPLE_ROWS = 256  # in a shorter block, the noise of single pairs has not averaged out
 
@@ -97,7 +97,7 @@ class AUCGame(MeanGame):
             window *= 8
 
     def settle(self, bets: Bets) -> tuple[np.ndarray, np.ndarray]:
-        # Capacity is no supermartingale inside a block, so only its end counts.
+        # The AUC's e-value is valid only for a whole block, so no peak inside it counts.
         final = self.block.log_growth(bets, 1e-3)
         return final, final
 

@@ -21,7 +21,7 @@ from urace.race.rules._protocol import Claim
 # Student's mixture is sharpest at some tens of times this many independent units.
 _SCALE_IN_ROWS, _SCALE_IN_GROUPS = 100, 4
 FEWEST_ROWS, FEWEST_GROUPS = 20, 5
-_MOST_NUMBERS = 2**20  # in one array of differences
+_MOST_NUMBERS = 2**20  # the size limit of one array of differences
 
 
 class PairedTests:
@@ -51,7 +51,7 @@ class PairedTests:
         units = influence.shape[1]
         self._is_known = np.full(len(batch.ids), not is_grouped or units >= FEWEST_GROUPS)
         self._is_known &= are_groups | (measure.support(batch) >= FEWEST_ROWS)
-        # What is left unread of a finite set is all that can still move its mean.
+        # The finite-population correction.
         self._unread = 1 - batch.rows / size if size else 1.0
         scale = _SCALE_IN_GROUPS if is_grouped else _SCALE_IN_ROWS
         self._c = 1 + units / (scale * (self._unread or 1.0))

@@ -15,7 +15,7 @@ from urace.race.rules._gaps import FEWEST_GROUPS, FEWEST_ROWS, PairedTests
 from urace.race.rules._protocol import Ahead, Claim, Held, Past, Progress, Shown
 from urace.race.rules._state import Arrays, nest, part_of
 
-_MANY_ROWS = 8192  # from here on the measuring costs more than a few rows too many
+_MANY_ROWS = 8192  # from here on blocks grow faster: a look costs more than some extra rows
 
 
 class _Figures(Arrays):
@@ -31,7 +31,7 @@ class _Figures(Arrays):
     SCALARS: ClassVar = {"rows": "rows"}
 
     joined: np.ndarray
-    alpha: np.ndarray  # of its interval
+    alpha: np.ndarray  # the chance that its interval ever misses
     estimate: np.ndarray
     ends: np.ndarray
     evidence: np.ndarray

@@ -35,7 +35,7 @@ class AnyRivalWealths(Wealths):
     PER_CANDIDATE: ClassVar = {"wealth": ("wealth", 0.0), "rival": ("rival", -1)}
 
     wealth: np.ndarray
-    rival: np.ndarray  # the one backed most when the claim was shown; -1 until then
+    rival: np.ndarray  # the one with the largest stake when the claim was shown; -1 until then
 
     def update(self, ids: np.ndarray, game: MeanGame, bettor: Bettor) -> None:
         """Bet on a block that ``bettor`` has not seen."""
@@ -87,7 +87,7 @@ class PairWealths(Wealths):
             row[ids] = new
 
     def _leaders(self, ids: np.ndarray, bettor: Bettor) -> list[int]:
-        """Positions of the strongest, and of the one nearest its last claim. Any will do."""
+        """Whom to bet on: the strongest, and the nearest to beating all. Any choice is valid."""
         known = np.flatnonzero((bettor.units[ids] > 0) & self._is_better[ids])
         order = np.argsort(-bettor.strength(ids[known]), kind="stable")
         leaders = known[order[: self.claim.leaders]].tolist()

@@ -61,8 +61,7 @@ def run(
         stopped = stop.args[0]
     except KeyboardInterrupt:
         stopped = None if race.done else "interrupted"
-    if (
-        len(source.columns) == len(source.names) == 1
-    ):  # it wins unseen, but costs nothing to measure
+    # A lone candidate wins at once. Read its column to report an estimate.
+    if len(source.columns) == len(source.names) == 1:
         race.ledger.hold(source.next(race.live, len(source.order)))
     return result_of(race, source.account(account._replace(stopped=stopped)))

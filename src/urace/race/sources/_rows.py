@@ -14,6 +14,7 @@ from urace._validation import (
     ScorerError,
     as_numbers,
     as_weights,
+    by_candidate,
     check_aligned,
 )
 from urace._validation.arrays import as_array
@@ -41,11 +42,7 @@ class RowSource(Source):
         if models and features is None:
             raise ValueError(f"{next(iter(models))!r} is a model, so run_race needs its input: X=.")
         self._features = indexable(features) if models else None
-        parts = {
-            f"scores of {name!r}": column
-            for name, column in candidates.items()
-            if name not in models and not isinstance(column, Mapping)  # its keys are classes
-        }
+        parts = by_candidate({n: c for n, c in candidates.items() if n not in models})
         inputs = features if isinstance(features, Mapping) else {"": features}
         parts |= {f"X{key and f'[{key!r}]'}": part for key, part in inputs.items()}
         parts = {"labels": y, **parts}
@@ -97,11 +94,11 @@ class RowSource(Source):
         array = as_array(column, f"scores of {name!r}")
         self._is_sorted = self._is_sorted or is_sorted(array)
         if self._metric.block_kind is AUCBlock and array.dtype == np.float32:
-            return as_numbers(array, f"scores of {name!r}")  # exact as it is: spare a copy
+            return as_numbers(array, f"scores of {name!r}")  # the AUC needs no float64 copy
         return self._metric.values(targets, array, self._classes, name)
 
     def account(self, account: Account) -> Account:
-        # A shuffle undoes sorting, which says nothing against the rows themselves.
+        # Sorted rows look dependent, but are not once they have been shuffled.
         is_undone = self._is_sorted and self.reading.seed is not None
         return super().account(account._replace(advice=None) if is_undone else account)
 
