@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from urace import RaceSearchCV
-from urace.search._settings import Settings
+from urace.search._settings import SettingTable
 
 X, y = make_classification(200, 6, n_informative=4, random_state=0)
 STEPS = [("scale", StandardScaler()), ("a_long_name", DecisionTreeClassifier(random_state=0))]
@@ -106,5 +106,5 @@ def test_settings_that_look_alike_can_be_told_apart(values, by_index):
     ],
 )
 def test_an_edge_is_an_end_that_could_be_widened(values, edges):
-    settings = Settings([{"p": value} for value in values])
+    settings = SettingTable([{"p": value} for value in values])
     assert [index for index in range(len(values)) if settings.edges(index)] == edges

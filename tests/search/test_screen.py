@@ -12,10 +12,12 @@ from sklearn.tree import DecisionTreeClassifier
 
 from urace import RaceSearchCV, RandomizedRaceSearchCV
 from urace.search._screen import Screen
-from urace.search._settings import Settings
+from urace.search._settings import SettingTable
 
 X, y = make_classification(300, 8, n_informative=5, random_state=0)
-CUBE = Settings(list(ParameterGrid({"a": range(8), "b": np.logspace(0, 9, 6), "c": ["x", "y"]})))
+CUBE = SettingTable(
+    list(ParameterGrid({"a": range(8), "b": np.logspace(0, 9, 6), "c": ["x", "y"]}))
+)
 
 
 def screened(scores, **options):
@@ -48,16 +50,16 @@ def test_while_all_tie_or_fail_it_keeps_looking(elsewhere):
 
 
 def test_numbers_lie_by_rank_with_none_past_them_and_words_apart():
-    depths = Settings([{"depth": depth} for depth in (1, 1000, 3, None)]).places
+    depths = SettingTable([{"depth": depth} for depth in (1, 1000, 3, None)]).places
     np.testing.assert_allclose(depths[:, 1], [0, 2 / 3, 1 / 3, 1])
-    words = Settings([{"kind": kind} for kind in ("a", "b", PCA(), (1, 2))] + [{}]).places
+    words = SettingTable([{"kind": kind} for kind in ("a", "b", PCA(), (1, 2))] + [{}]).places
     distances = np.linalg.norm(words[:, None] - words, axis=2)
     np.testing.assert_allclose(distances, 1 - np.eye(5))
 
 
 def test_the_spread_order_has_every_setting_once():
     for count in (1, 2, 150, 1200):
-        assert sorted(Settings([{"a": a} for a in range(count)]).spread) == list(range(count))
+        assert sorted(SettingTable([{"a": a} for a in range(count)]).spread) == list(range(count))
 
 
 def test_a_list_of_grids_with_estimators_words_and_none_is_screened():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from urace.search import sketch
-from urace.search._gaps import Gaps
+from urace.search._gaps import FoldGaps
 from urace.search._state import SearchState
 
 
@@ -60,7 +60,7 @@ def test_the_error_is_that_of_the_whole_mean_given_the_folds_seen():
     weights = np.where(run[0], 1 / 2 - 1 / 5, 1 / 5)
     error = np.sqrt(weights**2 @ own)
     for gap, rests in [(1.99 * error, False), (2.01 * error, True)]:
-        gaps = Gaps.measure(np.full(5, gap), np.zeros((1, 5)), np.ones((1, 5)), run, own)
+        gaps = FoldGaps.measure(np.full(5, gap), np.zeros((1, 5)), np.ones((1, 5)), run, own)
         assert gaps.may_rest(5, 2.0, 1.0).tolist() == [rests]
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from urace import _validation as check
-from urace.search import CAUTION, TRUSTED_ROWS, Gaps, check_caution, sketch
+from urace.search import CAUTION, TRUSTED_ROWS, FoldGaps, check_caution, sketch
 
 if TYPE_CHECKING:
     import optuna
@@ -20,7 +20,7 @@ else:
 __all__ = ["RacePruner"]
 
 # What a trial keeps in its user attributes. Saved studies hold these, so they must stay readable.
-# _STANDING: the fields of Gaps against the leader, None for NaN; or None before there was a leader
+# _STANDING: the fields of FoldGaps against the leader, None for NaN; or None before there was a leader
 # _ROWS + fold: {"rows": the fold's size; "sketch": little-endian float32s in base64, or None}
 # _TEST_ROWS: how many test rows it has reported. A trial saved by 0.1.0 lacks this, and its
 #   intermediate values are plain AUCs or losses, whatever the study's direction.
@@ -250,13 +250,13 @@ def _measure(
     values: dict[int, float],
     sign: int,
     variances: dict[int, float],
-) -> Gaps:
+) -> FoldGaps:
     folds = sorted({*leading, *values})
 
     def as_row(by_fold: dict[int, float]) -> np.ndarray:
         return np.array([[by_fold.get(fold, np.nan) for fold in folds]])
 
-    return Gaps.measure(
+    return FoldGaps.measure(
         sign * as_row(leading),
         sign * as_row(values),
         as_row(variances),
@@ -265,10 +265,10 @@ def _measure(
     )
 
 
-def _stored_gaps(trials: list["FrozenTrial"]) -> Gaps:
+def _stored_gaps(trials: list["FrozenTrial"]) -> FoldGaps:
     """How the trials stood against the leader of the time when they last reported."""
     stored = [fields for trial in trials if (fields := trial.user_attrs.get(_STANDING))]
-    return Gaps(*np.array(stored, np.float64).reshape(-1, len(Gaps._fields)).T)
+    return FoldGaps(*np.array(stored, np.float64).reshape(-1, len(FoldGaps._fields)).T)
 
 
 def _stored_sketch(leader: "FrozenTrial", fold: int, rows: int | None = None) -> np.ndarray | None:

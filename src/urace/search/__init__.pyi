@@ -5,7 +5,7 @@ from ._estimators import (
 from ._gaps import (
     CAUTION as CAUTION,
     TRUSTED_ROWS as TRUSTED_ROWS,
-    Gaps as Gaps,
+    FoldGaps as FoldGaps,
     check_caution as check_caution,
 )
 from ._result import SearchResult as SearchResult

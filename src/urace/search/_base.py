@@ -20,14 +20,14 @@ from urace.search._cv_results import cv_results, warn_of_losses
 from urace.search._evidence import Scoring
 from urace.search._fitting import Job
 from urace.search._gaps import TRUSTED_ROWS, check_caution
-from urace.search._journal import Journal, open_journal
+from urace.search._journal import SearchJournal, open_journal
 from urace.search._prefixes import PrefixStore, is_pipeline
 from urace.search._record import race_record
 from urace.search._rows import Split
 from urace.search._run import SearchRun
 from urace.search._screen import Screen
-from urace.search._settings import Settings
-from urace.search._state import SearchState, Task
+from urace.search._settings import SettingTable
+from urace.search._state import FoldTask, SearchState
 from urace.search._watch import Watch
 from urace.search._workers import start_workers
 
@@ -166,7 +166,7 @@ class RacingMixin(BaseSearchCV):
 
     def _plan(self, job: Job, splits: list[Split], seed: int | None, started: float) -> SearchRun:
         """The search before its first fit."""
-        settings, parts = Settings(list(self._settings(seed))), job.scoring.parts
+        settings, parts = SettingTable(list(self._settings(seed))), job.scoring.parts
         if not (splits and settings):
             raise ValueError("No fits were performed: there are no folds, or no candidates.")
         if job.shares and job.scoring.only_predicts:
@@ -193,7 +193,7 @@ class RacingMixin(BaseSearchCV):
         run: SearchRun,
         job: Job,
         splits: list[Split],
-        journal: Journal | None,
+        journal: SearchJournal | None,
         listeners: Listeners,
     ) -> None:
         settings, most = run.settings, run.state.scores.size
@@ -251,7 +251,7 @@ class RacingMixin(BaseSearchCV):
         self,
         run: SearchRun,
         job: Job,
-        replayed: set[Task],
+        replayed: set[FoldTask],
         results: dict[str, Any],
         best: dict[str, Any],
     ) -> None:

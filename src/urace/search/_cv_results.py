@@ -10,7 +10,7 @@ from scipy.stats import rankdata
 from sklearn.exceptions import FitFailedWarning
 
 from urace.search._callbacks import with_callbacks
-from urace.search._fitting import Job, Outcome
+from urace.search._fitting import FitOutcome, Job
 from urace.search._run import SearchRun
 
 CALLER = 3 if with_callbacks(len) is len else 4  # the stack level of whoever called `fit`
@@ -74,7 +74,7 @@ def cv_results(run: SearchRun, job: Job) -> dict[str, Any]:
             values[fit] = read(outcome, *args)
         return np.where(told, values, np.nan)  # an interrupt may have come between the two
 
-    def score(outcome: Outcome, side: str, metric: str | None) -> float:
+    def score(outcome: FitOutcome, side: str, metric: str | None) -> float:
         return run.score(getattr(outcome, side), metric)
 
     results: dict[str, Any] = {}

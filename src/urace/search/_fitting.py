@@ -22,7 +22,7 @@ from urace.search._rows import Split, count_rows, take_data, take_rows
 Scores = float | dict[str, float]
 
 
-class Outcome(NamedTuple):
+class FitOutcome(NamedTuple):
     """What one setting gave on one fold. The scores are None where it failed as a whole.
 
     ``fit_time`` and ``score_time`` are what it would have taken alone, and ``seconds`` what it did
@@ -41,7 +41,7 @@ class Outcome(NamedTuple):
 
 
 class Member(NamedTuple):
-    """A setting as a worker gets it: see ``Settings`` for ``codes`` and ``rounds``."""
+    """A setting as a worker gets it: see ``SettingTable`` for ``codes`` and ``rounds``."""
 
     params: dict[str, Any]
     codes: dict[str, int]
@@ -88,7 +88,9 @@ class Job:
         """A new unfitted estimator; estimators among the setting's values are copied too."""
         return clone(self.estimator).set_params(**clone(setting, safe=False))
 
-    def run(self, family: list[Member], fold: int, split: Split, heard: Listeners) -> list[Outcome]:
+    def run(
+        self, family: list[Member], fold: int, split: Split, heard: Listeners
+    ) -> list[FitOutcome]:
         """The outcomes of settings that differ in their rounds alone, most first, from one fit."""
         outcomes, start = [], time.perf_counter()
         train, test = map(np.asarray, split)
@@ -100,7 +102,7 @@ class Job:
 
     def _outcomes(
         self, family: list[Member], fold: int, train: np.ndarray, test: np.ndarray, heard: Listeners
-    ) -> Iterator[Outcome]:
+    ) -> Iterator[FitOutcome]:
         """Shared work serves as many settings as it can. If none, the first is fitted alone."""
         while family:
             left = len(family)
@@ -116,16 +118,16 @@ class Job:
 
     def _alone(
         self, member: Member, train: np.ndarray, test: np.ndarray, heard: Listeners
-    ) -> Outcome:
+    ) -> FitOutcome:
         fitted = self._fit_whole(member, train, test, heard)
-        return fitted if isinstance(fitted, Outcome) else self._judge(fitted, train, test)
+        return fitted if isinstance(fitted, FitOutcome) else self._judge(fitted, train, test)
 
     def _shared(
         self, family: list[Member], fold: int, train: np.ndarray, test: np.ndarray, heard: Listeners
-    ) -> Iterator[Outcome]:
+    ) -> Iterator[FitOutcome]:
         """The outcomes of the family's first members, as far as one fit is sure to give them."""
         largest, *smaller = family
-        fitted: _Fitted | Outcome | None = self._fit_by_steps(largest, fold, train, test)
+        fitted: _Fitted | FitOutcome | None = self._fit_by_steps(largest, fold, train, test)
         if fitted is None and smaller:
             fitted = self._fit_whole(largest, train, test, heard)
         if not isinstance(fitted, _Fitted):
@@ -142,7 +144,7 @@ class Job:
 
     def _fit_whole(
         self, member: Member, train: np.ndarray, test: np.ndarray, heard: Listeners
-    ) -> _Fitted | Outcome:
+    ) -> _Fitted | FitOutcome:
         model, start = self.model(member.params), time.perf_counter()
         seen, unseen = (take_data(model, self.X, self.y, rows, train) for rows in (train, test))
         params = take_rows(self.fit_params, count_rows(self.X), train)
@@ -152,7 +154,7 @@ class Job:
         except Exception:
             if self.error_score == "raise":
                 raise
-            return Outcome(None, None, None, time.perf_counter() - start, 0.0, format_exc())
+            return FitOutcome(None, None, None, time.perf_counter() - start, 0.0, format_exc())
         return _Fitted(model, unseen, time.perf_counter() - start)
 
     def _fit_by_steps(
@@ -186,7 +188,7 @@ class Job:
         model.steps = [*prefix.steps, (name, last)]
         return _Fitted(model, rows(test), *times)
 
-    def _judge(self, fitted: _Fitted, train: np.ndarray, test: np.ndarray) -> Outcome:
+    def _judge(self, fitted: _Fitted, train: np.ndarray, test: np.ndarray) -> FitOutcome:
         """Score the test rows and then the training rows, as scikit-learn does.
 
         The evidence comes last: it may predict again, and that may change the model.
@@ -205,7 +207,7 @@ class Job:
             train_scores = self._score(model, seen, own, errors)
         if self.wants_evidence and scores is not None:
             sketch = self.scoring.evidence(scores, recorder, unseen, params, fit_time)
-        return Outcome(scores, train_scores, sketch, fit_time, score_time, None, tuple(errors))
+        return FitOutcome(scores, train_scores, sketch, fit_time, score_time, None, tuple(errors))
 
     def _score(
         self, model: Any, data: Data, params: dict[str, Any], errors: list[str]

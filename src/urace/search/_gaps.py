@@ -22,7 +22,7 @@ TRUSTED_ROWS = 30  # nobody rests on fewer test rows, however many folds they ma
 DISAGREEMENT = 4.0  # past this φ, the rows of one fold say little about the next
 
 
-class Gaps(NamedTuple):
+class FoldGaps(NamedTuple):
     """How each of several settings stands against a leader, on the folds that it has run."""
 
     folds: np.ndarray  # k
@@ -39,7 +39,7 @@ class Gaps(NamedTuple):
         variances: np.ndarray,
         run: np.ndarray,
         own: np.ndarray,
-    ) -> "Gaps":
+    ) -> "FoldGaps":
         """From, by setting and fold, the leader's scores, the setting's, the variances of their
         differences, and which folds have been ``run``.
 

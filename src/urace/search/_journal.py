@@ -15,9 +15,9 @@ from urace._files import lock_beside
 from urace.search import _digest_1
 from urace.search._cv_results import CALLER
 from urace.search._digest import Digest, by_name
-from urace.search._fitting import Job, Outcome
+from urace.search._fitting import FitOutcome, Job
 from urace.search._rows import Split
-from urace.search._state import Task
+from urace.search._state import FoldTask
 from urace.search.sketch import decode, encode
 
 FORMAT = 2
@@ -31,7 +31,7 @@ _ADVICE = {
 
 
 @contextmanager
-def open_journal(path: Any) -> Iterator["Journal | None"]:
+def open_journal(path: Any) -> Iterator["SearchJournal | None"]:
     """The journal at ``path``, for this process alone; None where ``path`` is None."""
     if path is None:
         yield None
@@ -48,10 +48,10 @@ def open_journal(path: Any) -> Iterator["Journal | None"]:
             "a journal of its own."
         ) from None
     with lock, path.open("a+b") as file:
-        yield Journal(path, file)
+        yield SearchJournal(path, file)
 
 
-class Journal:
+class SearchJournal:
     """A header that says which search this is, and then a line for each fit that succeeded.
 
     A file that it refuses is left untouched. ``seed`` stands in for a ``random_state`` of None, so
@@ -93,7 +93,7 @@ class Journal:
 
     def begin(
         self, job: Job, scoring: Any, splits: list[Split], settings: list[dict[str, Any]]
-    ) -> dict[Task, Outcome]:
+    ) -> dict[FoldTask, FitOutcome]:
         """Check that the journal is of this search, and return what it has of these settings."""
         noted = Digest()
         digest = _digest_1.digest if self._header.get(_MARK) == 1 else noted
@@ -128,15 +128,15 @@ class Journal:
         elif digest is noted and not noted.versions.items() <= versions:
             self._news = [{"versions": noted.versions}]
         return {
-            Task(setting, fold): outcome
+            FoldTask(setting, fold): outcome
             for setting, key in enumerate(self._keys)
             for fold, outcome in past.get(key, {}).items()
             if outcome.train is not None or not job.wants_train_score
         }
 
-    def _read_fits(self) -> tuple[dict[str, dict[int, Outcome]], set[tuple[str, str]]]:
+    def _read_fits(self) -> tuple[dict[str, dict[int, FitOutcome]], set[tuple[str, str]]]:
         """The outcomes by setting and fold, and each (library, version) that found some of them."""
-        past: dict[str, dict[int, Outcome]] = {}
+        past: dict[str, dict[int, FitOutcome]] = {}
         versions = {*self._header.get("versions", {}).items()}
         for number, line in enumerate(self._lines[1:], 2):
             try:
@@ -171,7 +171,7 @@ class Journal:
                 stacklevel=CALLER + 1,
             )
 
-    def record(self, outcomes: dict[Task, Outcome]) -> None:
+    def record(self, outcomes: dict[FoldTask, FitOutcome]) -> None:
         """Keep these outcomes. A failure is not kept, since its cause may pass."""
         fits = [
             {"setting": self._keys[setting], "fold": fold, **_entry(outcome)}
@@ -188,7 +188,7 @@ class Journal:
 
 
 # The keys of these two functions are the saved format.
-def _entry(outcome: Outcome) -> dict[str, Any]:
+def _entry(outcome: FitOutcome) -> dict[str, Any]:
     return {
         "test": _as_json(outcome.test),
         "train": _as_json(outcome.train),
@@ -198,11 +198,11 @@ def _entry(outcome: Outcome) -> dict[str, Any]:
     }
 
 
-def _outcome(entry: dict[str, Any]) -> Outcome:
+def _outcome(entry: dict[str, Any]) -> FitOutcome:
     fit_time, score_time, seconds = map(float, entry["seconds"])
     train = None if entry["train"] is None else _from_json(entry["train"])
     scores = _from_json(entry["test"]), train, decode(entry["sketch"])
-    return Outcome(*scores, fit_time, score_time, seconds=seconds, shared=bool(entry["shared"]))
+    return FitOutcome(*scores, fit_time, score_time, seconds=seconds, shared=bool(entry["shared"]))
 
 
 def _as_json(scores: Any) -> Any:

@@ -8,7 +8,7 @@ from urace.search._cv_results import ranks
 from urace.search._gaps import DISAGREEMENT, TRUSTED_FOLDS
 from urace.search._result import SearchResult, SearchStanding, is_number, value_text
 from urace.search._run import SearchRun
-from urace.search._state import Task
+from urace.search._state import FoldTask
 
 
 def race_record(
@@ -18,7 +18,7 @@ def race_record(
     picked: int | None,
     metric: str,
     why_exhaustive: str | None,
-    replayed: set[Task],
+    replayed: set[FoldTask],
 ) -> SearchResult:
     """The record of a run. ``picked`` is ``best_index_``, where the search has one."""
     state, outcomes = run.state, run.outcomes.values()

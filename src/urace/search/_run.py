@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from urace.search._fitting import Outcome, Scores
-from urace.search._settings import Settings
-from urace.search._state import SearchState, Task
+from urace.search._fitting import FitOutcome, Scores
+from urace.search._settings import SettingTable
+from urace.search._state import FoldTask, SearchState
 from urace.search._workers import Fit, Workers
 
 STARTING_SHARE = (
@@ -34,20 +34,20 @@ class SearchRun:
     """
 
     state: SearchState
-    settings: Settings
+    settings: SettingTable
     order: list[int]
     raced_among: Callable[[list[str]], str | None]
     error_score: Any
     deadline: float
-    waiting: dict[Task, Outcome] = field(default_factory=dict)
-    outcomes: dict[Task, Outcome] = field(default_factory=dict)
+    waiting: dict[FoldTask, FitOutcome] = field(default_factory=dict)
+    outcomes: dict[FoldTask, FitOutcome] = field(default_factory=dict)
     metrics: list[str] | None = None
     metric: str | None = None
     may_shuffle: bool = False
     stopped: str = "done"
     _starts_until: float = -math.inf
 
-    def rounds(self) -> Iterator[list[Task]]:
+    def rounds(self) -> Iterator[list[FoldTask]]:
         """Each round's tasks. Once the time is up, only those without which nothing is picked.
 
         So that a time limit is not all spent on first folds, new settings start during a share of
@@ -64,8 +64,11 @@ class SearchRun:
             yield tasks
 
     def play(
-        self, tasks: list[Task], workers: Workers, keep: Callable[[dict[Task, Outcome]], None]
-    ) -> Iterator[Task]:
+        self,
+        tasks: list[FoldTask],
+        workers: Workers,
+        keep: Callable[[dict[FoldTask, FitOutcome]], None],
+    ) -> Iterator[FoldTask]:
         """Run a round, and yield each task as the state is told. New outcomes go to ``keep``."""
         wanted = set(tasks)
         yield from self._tell_waiting({task.setting for task in tasks}, wanted)
@@ -87,10 +90,10 @@ class SearchRun:
         if self.metric is None:
             self.state.caution, self.state.screen = math.inf, None
 
-    def _is_known(self, task: Task) -> bool:
+    def _is_known(self, task: FoldTask) -> bool:
         return task in self.outcomes or task in self.waiting
 
-    def _fits(self, tasks: list[Task]) -> list[Fit]:
+    def _fits(self, tasks: list[FoldTask]) -> list[Fit]:
         """The tasks, with those of one family and fold joined, in the order in which to start."""
         place = {setting: place for place, setting in enumerate(self.order)}
         families = defaultdict(list)
@@ -111,9 +114,9 @@ class SearchRun:
                 return
             yield fit
 
-    def _tell_waiting(self, settings: set[int], wanted: set[Task]) -> Iterator[Task]:
+    def _tell_waiting(self, settings: set[int], wanted: set[FoldTask]) -> Iterator[FoldTask]:
         for setting in sorted(settings):
-            while (task := Task(setting, int(self.state.folds[setting]))) in wanted:
+            while (task := FoldTask(setting, int(self.state.folds[setting]))) in wanted:
                 if (outcome := self.waiting.pop(task, None)) is None:
                     break
                 if self.metrics is None and isinstance(outcome.test, dict):

@@ -10,7 +10,7 @@ from scipy.special import log_ndtr
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import Matern
 
-from urace.search._settings import Settings
+from urace.search._settings import SettingTable
 
 FIRST_FITS = 6  # spread over the settings, before any is chosen by its chance
 OPENING_FITS = 16  # after so many, those tried race first, since one fold is a noisy guide
@@ -34,7 +34,7 @@ class Screen(NamedTuple):
     stops : False to go on, best chance first, however small the chances become
     """
 
-    settings: Settings
+    settings: SettingTable
     tolerance: float = 0.0
     width: int = 1
     stops: bool = True

@@ -16,7 +16,7 @@ from urace.search._rounds import ROUNDS_NAMES, adapter_for
 SPREAD = 100  # settings that are placed with care; after so many, chance spreads them as well
 
 
-class Settings:
+class SettingTable:
     """The settings, each a dict of parameters, numbered in the order of ``cv_results_``.
 
     Attributes

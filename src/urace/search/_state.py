@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from urace.search._gaps import CAUTION, DISAGREEMENT, TRUSTED_FOLDS, Gaps
+from urace.search._gaps import CAUTION, DISAGREEMENT, TRUSTED_FOLDS, FoldGaps
 from urace.search._screen import Screen
 from urace.search.sketch import paired_variance, variance
 
@@ -14,7 +14,7 @@ PEERS = 64  # the leading settings that others are compared with, which keeps a 
 PEER_MARGIN = 1.25
 
 
-class Task(NamedTuple):
+class FoldTask(NamedTuple):
     """One fit: the numbers of a setting and of a fold."""
 
     setting: int
@@ -58,7 +58,7 @@ class SearchState:
         self._sketches: dict[tuple[int, int], np.ndarray | None] = {}
         self._variances: dict[tuple[int, int, int], float] = {}  # a cache, which decides nothing
 
-    def ask(self, newcomers: bool = True) -> list[Task]:
+    def ask(self, newcomers: bool = True) -> list[FoldTask]:
         """The tasks to run next, fold by fold. Asking changes nothing.
 
         Without ``newcomers``, only the settings that have run a fold go on.
@@ -72,7 +72,7 @@ class SearchState:
             steps = [self._catch_up, self._targets, self._newcomers]
         return next(filter(None, (self._tasks_up_to(step()) for step in steps)), [])
 
-    def ask_to_finish(self) -> list[Task]:
+    def ask_to_finish(self) -> list[FoldTask]:
         """The tasks without which nothing can be picked: the leader's, or some setting's first."""
         targets = self.folds.copy()
         if (leader := self.leader) is not None:
@@ -173,7 +173,7 @@ class SearchState:
         rests = gaps.may_rest(self.n_folds, PEER_MARGIN * self.caution, inflation)
         return np.isin(np.arange(len(settings)), own[rests & (clarity == clearest[own])])
 
-    def _gaps(self, rivals: np.ndarray | int, settings: np.ndarray, leader: int) -> Gaps:
+    def _gaps(self, rivals: np.ndarray | int, settings: np.ndarray, leader: int) -> FoldGaps:
         """Each of ``settings`` against its rival. The leader's rows say how noisy a fold is."""
         rivals, told = np.broadcast_to(rivals, settings.shape), self.told[settings]
         variances = np.full(told.shape, np.nan)
@@ -181,7 +181,7 @@ class SearchState:
         pairs = zip(rivals[rows].tolist(), settings[rows].tolist(), folds.tolist(), strict=True)
         variances[told] = [self._variance(*pair) for pair in pairs]
         own = np.array([variance(self._sketches.get((leader, f))) for f in range(self.n_folds)])
-        return Gaps.measure(self.scores[rivals], self.scores[settings], variances, told, own)
+        return FoldGaps.measure(self.scores[rivals], self.scores[settings], variances, told, own)
 
     def _variance(self, rival: int, setting: int, fold: int) -> float:
         if (rival, setting, fold) not in self._variances:
@@ -189,6 +189,6 @@ class SearchState:
             self._variances[rival, setting, fold] = paired_variance(*sketches)
         return self._variances[rival, setting, fold]
 
-    def _tasks_up_to(self, targets: np.ndarray) -> list[Task]:
+    def _tasks_up_to(self, targets: np.ndarray) -> list[FoldTask]:
         wanted = ~self.told & (np.arange(self.n_folds) < targets[:, None])
-        return [Task(setting, fold) for fold, setting in np.argwhere(wanted.T).tolist()]
+        return [FoldTask(setting, fold) for fold, setting in np.argwhere(wanted.T).tolist()]

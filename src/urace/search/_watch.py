@@ -8,7 +8,7 @@ import numpy as np
 from urace.display import BAR_CELLS, ProgressBar, progress_bar, words as say
 from urace.display.words import duration
 from urace.search._run import SearchRun
-from urace.search._state import PROBES, Task
+from urace.search._state import PROBES, FoldTask
 
 # From the benchmarks: the share of its later folds that a setting is expected to run, before the
 # race has begun, and while it is still close.
@@ -27,13 +27,13 @@ class Watch(ProgressBar):
         self._running: list[int] = []
         self._families = np.array([family[0] for family in run.settings.families])
 
-    def round(self, tasks: list[Task]) -> None:
+    def round(self, tasks: list[FoldTask]) -> None:
         self._running = sorted({task.setting for task in tasks})
         if self._verbose > 0:
             done = len(self._run.outcomes)
             print(f"{done} fits done; next {len(tasks)}, of {len(self._running)} candidates")
 
-    def task(self, task: Task) -> None:
+    def task(self, task: FoldTask) -> None:
         run, outcome = self._run, self._run.outcomes[task]
         seconds = outcome.fit_time + outcome.score_time
         self._spent += 0 if task in self._replayed else outcome.seconds

@@ -15,10 +15,10 @@ from joblib.parallel import effective_n_jobs, get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 
 from urace.search._callbacks import Listeners
-from urace.search._fitting import Job, Member, Outcome
+from urace.search._fitting import FitOutcome, Job, Member
 from urace.search._rows import Split
-from urace.search._settings import Settings
-from urace.search._state import Task
+from urace.search._settings import SettingTable
+from urace.search._state import FoldTask
 
 MAPPED_BYTES = 2**20  # joblib's default: it shares a larger array through one file, written once
 
@@ -30,13 +30,13 @@ class Fit(NamedTuple):
     fold: int
 
 
-Workers = Callable[[Iterable[Fit]], Iterable[dict[Task, Outcome]]]
+Workers = Callable[[Iterable[Fit]], Iterable[dict[FoldTask, FitOutcome]]]
 
 
 @contextmanager
 def start_workers(
     job: Job,
-    settings: Settings,
+    settings: SettingTable,
     splits: list[Split],
     n_jobs: int | None,
     pre_dispatch: int | str,
@@ -62,7 +62,7 @@ def start_workers(
         own = heard.get((fit.settings[0], fit.fold), listeners)
         return delayed(_run)(sent, fit, family, fit.fold, splits[fit.fold], own)
 
-    def run(fits: Iterable[Fit]) -> Iterable[dict[Task, Outcome]]:
+    def run(fits: Iterable[Fit]) -> Iterable[dict[FoldTask, FitOutcome]]:
         calls = (call(sent, fit) for fit in fits)
         if streams:
             return parallel(calls)
@@ -77,10 +77,10 @@ def start_workers(
         yield run
 
 
-def _run(sent: Any, fit: Fit, *arguments: Any) -> dict[Task, Outcome]:
+def _run(sent: Any, fit: Fit, *arguments: Any) -> dict[FoldTask, FitOutcome]:
     # Dask resolves the future, unless the cluster is down to one core: joblib then runs fits here.
     job = sent if isinstance(sent, Job) else sent.result()
-    tasks = (Task(setting, fit.fold) for setting in fit.settings)
+    tasks = (FoldTask(setting, fit.fold) for setting in fit.settings)
     return dict(zip(tasks, job.run(*arguments), strict=True))
 
 
