@@ -82,4 +82,4 @@ def test_the_stopwatch_counts_while_the_work_goes_on(monkeypatch):
 
 def test_an_unknown_setting():
     with pytest.raises(ValueError, match="progress must be"):
-        progress_bar("yes", 1, "rows")
+        urace.run_race([0, 1], {"a": [0, 1], "b": [1, 0]}, progress="yes")

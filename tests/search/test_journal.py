@@ -27,7 +27,6 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from urace import RaceSearchCV, RandomizedRaceSearchCV
 from urace.search import _digest_1
 from urace.search._digest import Digest
-from urace.search._journal import open_journal
 
 KEPT = Path(__file__).parent / "kept"
 X = (np.arange(120.0) * 7 % 31)[:, None]
@@ -72,7 +71,7 @@ def test_a_journal_cut_at_any_byte_leads_to_the_same_result_and_repeats_no_fit(p
     content = path.read_bytes()
     for end in [0, 9, len(content), *np.random.default_rng(0).integers(len(content), size=5)]:
         path.write_bytes(content[:end])
-        kept = max(content[:end].count(b"\n") - 1, 0)
+        kept = max(content[: end + 1].count(b"\n") - 1, 0)
         again = search(path, **options)
         assert again.race_ == whole.race_
         assert (again.race_.fits_replayed, len(Line.fits)) == (kept, whole.race_.fits - kept)
@@ -198,8 +197,22 @@ def test_a_file_that_is_no_sound_journal_is_refused_and_untouched(path, spoil, n
 
 
 def test_a_journal_serves_one_search_at_a_time(path):
-    with open_journal(path), pytest.raises(RuntimeError, match="Another search"):
-        search(path)
+    def start_another(model, X, y):
+        return search(str(path)).best_score_
+
+    with pytest.raises(RuntimeError, match="Another search"):
+        search(path, scoring=start_another, error_score="raise")
+
+
+@pytest.mark.parametrize(
+    "resave", [lambda text: b"\xef\xbb\xbf" + text, lambda text: b"\n" + text, bytes.rstrip]
+)
+def test_a_journal_saved_again_by_an_editor_still_serves(path, resave):
+    search(path)
+    path.write_bytes(resave(path.read_bytes()))
+    for new in ({2.05}, set()):
+        search(path, grid={"slope": [*GRID["slope"], 2.05]})
+        assert set(Line.fits) == new
 
 
 @pytest.mark.parametrize("newline", [b"\n", b"\r\n", b"\r"])

@@ -17,37 +17,41 @@ LOG_SECONDS = 10.0  # between lines, where a line cannot be redrawn
 BAR_CELLS = 20
 
 
-class ProgressBar:
-    """Call ``update`` as often as you like: it costs one look at the clock between redraws.
+class StatusLine:
+    """The line, to use in a ``with`` block: always, never, or ("auto") for long, watched work.
 
     It redraws with a carriage return, which terminals and notebooks both honour, so it needs no
-    widget, thread or colour.
+    widget, thread or colour. A log gets whole lines.
     """
 
-    def __init__(self, stream: TextIO | None, total: int | None, unit: str, delay: float) -> None:
-        self._stream = stream
-        self._total = total
-        self._unit = unit
-        self._redraws = stream is not None and _is_watched(stream)
-        now = time.monotonic()
-        self._due = now + delay
-        self._recent = deque([(now, 0)], maxlen=25)  # the pace quickens as candidates leave
+    def __init__(self, progress: bool | str) -> None:
+        is_auto = isinstance(progress, str) and progress == "auto"
+        if not (is_auto or isinstance(progress, bool)):
+            raise ValueError(f"progress must be True, False or 'auto'; got {progress!r}.")
+        self._stream = sys.stderr
+        self._redraws = _is_watched(self._stream)
+        self._is_on = self._redraws if is_auto else bool(progress) and self._stream is not None
+        self._due = time.monotonic() + (QUIET_SECONDS if is_auto else 0)
         self._drawn = 0
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
-        if self._drawn:
+        if self._is_on and self._drawn:
             self._write("\r" + " " * self._drawn + "\r")
 
-    def update(self, done: int, survivors: int | None = None) -> None:
-        """Report that ``done`` units are finished in all, with ``survivors`` still in the race."""
-        if self._stream is None or (now := time.monotonic()) < self._due:
-            return
-        self._due = now + (REDRAW_SECONDS if self._redraws else LOG_SECONDS)
-        self._recent.append((now, done))
-        line = self._line(done, survivors)
+    def is_due(self) -> bool:
+        """Whether it is time to ``show`` a new text. Asking costs one look at the clock."""
+        return self._is_on and time.monotonic() >= self._due
+
+    def show(self, parts: list[str], done: float = 0, total: float | None = None) -> None:
+        """Write the parts, after a bar if there is a ``total``."""
+        self._due = time.monotonic() + (REDRAW_SECONDS if self._redraws else LOG_SECONDS)
+        line = ", ".join(parts)
+        if total:
+            filled = min(int(BAR_CELLS * done / total), BAR_CELLS)
+            line = f"[{'#' * filled:-<{BAR_CELLS}}] {line}"
         if self._redraws:
             line = line[: _width(self._stream) - 1]  # a wrapped line cannot be erased
             self._write("\r" + line.ljust(self._drawn))
@@ -55,39 +59,42 @@ class ProgressBar:
         else:
             self._write(line + "\n")
 
-    def _line(self, done: int, survivors: int | None) -> str:
-        parts = [f"{done:,}{f'/{self._total:,}' if self._total else ''} {self._unit}"]
-        if survivors is not None:
-            parts.append(f"{survivors:,} in the race")
-        if not self._total:
-            return ", ".join(parts)
-        (then, before), (now, _) = self._recent[0], self._recent[-1]
-        if done > before:
-            left = max(self._total - done, 0) * (now - then) / (done - before)
-            parts.append(
-                f"up to {duration(max(round(left), 1))} left"
-            )  # a race may end before its rows do
-        filled = min(BAR_CELLS * done // self._total, BAR_CELLS)
-        return f"[{'#' * filled:-<{BAR_CELLS}}] " + ", ".join(parts)
-
     def _write(self, text: str) -> None:
-        if self._stream is None:
-            return
         try:
             self._stream.write(text)
             self._stream.flush()
         except (OSError, ValueError):  # a closed terminal must not cost the user the race
-            self._stream = None
+            self._is_on = False
 
 
-def progress_bar(progress: bool | str, total: int | None, unit: str) -> ProgressBar:
-    """A bar to use in a ``with`` block: always, never, or ("auto") for long, watched work."""
-    if not (isinstance(progress, bool) or (isinstance(progress, str) and progress == "auto")):
-        raise ValueError(f"progress must be True, False or 'auto'; got {progress!r}.")
-    if progress == "auto":
-        stream = sys.stderr if _is_watched(sys.stderr) else None
-        return ProgressBar(stream, total, unit, QUIET_SECONDS)
-    return ProgressBar(sys.stderr if progress else None, total, unit, 0.0)
+class ProgressBar:
+    """Counts units of work on a line, and says how long the rest may take."""
+
+    def __init__(self, line: StatusLine, total: int | None, unit: str) -> None:
+        self._line, self._total, self._unit = line, total, unit
+        # The pace is that of the latest updates, since it quickens as candidates leave.
+        self._recent = deque([(time.monotonic(), 0)], maxlen=25)
+
+    def update(self, done: int, survivors: int | None = None) -> None:
+        """Report that ``done`` units are finished in all, with ``survivors`` still in the race."""
+        if not self._line.is_due():
+            return
+        self._recent.append((now := time.monotonic(), done))
+        then, before = self._recent[0]
+        parts = [f"{done:,}{f'/{self._total:,}' if self._total else ''} {self._unit}"]
+        if survivors is not None:
+            parts.append(f"{survivors:,} in the race")
+        if self._total and done > before:
+            left = max(self._total - done, 0) * (now - then) / (done - before)
+            parts.append(f"up to {duration(max(round(left), 1))} left")  # a race may end early
+        self._line.show(parts, done, self._total)
+
+
+@contextmanager
+def progress_bar(progress: bool | str, total: int | None, unit: str) -> Iterator[ProgressBar]:
+    """A bar on a line of its own. Update it as often as you like."""
+    with StatusLine(progress) as line:
+        yield ProgressBar(line, total, unit)
 
 
 @contextmanager

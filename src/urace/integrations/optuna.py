@@ -20,7 +20,7 @@ else:
 __all__ = ["RacePruner"]
 
 # What a trial keeps in its user attributes. Saved studies hold these, so they must stay readable.
-# _STANDING: the fields of FoldGaps against the leader, None for NaN; or None before there was a leader
+# _STANDING: the fields of FoldGaps against the leader, None for NaN; or None without a leader
 # _ROWS + fold: {"rows": the fold's size; "sketch": little-endian float32s in base64, or None}
 # _TEST_ROWS: how many test rows it has reported. A trial saved by 0.1.0 lacks this, and its
 #   intermediate values are plain AUCs or losses, whatever the study's direction.

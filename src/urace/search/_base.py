@@ -4,6 +4,7 @@ import copy
 import math
 import time
 from collections.abc import Iterable
+from contextlib import nullcontext
 from typing import Any, Self
 
 import numpy as np
@@ -15,12 +16,13 @@ from sklearn.model_selection._search import BaseSearchCV
 from sklearn.utils import indexable
 
 from urace._validation import check_number
+from urace.display import StatusLine
 from urace.search._callbacks import Listeners, with_callbacks
 from urace.search._cv_results import cv_results, warn_of_losses
 from urace.search._evidence import Scoring
 from urace.search._fitting import Job
 from urace.search._gaps import TRUSTED_ROWS, check_caution
-from urace.search._journal import SearchJournal, open_journal
+from urace.search._journal import SearchJournal
 from urace.search._prefixes import PrefixStore, is_pipeline
 from urace.search._record import race_record
 from urace.search._rows import Split
@@ -79,7 +81,7 @@ class RacingMixin(BaseSearchCV):
             routed = self._get_routed_params_for_fit(params)
             X, y = indexable(X, y)
             job = self._job(X, y, routed, shares=self.share and not listeners.context)
-            with open_journal(self.journal) as journal:
+            with nullcontext() if self.journal is None else SearchJournal(self.journal) as journal:
                 seed = journal.seed if journal else None
                 splits = self._splits(job, routed.splitter.split, seed)
                 run = self._plan(job, splits, seed, started)
@@ -205,9 +207,10 @@ class RacingMixin(BaseSearchCV):
         fits = listeners.below("search", max_subtasks=most, sequential_subtasks=False)
         with (
             fits.told(),
-            Watch(run, self.progress, self.verbose) as watch,
+            StatusLine(self.progress) as line,
             start_workers(job, settings, splits, self.n_jobs, self.pre_dispatch, fits) as workers,
         ):
+            watch = Watch(run, line, self.verbose)
             for tasks in run.rounds():
                 watch.round(tasks)
                 for task in run.play(tasks, workers, journal.record if journal else lambda _: None):

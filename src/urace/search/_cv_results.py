@@ -1,6 +1,5 @@
 """What a finished search shows as scikit-learn's does: ``cv_results_``, and warnings."""
 
-import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -9,11 +8,9 @@ import numpy as np
 from scipy.stats import rankdata
 from sklearn.exceptions import FitFailedWarning
 
-from urace.search._callbacks import with_callbacks
+from urace._validation.warn import warn
 from urace.search._fitting import FitOutcome, Job
 from urace.search._run import SearchRun
-
-CALLER = 3 if with_callbacks(len) is len else 4  # the stack level of whoever called `fit`
 
 
 def warn_of_losses(run: SearchRun, results: dict[str, Any]) -> None:
@@ -27,17 +24,15 @@ def warn_of_losses(run: SearchRun, results: dict[str, Any]) -> None:
             f"{advice}{_tally(failures)}"
         )
     if failures:
-        warnings.warn(
+        warn(
             f"{len(failures)} fits failed out of a total of {len(outcomes)}, and were given the "
             f"score {error_score}. {advice}{_tally(failures)}",
             FitFailedWarning,
-            stacklevel=CALLER,
         )
     if errors := [error for outcome in outcomes for error in outcome.score_errors]:
-        warnings.warn(
+        warn(
             f"Scoring failed {len(errors)} times, which gave the score {error_score}. "
-            f"{advice}{_tally(errors)}",
-            stacklevel=CALLER,
+            f"{advice}{_tally(errors)}"
         )
     for key in results:
         if key.startswith(("split0_test_", "split0_train_")):
@@ -46,12 +41,11 @@ def warn_of_losses(run: SearchRun, results: dict[str, Any]) -> None:
             if not np.isfinite(scores[run.state.told]).all():
                 side, means = name.partition("_")[0], _partial_means(scores, run.state.told)
                 message = f"One or more of the {side} scores are non-finite: {means}"
-                warnings.warn(message, stacklevel=CALLER)
+                warn(message)
     if run.stopped == "time":
-        warnings.warn(
+        warn(
             f"max_seconds ran out with {np.count_nonzero(run.state.folds):,} of "
-            f"{len(run.settings):,} settings tried, so a better one may have been missed.",
-            stacklevel=CALLER,
+            f"{len(run.settings):,} settings tried, so a better one may have been missed."
         )
 
 

@@ -1,28 +1,21 @@
 """A search's journal: JSON Lines, with each fit's outcome on disk as soon as it is known."""
 
-import json
 import os
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any, BinaryIO
+from collections import defaultdict
+from typing import Any
 
-import filelock
 import numpy as np
 
-from urace._files import lock_beside
+from urace._files import Entry, JournalFile
+from urace._validation.warn import warn
 from urace.search import _digest_1
-from urace.search._cv_results import CALLER
 from urace.search._digest import Digest, by_name
 from urace.search._fitting import FitOutcome, Job
 from urace.search._rows import Split
 from urace.search._state import FoldTask
 from urace.search.sketch import decode, encode
 
-FORMAT = 2
-_MARK = "urace_search_journal"
-_ADVICE = {
+_DIFFERENCES = {
     "data": "other data, or other arguments of fit",
     "folds": "other folds",
     "scoring": "another scoring, or another metric to refit by",
@@ -30,73 +23,40 @@ _ADVICE = {
 }
 
 
-@contextmanager
-def open_journal(path: Any) -> Iterator["SearchJournal | None"]:
-    """The journal at ``path``, for this process alone; None where ``path`` is None."""
-    if path is None:
-        yield None
-        return
-    if not isinstance(path, str | os.PathLike):
-        raise TypeError(f"journal must be a file's path, or None; got {path!r}.")
-    path = Path(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = lock_beside(path, wait=False).acquire()
-    except filelock.Timeout:
-        raise RuntimeError(
-            f"Another search is using the journal {path}. Wait for it to end, or give this search "
-            "a journal of its own."
-        ) from None
-    with lock, path.open("a+b") as file:
-        yield SearchJournal(path, file)
-
-
-class SearchJournal:
+class SearchJournal(JournalFile):
     """A header that says which search this is, and then a line for each fit that succeeded.
 
     A file that it refuses is left untouched. ``seed`` stands in for a ``random_state`` of None, so
     that the same script draws the same settings and folds again.
     """
 
-    def __init__(self, path: Path, file: BinaryIO) -> None:
-        self._path, self._file = path, file
-        file.seek(0)
-        content = file.read()
-        # What follows the last end of a line was cut short by a kill.
-        self._whole = max(content.rfind(b"\n"), content.rfind(b"\r")) + 1
-        self._lines = content[: self._whole].splitlines()
-        self._header = self._read_header(content)
-        self._keys: list[str] = []
-        self._news: list[dict[str, Any]] = []  # to be written before the next fit
-        self.seed = self._header.get("seed", np.random.randint(2**31))  # noqa: NPY002
+    MARK, FORMAT = "urace_search_journal", 2
+    WORK = "fit will be run"
+    IN_USE = (
+        "Another search is using the journal {}. Wait for it to end, or give this search a journal "
+        "of its own."
+    )
+    FOREIGN = "{} is not the journal of a urace search. Give journal= a new file."
 
-    def _read_header(self, content: bytes) -> dict[str, Any]:
-        opening = f'{{"{_MARK}"'.encode()
-        if not self._lines and opening.startswith(content.rstrip(b"\0")[: len(opening)]):
-            return {}
-        try:
-            header = json.loads(self._lines[0])
-            is_newer = header[_MARK] > FORMAT
-            kinds = type(header.get("seed")), type(header.get("versions", {}))
-            if not (is_newer or kinds == (int, dict)):
-                raise TypeError
-        except (ValueError, LookupError, TypeError):
-            raise ValueError(
-                f"{self._path} is not the journal of a urace search. Give journal= a new file."
-            ) from None
-        if is_newer:
-            raise ValueError(
-                f"The journal {self._path} has format {header[_MARK]}, from a newer urace. "
-                f"This one reads up to format {FORMAT}: upgrade it."
-            )
-        return dict(header)
+    def __init__(self, path: Any) -> None:
+        if not isinstance(path, str | os.PathLike):
+            raise TypeError(f"journal must be a file's path, or None; got {path!r}.")
+        super().__init__(path)
+        self._keys: list[str] = []  # the digest of each setting
+        self._pending: list[Entry] = []  # to be written before the next fit
+
+    def _load(self) -> None:
+        kinds = type(self._header.get("seed")), type(self._header.get("versions", {}))
+        if self._header and kinds != (int, dict):
+            raise ValueError(self.FOREIGN.format(self._path))
+        self.seed = self._header.get("seed", np.random.randint(2**31))  # noqa: NPY002
 
     def begin(
         self, job: Job, scoring: Any, splits: list[Split], settings: list[dict[str, Any]]
     ) -> dict[FoldTask, FitOutcome]:
         """Check that the journal is of this search, and return what it has of these settings."""
         noted = Digest()
-        digest = _digest_1.digest if self._header.get(_MARK) == 1 else noted
+        digest = _digest_1.digest if self._header.get(self.MARK) == 1 else noted
         scoring = by_name(scoring) if isinstance(scoring, dict) else scoring
         try:
             digests = {
@@ -111,7 +71,7 @@ class SearchJournal:
                 "A journal must recognise the data, the estimator, the scorer and the settings in "
                 f"a later run, but one of them holds something that cannot be saved: {error}"
             ) from error
-        for part, difference in _ADVICE.items():
+        for part, difference in _DIFFERENCES.items():
             if self._header and self._header.get(part) != digests[part]:
                 raise ValueError(
                     f"The journal {self._path} was kept for {difference}, so its scores do not "
@@ -120,13 +80,9 @@ class SearchJournal:
         past, versions = self._read_fits()
         if past:
             self._warn(noted, versions)
-        self._file.truncate(self._whole)
-        if not self._header:
-            self._append(
-                [{_MARK: FORMAT, "seed": self.seed, **digests, "versions": noted.versions}]
-            )
-        elif digest is noted and not noted.versions.items() <= versions:
-            self._news = [{"versions": noted.versions}]
+        self._open(seed=self.seed, **digests, versions=noted.versions)
+        if self._header and digest is noted and not noted.versions.items() <= versions:
+            self._pending = [{"versions": noted.versions}]
         return {
             FoldTask(setting, fold): outcome
             for setting, key in enumerate(self._keys)
@@ -136,21 +92,20 @@ class SearchJournal:
 
     def _read_fits(self) -> tuple[dict[str, dict[int, FitOutcome]], set[tuple[str, str]]]:
         """The outcomes by setting and fold, and each (library, version) that found some of them."""
-        past: dict[str, dict[int, FitOutcome]] = {}
+        past: dict[str, dict[int, FitOutcome]] = defaultdict(dict)
         versions = {*self._header.get("versions", {}).items()}
-        for number, line in enumerate(self._lines[1:], 2):
+
+        def take(entry: Any) -> bool:
             try:
-                if not line.strip():
-                    continue
-                if "versions" in (entry := json.loads(line)):
-                    versions |= {*dict(entry["versions"]).items()}
+                if "versions" in entry:
+                    versions.update(dict(entry["versions"]).items())
                 else:
-                    past.setdefault(entry["setting"], {})[int(entry["fold"])] = _outcome(entry)
+                    past[entry["setting"]][int(entry["fold"])] = _outcome(entry)
             except (ValueError, LookupError, TypeError):
-                raise ValueError(
-                    f"Line {number} of the journal {self._path} is damaged. Remove that line, and "
-                    "only its fit will be run again."
-                ) from None
+                return False
+            return True
+
+        self._read(take)
         return past, versions
 
     def _warn(self, noted: Digest, versions: set[tuple[str, str]]) -> None:
@@ -165,10 +120,9 @@ class SearchJournal:
             for name in sorted(noted.unread)
         ]
         if doubts:
-            warnings.warn(
+            warn(
                 f"The search goes on from the journal {self._path}, but {'; '.join(doubts)}. If "
-                "that changes the scores, give journal= a new file.",
-                stacklevel=CALLER + 1,
+                "that changes the scores, give journal= a new file."
             )
 
     def record(self, outcomes: dict[FoldTask, FitOutcome]) -> None:
@@ -178,17 +132,12 @@ class SearchJournal:
             for (setting, fold), outcome in outcomes.items()
             if outcome.fit_error is None and not outcome.score_errors
         ]
-        self._append([*self._news, *fits])
-        self._news = []
-
-    def _append(self, entries: list[dict[str, Any]]) -> None:
-        self._file.write("".join(json.dumps(entry) + "\n" for entry in entries).encode())
-        self._file.flush()
-        os.fsync(self._file.fileno())
+        self._append([*self._pending, *fits])
+        self._pending = []
 
 
 # The keys of these two functions are the saved format.
-def _entry(outcome: FitOutcome) -> dict[str, Any]:
+def _entry(outcome: FitOutcome) -> Entry:
     return {
         "test": _as_json(outcome.test),
         "train": _as_json(outcome.train),
@@ -198,7 +147,7 @@ def _entry(outcome: FitOutcome) -> dict[str, Any]:
     }
 
 
-def _outcome(entry: dict[str, Any]) -> FitOutcome:
+def _outcome(entry: Entry) -> FitOutcome:
     fit_time, score_time, seconds = map(float, entry["seconds"])
     train = None if entry["train"] is None else _from_json(entry["train"])
     scores = _from_json(entry["test"]), train, decode(entry["sketch"])

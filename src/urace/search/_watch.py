@@ -5,8 +5,7 @@ import time
 
 import numpy as np
 
-from urace.display import BAR_CELLS, ProgressBar, progress_bar, words as say
-from urace.display.words import duration
+from urace.display import StatusLine, words as say
 from urace.search._run import SearchRun
 from urace.search._state import PROBES, FoldTask
 
@@ -15,12 +14,11 @@ from urace.search._state import PROBES, FoldTask
 AT_FIRST, WHILE_CLOSE = 0.4, 0.8
 
 
-class Watch(ProgressBar):
+class Watch:
     """Follows a run. Tell it of each round, and of each task that is done."""
 
-    def __init__(self, run: SearchRun, progress: bool | str, verbose: int) -> None:
-        vars(self).update(vars(progress_bar(progress, run.state.scores.size, "fits")))
-        self._run, self._verbose = run, verbose
+    def __init__(self, run: SearchRun, line: StatusLine, verbose: int) -> None:
+        self._run, self._line, self._verbose = run, line, verbose
         self._replayed = set(run.waiting)
         self._started, self._spent = time.monotonic(), 0.0
         self._cost = np.full(len(run.settings), np.nan)  # of each setting's first fold, in seconds
@@ -44,23 +42,24 @@ class Watch(ProgressBar):
                 f"[CV {task.fold + 1}/{run.state.n_folds}] END {run.settings.name(task.setting)}; "
                 f"score={run.state.scores[task]:.3f} total time={seconds:.1f}s"
             )
-        self.update(len(run.outcomes))
+        if self._line.is_due():
+            self._show()
 
-    def _line(self, done: int, survivors: int | None) -> str:
+    def _show(self) -> None:
         """The bar fills with time, since most of the fits will never be run."""
         state, now = self._run.state, time.monotonic()
-        parts = [f"{done:,}/{state.scores.size:,} fits"]
+        parts = [f"{len(self._run.outcomes):,}/{state.scores.size:,} fits"]
         if (leader := state.leader) is not None:
             mean = float(state.means[leader])
             parts.append(f"best so far {say.number(mean, say.decimals([mean]))}")
-        left = min(self._seconds_left(now), max(self._run.deadline - now, 0))
-        if math.isinf(left):
-            return ", ".join(parts)
-        filled = int(BAR_CELLS * (now - self._started) / (now - self._started + left or 1))
-        parts.append(f"about {duration(math.ceil(left))} left")
-        return f"[{'#' * filled:-<{BAR_CELLS}}] " + ", ".join(parts)
+        elapsed, total = now - self._started, None
+        left = min(self._seconds_left(elapsed), max(self._run.deadline - now, 0))
+        if math.isfinite(left):
+            parts.append(f"about {say.duration(math.ceil(left))} left")
+            total = elapsed + left or 1
+        self._line.show(parts, elapsed, total)
 
-    def _seconds_left(self, now: float) -> float:
+    def _seconds_left(self, elapsed: float) -> float:
         """The fits that are likely to come, at the pace so far. Infinite if unknown."""
         state, folds = self._run.state, self._run.state.folds
         racing = folds.max() > state.least_folds
@@ -81,4 +80,4 @@ class Watch(ProgressBar):
         np.fmax.at(dearest, self._families, self._cost)
         cost = np.where(np.isnan(self._cost), np.nanmean(dearest), self._cost)
         np.maximum.at(expected, self._families, cost * to_run)
-        return float(expected.sum() * (now - self._started) / self._spent)
+        return float(expected.sum() * elapsed / self._spent)
