@@ -16,7 +16,7 @@ import polars as pl
 import pytest
 import sklearn
 from scipy import sparse, stats
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import Ridge
 from sklearn.metrics import fbeta_score, make_scorer
@@ -415,3 +415,17 @@ def test_a_function_is_known_by_the_global_numbers_that_it_reads(monkeypatch, di
     assert digest(loss) == before
     monkeypatch.setitem(globals(), "COST", 10)
     assert digest(loss) != before
+
+
+class Doubler(TransformerMixin, BaseEstimator):
+    def fit(self, X, y=None):
+        return self
+
+    def transform(self, X):
+        return 2 * X
+
+
+def test_a_step_without_an_init_is_recognised(path):
+    for _ in range(2):
+        search(path, make_pipeline(Doubler(), Line()), {"line__slope": [1, 2]})
+    assert not Line.fits

@@ -101,7 +101,7 @@ class Digest:
         if getattr(kind, "__sklearn_clone__", usual) is not usual:  # a frozen one stays fitted
             return None
         params = dict(value.get_params(deep=False))
-        library = self._library(kind.__init__.__module__)
+        library = self._library(getattr(kind.__init__, "__module__", None))
         if library:  # defaults are left out, since a new version adds some and changes others
             declared = inspect.signature(kind.__init__).parameters
             for name in list(params):
