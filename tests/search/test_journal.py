@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 import warnings
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -429,3 +429,35 @@ def test_a_step_without_an_init_is_recognised(path):
     for _ in range(2):
         search(path, make_pipeline(Doubler(), Line()), {"line__slope": [1, 2]})
     assert not Line.fits
+
+
+def test_a_cached_function_is_known_by_what_it_wraps(path):
+    search(path, scoring=lru_cache(0)(costing(1)))
+    search(path, scoring=lru_cache(0)(costing(1)))
+    assert not Line.fits
+    with pytest.raises(ValueError, match="another scoring"):
+        search(path, scoring=lru_cache(0)(costing(2)))
+
+
+def test_a_function_that_cannot_be_identified_is_refused(path):
+    model = make_pipeline(FunctionTransformer(np.frompyfunc(lambda x: x, 1, 1)), Line())
+    with pytest.raises(TypeError, match="cannot be saved"):
+        search(path, model, {})
+
+
+def scaler(factor):
+    class Scaler(Doubler):
+        def transform(self, X):
+            return factor * X
+
+    return Scaler()
+
+
+def test_settings_that_it_cannot_tell_apart_never_share_a_score(path):
+    model = make_pipeline(Doubler(), Line())
+    grid = {"doubler": [scaler(1), scaler(2), Doubler(), Doubler()]}
+    for _ in range(2):
+        with pytest.warns(UserWarning, match=r"cannot tell some settings apart .indices \[0, 1\]"):
+            found = search(path, model, grid, caution=np.inf)
+    assert len(Line.fits) == 2 * 4
+    assert found.race_ == search(None, model, grid, caution=np.inf).race_

@@ -8,6 +8,7 @@ import functools
 import hashlib
 import inspect
 import json
+import pickle
 import sys
 import sysconfig
 from collections.abc import Mapping, Set
@@ -119,6 +120,7 @@ class Digest:
         if isinstance(value, MethodType):
             return [value.__func__, value.__self__]
         if isinstance(value, np.ufunc):
+            pickle.dumps(value)  # raises unless its name leads to it, as after np.frompyfunc
             return [value.__name__]
         if isinstance(value, ModuleType):
             return [self._library(value.__name__), value.__name__]
@@ -134,7 +136,8 @@ class Digest:
             options = [value._sign, by_name(value._kwargs), value._response_method]
             return [value._score_func, *options, _requests(value)]
         if not isinstance(value, FunctionType):
-            is_wrapper = is_named and hasattr(value, "__wrapped__")  # a cached or compiled function
+            # A library's cache or compiler around a function. The user's own may hold anything.
+            is_wrapper = hasattr(value, "__wrapped__") and self._library(type(value).__module__)
             return [type(value), value.__wrapped__] if is_wrapper else None
         code, names = value.__code__, value.__globals__
         enclosed = [cell.cell_contents for cell in value.__closure__ or ()]
@@ -218,6 +221,7 @@ def _of_object(value: Any) -> Any:
     reduce = copyreg.dispatch_table.get(type(value))
     saved: Any = reduce(value) if reduce else value.__reduce_ex__(4)
     if isinstance(saved, str):
+        pickle.dumps(value)  # raises unless that name leads to it
         return [saved]
     arguments, state, items, pairs = [*saved, None, None, None][1:5]
     if isinstance(state, dict):

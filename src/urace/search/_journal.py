@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from typing import Any
 
+import cloudpickle
 import numpy as np
 
 from urace._files import Entry, JournalFile
@@ -42,7 +43,7 @@ class SearchJournal(JournalFile):
         if not isinstance(path, str | os.PathLike):
             raise TypeError(f"journal must be a file's path, or None; got {path!r}.")
         super().__init__(path)
-        self._keys: list[str] = []  # the digest of each setting
+        self._keys: dict[int, str] = {}  # the digest of each setting that has one of its own
         self._pending: list[Entry] = []  # to be written before the next fit
 
     def _load(self) -> None:
@@ -65,7 +66,7 @@ class SearchJournal(JournalFile):
                 "scoring": digest([scoring, job.scoring.metric]),
                 "estimator": digest(job.estimator),
             }
-            self._keys = [digest(by_name(setting)) for setting in settings]
+            keys = [digest(by_name(setting)) for setting in settings]
         except Exception as error:
             raise TypeError(
                 "A journal must recognise the data, the estimator, the scorer and the settings in "
@@ -77,6 +78,7 @@ class SearchJournal(JournalFile):
                     f"The journal {self._path} was kept for {difference}, so its scores do not "
                     "hold for this search. Give journal= a new file."
                 )
+        self._keys = _unambiguous(keys, settings)
         past, versions = self._read_fits()
         if past:
             self._warn(noted, versions)
@@ -85,7 +87,7 @@ class SearchJournal(JournalFile):
             self._pending = [{"versions": noted.versions}]
         return {
             FoldTask(setting, fold): outcome
-            for setting, key in enumerate(self._keys)
+            for setting, key in self._keys.items()
             for fold, outcome in past.get(key, {}).items()
             if outcome.train is not None or not job.wants_train_score
         }
@@ -130,10 +132,31 @@ class SearchJournal(JournalFile):
         fits = [
             {"setting": self._keys[setting], "fold": fold, **_entry(outcome)}
             for (setting, fold), outcome in outcomes.items()
-            if outcome.fit_error is None and not outcome.score_errors
+            if setting in self._keys and outcome.fit_error is None and not outcome.score_errors
         ]
         self._append([*self._pending, *fits])
         self._pending = []
+
+
+def _unambiguous(keys: list[str], settings: list[dict[str, Any]]) -> dict[int, str]:
+    """The keys by setting, without any that settings which differ have in common."""
+    alike = defaultdict(list)
+    for key, setting in zip(keys, settings, strict=True):
+        alike[key].append(setting)
+    ambiguous = {key for key, group in alike.items() if len(group) > 1 and _may_differ(group)}
+    if indices := [index for index, key in enumerate(keys) if key in ambiguous]:
+        warn(
+            f"The journal cannot tell some settings apart (indices {indices} of cv_results_), so "
+            "their fits are not kept, and will be run again by a later search."
+        )
+    return {index: key for index, key in enumerate(keys) if key not in ambiguous}
+
+
+def _may_differ(settings: list[dict[str, Any]]) -> bool:
+    try:
+        return len({tuple(map(cloudpickle.dumps, by_name(each).values())) for each in settings}) > 1
+    except Exception:  # to pickle a user's object may raise anything
+        return True
 
 
 # The keys of these two functions are the saved format.
