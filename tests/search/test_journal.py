@@ -1,5 +1,6 @@
 """A search that was killed goes on from its journal, and a journal serves no other search."""
 
+import importlib.util
 import json
 import os
 import runpy
@@ -461,3 +462,35 @@ def test_settings_that_it_cannot_tell_apart_never_share_a_score(path):
             found = search(path, model, grid, caution=np.inf)
     assert len(Line.fits) == 2 * 4
     assert found.race_ == search(None, model, grid, caution=np.inf).race_
+
+
+PACKAGE = """
+from sklearn.linear_model import Ridge
+__version__ = "1.0"
+PRICE = 1
+
+def scorer(model, X, y):
+    return PRICE * model.score(X, y) + 0
+
+class Own(Ridge):
+    def __init__(self, alpha=1.0):
+        super().__init__(alpha)
+"""
+
+
+@pytest.mark.parametrize(
+    "edit", [("PRICE = 1", "PRICE = 20"), ("+ 0", "+ 10"), ("alpha=1.0", "alpha=10.0")]
+)
+def test_an_own_package_that_changes_under_one_version_is_refused(path, monkeypatch, edit):
+    (site := path.parent / "site-packages").mkdir()
+
+    def install_and_search(source):
+        (site / "own.py").write_text(source)
+        spec = importlib.util.spec_from_file_location("own", site / "own.py")
+        monkeypatch.setitem(sys.modules, "own", own := importlib.util.module_from_spec(spec))
+        spec.loader.exec_module(own)
+        return search(path, own.Own(), {}, scoring=own.scorer).race_.fits_replayed
+
+    assert [install_and_search(PACKAGE) for _ in range(2)] == [0, 4]
+    with pytest.raises(ValueError, match="another"):
+        install_and_search(PACKAGE.replace(*edit))

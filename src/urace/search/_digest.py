@@ -35,6 +35,9 @@ _INCIDENTAL_IN = {
 }
 _STANDARD = sysconfig.get_path("stdlib")
 _CORE = ("numpy", "scipy", "sklearn")
+# Their version vouches for their code. Any other package may be the user's own, installed again
+# with changes under the same version.
+_LIBRARIES = {*_CORE, *_INCIDENTAL_IN, "pandas", "polars", "pyarrow", "joblib", "numba"}
 _CONSTANT = int | float | str | tuple | np.generic  # other globals may be caches, or counters
 
 
@@ -82,7 +85,7 @@ class Digest:
         return {"object": inner(self._of_code(value) or _of_object(value), cloned=False)}
 
     def _library(self, module: Any) -> str | None:
-        """The installed library that a module is part of; None for the user's own code."""
+        """The library that a module is part of; None for what may be the user's own code."""
         name = str(module).partition(".")[0]
         package = getattr(sys.modules.get(name), "__dict__", {})
         file = Path(package.get("__file__") or _STANDARD)
@@ -91,7 +94,7 @@ class Digest:
         if name == "__main__" or "__version__" not in package:
             return None
         self.versions[name] = str(package["__version__"])
-        return name if {"site-packages", "dist-packages"} & {*file.parts} else None
+        return name if name in _LIBRARIES else None
 
     def _of_estimator(self, value: Any, cloned: bool) -> Any:
         kind, usual = type(value), BaseEstimator.__sklearn_clone__
@@ -128,9 +131,6 @@ class Digest:
         library = self._library(module)
         is_named = isinstance(name, str) and getattr(sys.modules.get(module), name, None) is value
         if isinstance(value, type) or (library and is_named):
-            if isinstance(value, FunctionType) and library in self.versions.keys() - {*_CORE}:
-                # The user's own package may be installed again under the same version.
-                self.versions[f"{module}.{name}"] = self(syntax(value.__code__))[:8]
             return [library, name]
         if library == "sklearn" and hasattr(value, "_score_func"):
             options = [value._sign, by_name(value._kwargs), value._response_method]
