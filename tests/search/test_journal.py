@@ -18,10 +18,11 @@ import pytest
 import sklearn
 from scipy import sparse, stats
 from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import Ridge
 from sklearn.metrics import fbeta_score, make_scorer
-from sklearn.model_selection import KFold
+from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
@@ -494,3 +495,25 @@ def test_an_own_package_that_changes_under_one_version_is_refused(path, monkeypa
     assert [install_and_search(PACKAGE) for _ in range(2)] == [0, 4]
     with pytest.raises(ValueError, match="another"):
         install_and_search(PACKAGE.replace(*edit))
+
+
+def fitted_helper(kind, target):
+    if kind == "vectorizer":
+        return TfidfVectorizer(stop_words=["the"]).fit([f"the word{each}" for each in target])
+    if kind == "catboost":
+        catboost = pytest.importorskip("catboost")
+        options = {"verbose": 0, "thread_count": 1, "allow_writing_files": False}
+        return catboost.CatBoostRegressor(2, **options).fit(X, target)
+    return kind(Ridge(), {"alpha": [1]}, cv=2).fit(X, target)
+
+
+@pytest.mark.parametrize("kind", ["vectorizer", "catboost", GridSearchCV, RaceSearchCV])
+def test_a_fitted_helper_is_known_by_what_it_learned(path, kind):
+    def holding(helper):
+        return lambda model, X, y: model.score(X, y) + (helper is None)
+
+    for helper in [fitted_helper(kind, y), fitted_helper(kind, y)]:
+        search(path, scoring=holding(helper))
+    assert not Line.fits
+    with pytest.raises(ValueError, match="another scoring"):
+        search(path, scoring=holding(fitted_helper(kind, 2 * y)))

@@ -3,6 +3,7 @@
 Journals of format 2 store it, so it must never change.
 """
 
+import copy
 import copyreg
 import functools
 import hashlib
@@ -33,6 +34,9 @@ _INCIDENTAL_IN = {
     "xgboost": "verbosity",
     "catboost": "thread_count",
 }
+# What a fitted model holds that differs between two runs of the same fit.
+_VOLATILE = {"_sklearn_version", "_stop_words_id", "refit_time_", "race_"}
+_VOLATILE_IN_CATBOOST = {"model_guid", "train_finish_time", "training"}
 _STANDARD = sysconfig.get_path("stdlib")
 _CORE = ("numpy", "scipy", "sklearn")
 # Their version vouches for their code. Any other package may be the user's own, installed again
@@ -215,9 +219,13 @@ def _of_column(column: Any) -> Any:
 
 
 def _of_object(value: Any) -> Any:
-    """What pickle would save of it, but for the version that scikit-learn adds."""
+    """What pickle would save of it, but for timings, addresses and the like."""
     if isinstance(value, PurePath):
         return ["path", str(value)]
+    if any(kind.__name__ == "CatBoost" for kind in type(value).__mro__):
+        value = copy.deepcopy(value)
+        for key in _VOLATILE_IN_CATBOOST & {*value.get_metadata()}:
+            del value.get_metadata()[key]
     reduce = copyreg.dispatch_table.get(type(value))
     saved: Any = reduce(value) if reduce else value.__reduce_ex__(4)
     if isinstance(saved, str):
@@ -225,5 +233,8 @@ def _of_object(value: Any) -> Any:
         return [saved]
     arguments, state, items, pairs = [*saved, None, None, None][1:5]
     if isinstance(state, dict):
-        state = {key: state[key] for key in sorted(state, key=str) if key != "_sklearn_version"}
+        state = {key: state[key] for key in sorted(state, key=str) if key not in _VOLATILE}
+        if isinstance(results := state.get("cv_results_"), dict):
+            timed = ("_fit_time", "_score_time")
+            state["cv_results_"] = {key: results[key] for key in results if not key.endswith(timed)}
     return [type(value), arguments, state, list(items or ()), list(pairs or ())]
