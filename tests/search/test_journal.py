@@ -242,6 +242,7 @@ class Lagged(Line):
         return self.slope * np.asarray(X)[:, 0]
 
 
+Lagged.__module__ = "own"  # as in the kept journal, however this file is imported
 FRAME = pd.DataFrame({"x": X[:, 0]})
 
 
@@ -517,3 +518,10 @@ def test_a_fitted_helper_is_known_by_what_it_learned(path, kind):
     assert not Line.fits
     with pytest.raises(ValueError, match="another scoring"):
         search(path, scoring=holding(fitted_helper(kind, 2 * y)))
+
+
+def test_own_classes_of_one_name_in_two_modules_differ(path):
+    first, second = (type("Model", (Line,), {"__module__": module}) for module in ("v1", "v2"))
+    search(path, first())
+    with pytest.raises(ValueError, match="another base estimator"):
+        search(path, second())

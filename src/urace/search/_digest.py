@@ -134,6 +134,8 @@ class Digest:
         module, name = getattr(value, "__module__", ""), getattr(value, "__name__", None)
         library = self._library(module)
         is_named = isinstance(name, str) and getattr(sys.modules.get(module), name, None) is value
+        if isinstance(value, type) and not library:
+            return [module, value.__qualname__]
         if isinstance(value, type) or (library and is_named):
             return [library, name]
         if library == "sklearn" and hasattr(value, "_score_func"):
