@@ -525,3 +525,19 @@ def test_own_classes_of_one_name_in_two_modules_differ(path):
     search(path, first())
     with pytest.raises(ValueError, match="another base estimator"):
         search(path, second())
+
+
+def test_format_1_fits_again_once_what_was_read_from_a_larger_booster(path):
+    lightgbm = pytest.importorskip("lightgbm")
+    model, grid = lightgbm.LGBMRegressor(verbose=-1, n_jobs=1), {"n_estimators": [2, 4, 6]}
+    header = json.loads((KEPT / "format-1.journal").read_text().splitlines()[0])
+    path.write_text(json.dumps(header | {"estimator": _digest_1.digest(model)}) + "\n")
+    right = search(path, model, grid, caution=np.inf).race_
+    _, *fits = lines = [json.loads(line) for line in path.read_text().splitlines()]
+    for fit in fits:  # as 0.2 might have written it
+        fit.pop("checked", None)
+        fit["test"] += fit["shared"]
+    path.write_text("".join(json.dumps(line) + "\n" for line in lines))
+    for replayed in (4, 12):
+        race = search(path, model, grid, caution=np.inf).race_
+        assert (race, race.fits_replayed) == (right, replayed)

@@ -12,6 +12,7 @@ from urace._validation.warn import warn
 from urace.search import _digest_1
 from urace.search._digest import Digest, by_name
 from urace.search._fitting import FitOutcome, Job
+from urace.search._prefixes import last_step
 from urace.search._rows import Split
 from urace.search._state import FoldTask
 from urace.search.sketch import decode, encode
@@ -79,7 +80,7 @@ class SearchJournal(JournalFile):
                     "hold for this search. Give journal= a new file."
                 )
         self._keys = _unambiguous(keys, settings)
-        past, versions = self._read_fits()
+        past, versions = self._read_fits(self._boosted_in_format_1(job, settings))
         if past:
             self._warn(noted, versions)
         self._open(seed=self.seed, **digests, versions=noted.versions)
@@ -92,8 +93,23 @@ class SearchJournal(JournalFile):
             if outcome.train is not None or not job.wants_train_score
         }
 
-    def _read_fits(self) -> tuple[dict[str, dict[int, FitOutcome]], set[tuple[str, str]]]:
-        """The outcomes by setting and fold, and each (library, version) that found some of them."""
+    def _boosted_in_format_1(self, job: Job, settings: list[dict[str, Any]]) -> set[str]:
+        """The keys of settings that 0.2 may have read wrongly from a fit with more rounds.
+
+        It did not check the fitted model, which only scikit-learn's own ensembles can do without.
+        """
+        if self._header.get(self.MARK) != 1:
+            return set()
+        models = {key: last_step(job.model(settings[at]))[1] for at, key in self._keys.items()}
+        return {key for key in models if not type(models[key]).__module__.startswith("sklearn.")}
+
+    def _read_fits(
+        self, doubted: set[str]
+    ) -> tuple[dict[str, dict[int, FitOutcome]], set[tuple[str, str]]]:
+        """The outcomes by setting and fold, and each (library, version) that found some of them.
+
+        Of a ``doubted`` setting, a shared outcome counts only if it is marked as checked.
+        """
         past: dict[str, dict[int, FitOutcome]] = defaultdict(dict)
         versions = {*self._header.get("versions", {}).items()}
 
@@ -101,7 +117,7 @@ class SearchJournal(JournalFile):
             try:
                 if "versions" in entry:
                     versions.update(dict(entry["versions"]).items())
-                else:
+                elif not (entry["shared"] and entry["setting"] in doubted) or "checked" in entry:
                     past[entry["setting"]][int(entry["fold"])] = _outcome(entry)
             except (ValueError, LookupError, TypeError):
                 return False
@@ -129,8 +145,9 @@ class SearchJournal(JournalFile):
 
     def record(self, outcomes: dict[FoldTask, FitOutcome]) -> None:
         """Keep these outcomes. A failure is not kept, since its cause may pass."""
+        checked = {"checked": True} if self._header.get(self.MARK) == 1 else {}
         fits = [
-            {"setting": self._keys[setting], "fold": fold, **_entry(outcome)}
+            {"setting": self._keys[setting], "fold": fold, **_entry(outcome), **checked}
             for (setting, fold), outcome in outcomes.items()
             if setting in self._keys and outcome.fit_error is None and not outcome.score_errors
         ]
