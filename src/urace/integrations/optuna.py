@@ -98,9 +98,9 @@ class RacePruner(optuna.pruners.BasePruner):
     ) -> float:
         """Report one fold's labels and scores, and return its AUC. Folds count from 0.
 
-        A higher AUC is better whatever the study's direction: one that minimises is told
-        1 − AUC. ``pos_label`` is needed unless the
-        labels are booleans, 0/1 or -1/1. A fold of one class has the AUC NaN, and prunes nothing.
+        A higher AUC is better whatever the study's direction: one that minimises is told 1 − AUC.
+        ``pos_label`` is needed unless the labels are booleans, 0/1 or -1/1. A fold of one class
+        has the AUC NaN, and prunes nothing.
         """
         check.check_aligned({"labels": y_true, "scores": y_score, "weights": sample_weight})
         positive, _ = check.as_labels(y_true, check.Classes(pos_label))
@@ -147,6 +147,7 @@ class RacePruner(optuna.pruners.BasePruner):
     def _report(
         self, trial: "optuna.Trial", fold: int, sign: int, value: float, influence: np.ndarray
     ) -> float:
+        """Record a fold's ``value``. ``sign`` is 1 if higher is better, and -1 if lower is."""
         fold = check.check_count("fold", fold, least=0)
         if fold >= self.n_folds:
             raise ValueError(f"Folds count from 0 to {self.n_folds - 1}; got {fold}.")
@@ -174,8 +175,8 @@ class RacePruner(optuna.pruners.BasePruner):
             return metric if sign == direction else max(sign, 0) - metric
 
         def values_of(other: "FrozenTrial") -> dict[int, float]:
-            plain = _STANDING in other.user_attrs and _TEST_ROWS not in other.user_attrs
-            return {f: directed(v) if plain else v for f, v in other.intermediate_values.items()}
+            is_old = _STANDING in other.user_attrs and _TEST_ROWS not in other.user_attrs
+            return {f: directed(v) if is_old else v for f, v in other.intermediate_values.items()}
 
         values = values_of(stored) | {fold: directed(value)}
         kept = _sketches(study.study_name, trial.number, stored.datetime_start)
@@ -198,7 +199,7 @@ class RacePruner(optuna.pruners.BasePruner):
         trial.set_user_attr(_STANDING, fields)
         rivals = [direction * _mean(values_of(t)) for t in ([leader] if leader else finished)]
         if len(values) == self.n_folds:
-            kept.clear()
+            kept.clear()  # and only a trial that may lead stores its rows
             if direction * _mean(values) > max(rivals, default=-math.inf):
                 for f, (rows, sketched) in folds.items():
                     trial.set_user_attr(
@@ -284,9 +285,4 @@ def _stored_sketch(leader: "FrozenTrial", fold: int, rows: int | None = None) ->
 def _as_weights(weights: ArrayLike | None, rows: int) -> np.ndarray | None:
     if rows == 0:
         raise ValueError("The fold has no rows.")
-    if weights is None:
-        return None
-    array = check.as_reals(weights, "weights")
-    if not (np.isfinite(array).all() and (array >= 0).all() and array.any()):
-        raise ValueError("sample_weight must be finite, at least 0, and not all 0.")
-    return array
+    return check.as_weights(weights)

@@ -18,18 +18,19 @@ from sklearn.utils import indexable
 from urace._validation import check_number
 from urace.display import StatusLine
 from urace.search._callbacks import Listeners, with_callbacks
-from urace.search._cv_results import cv_results, warn_of_losses
+from urace.search._cv_results import cv_results, note_on_ranks, warn_of_losses
 from urace.search._evidence import Scoring
 from urace.search._fitting import Job
 from urace.search._gaps import TRUSTED_ROWS, check_caution
 from urace.search._journal import SearchJournal
-from urace.search._prefixes import PrefixStore, is_pipeline
+from urace.search._prefixes import PrefixStore, is_pipeline, order_by_prefix
 from urace.search._record import race_record
+from urace.search._rounds import find_families
 from urace.search._rows import Split
 from urace.search._run import SearchRun
 from urace.search._screen import Screen
 from urace.search._settings import SettingTable
-from urace.search._state import FoldTask, SearchState
+from urace.search._state import SearchState
 from urace.search._watch import Watch
 from urace.search._workers import start_workers
 
@@ -88,15 +89,15 @@ class RacingMixin(BaseSearchCV):
                 run.may_shuffle = _are_plain_folds(self.cv) and params.get("groups") is None
                 if journal:
                     run.waiting = journal.begin(job, self.scoring, splits, run.settings.params)
-                replayed = set(run.waiting)
+                    run.replayed = frozenset(run.waiting)
                 try:
                     self._race(run, job, splits, journal, listeners)
                 except KeyboardInterrupt:
                     run.stopped = "interrupted"
                     if run.state.folds.any():
-                        self._learn(run, job, replayed, cv_results(run, job), {})
+                        self._learn(run, job, cv_results(run, self.return_train_score), {})
                     raise
-            results = cv_results(run, job)
+            results = cv_results(run, self.return_train_score)
             warn_of_losses(run, results)
             best = self._pick(results, run.metric) if self.refit or not run.metrics else {}
             try:
@@ -104,9 +105,9 @@ class RacingMixin(BaseSearchCV):
                     refitting = listeners.below("refit-with-best-params")
                     best |= _refit(job, best["best_params_"], refitting)
             except KeyboardInterrupt:
-                self._learn(run, job, replayed, results, best)
+                self._learn(run, job, results, best)
                 raise
-            self._learn(run, job, replayed, results, best)
+            self._learn(run, job, results, best)
         if self.verbose > 0:
             print(self.race_.verdict, *self.race_.notes, sep="\n")
         return self
@@ -172,7 +173,7 @@ class RacingMixin(BaseSearchCV):
         if not (splits and settings):
             raise ValueError("No fits were performed: there are no folds, or no candidates.")
         if job.shares and job.scoring.only_predicts:
-            settings.find_families(job.model, job.fit_params)
+            find_families(settings, job.model, job.fit_params)
         sizes = [int(np.sum(t)) if np.asarray(t).dtype == bool else len(t) for _, t in splits]
         least_folds = min(1 + int(np.cumsum(sizes).searchsorted(TRUSTED_ROWS)), len(splits))
         state = SearchState(len(settings), len(splits), float(self.caution), least_folds)
@@ -184,7 +185,8 @@ class RacingMixin(BaseSearchCV):
             stops = self.max_seconds is None or not hasattr(self, "n_iter")
             state.screen = Screen(settings, state.tolerance, effective_n_jobs(self.n_jobs), stops)
         deadline = started + (math.inf if self.max_seconds is None else self.max_seconds)
-        order = settings.by_prefix(self.estimator) if math.isinf(deadline) else settings.spread
+        is_timed = math.isfinite(deadline)
+        order = settings.spread if is_timed else order_by_prefix(self.estimator, settings.codes)
         run = SearchRun(state, settings, order, self._raced_among, self.error_score, deadline)
         if parts is not None:
             run.name_metrics(list(parts))
@@ -251,23 +253,17 @@ class RacingMixin(BaseSearchCV):
         return best
 
     def _learn(
-        self,
-        run: SearchRun,
-        job: Job,
-        replayed: set[FoldTask],
-        results: dict[str, Any],
-        best: dict[str, Any],
+        self, run: SearchRun, job: Job, results: dict[str, Any], best: dict[str, Any]
     ) -> None:
         """Set the fitted attributes, all at once: a search that fails stays as it was."""
         several = run.metrics is not None
         named = self.scoring if isinstance(self.scoring, str) else "score"
         race = race_record(
             run,
-            results,
             picked=best.get("best_index_"),
             metric=run.metric or (run.metrics or [named])[0],
             why_exhaustive=self._why_exhaustive(run.state, several),
-            replayed=replayed,
+            note=note_on_ranks(results),
         )
         for name in [name for name in vars(self) if name.startswith(_OPTIONAL)]:
             delattr(self, name)

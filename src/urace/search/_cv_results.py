@@ -1,15 +1,16 @@
 """What a finished search shows as scikit-learn's does: ``cv_results_``, and warnings."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
-from scipy.stats import rankdata
 from sklearn.exceptions import FitFailedWarning
+from sklearn.model_selection._search import _yield_masked_array_for_each_param
 
 from urace._validation.warn import warn
-from urace.search._fitting import FitOutcome, Job
+from urace.search._record import ranks
 from urace.search._run import SearchRun
 
 
@@ -39,7 +40,7 @@ def warn_of_losses(run: SearchRun, results: dict[str, Any]) -> None:
             name = key.removeprefix("split0_")
             scores = np.array([results[f"split{i}_{name}"] for i in range(run.state.n_folds)]).T
             if not np.isfinite(scores[run.state.told]).all():
-                side, means = name.partition("_")[0], _partial_means(scores, run.state.told)
+                side, means = name.partition("_")[0], run.state.mean_of(scores)
                 message = f"One or more of the {side} scores are non-finite: {means}"
                 warn(message)
     if run.stopped == "time":
@@ -49,76 +50,48 @@ def warn_of_losses(run: SearchRun, results: dict[str, Any]) -> None:
         )
 
 
-def _partial_means(values: np.ndarray, told: np.ndarray) -> np.ndarray:
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return np.asarray(np.where(told, values, 0).sum(axis=1) / told.sum(axis=1))
-
-
 def _tally(errors: Iterable[str]) -> str:
     return "".join(f"\n\n{count} with this error:\n{e}" for e, count in Counter(errors).items())
 
 
-def cv_results(run: SearchRun, job: Job) -> dict[str, Any]:
+def cv_results(run: SearchRun, with_train: bool) -> dict[str, Any]:
     """scikit-learn's columns, with ``n_folds`` and the partial means beside them."""
-    told, folds, settings = run.state.told, run.state.folds, run.settings.params
-
-    def table(read: Callable[..., float], *args: Any) -> np.ndarray:
-        values = np.full(told.shape, np.nan)
-        for fit, outcome in run.outcomes.items():
-            values[fit] = read(outcome, *args)
-        return np.where(told, values, np.nan)  # an interrupt may have come between the two
-
-    def score(outcome: FitOutcome, side: str, metric: str | None) -> float:
-        return run.score(getattr(outcome, side), metric)
-
-    results: dict[str, Any] = {}
-    with np.errstate(divide="ignore", invalid="ignore"):
-        for name in ("fit_time", "score_time"):
-            seconds = table(getattr, name)
-            results[f"mean_{name}"] = mean = _partial_means(seconds, told)
-            results[f"std_{name}"] = np.sqrt(
-                _partial_means(np.square(seconds - mean[:, None]), told)
-            )
-        results |= _parameter_columns(settings)
-        results["params"] = settings
-        metrics: list[Any] = run.metrics or [None]
-        for metric in metrics:
-            for side in ("test", "train") if job.wants_train_score else ("test",):
-                name = f"{side}_{'score' if metric is None else metric}"
-                scores = table(score, side, metric)
-                results |= {f"split{i}_{name}": column for i, column in enumerate(scores.T)}
-                results[f"mean_{name}"] = scores.mean(axis=1)
-                results[f"std_{name}"] = scores.std(axis=1)
-                partial = _partial_means(scores, told)
-                if side == "test":
-                    results[f"rank_{name}"] = ranks(partial, folds)
-                    failed = np.isnan(partial) & (folds > 0)
-                    # Who left early on the raced metric might have led on this one.
-                    if metric != run.metric and (~told[:, -1] & ~failed).any():
-                        results[f"rank_{name}"] = np.full(len(told), np.nan)
-                    results[f"partial_mean_{name}"] = partial
-    results["n_folds"] = folds.copy()
-    return results
+    state, results = run.state, dict[str, Any]()
+    for name in ("fit_time", "score_time"):
+        seconds = run.table(attrgetter(name))
+        results[f"mean_{name}"] = mean = state.mean_of(seconds)
+        results[f"std_{name}"] = np.sqrt(state.mean_of(np.square(seconds - mean[:, None])))
+    results.update(_yield_masked_array_for_each_param(run.settings.params))
+    results["params"] = run.settings.params
+    metrics: list[Any] = run.metrics or [None]
+    for metric in metrics:
+        for side in ("test", "train") if with_train else ("test",):
+            results |= _score_columns(run, side, metric)
+    return results | {"n_folds": state.folds.copy()}
 
 
-def _parameter_columns(settings: list[dict[str, Any]]) -> dict[str, np.ma.MaskedArray]:
-    """A column for each parameter, masked where a setting lacks it, and numeric where it can be."""
-    columns = {}
-    for name in dict.fromkeys(name for setting in settings for name in setting):
-        given = {row: setting[name] for row, setting in enumerate(settings) if name in setting}
-        dtype = np.dtype(object)
-        if all(np.isscalar(value) or getattr(value, "ndim", 1) == 0 for value in given.values()):
-            inferred = np.array(list(given.values())).dtype
-            dtype = dtype if inferred.kind == "U" else inferred
-        columns[f"param_{name}"] = column = np.ma.masked_all(len(settings), dtype)
-        for row, value in given.items():
-            column[row] = value
-    return columns
+def _score_columns(run: SearchRun, side: str, metric: str | None) -> dict[str, np.ndarray]:
+    name, folds = f"{side}_{'score' if metric is None else metric}", run.state.folds
+    scores = run.table(lambda outcome: run.score(getattr(outcome, side), metric))
+    columns = {f"split{i}_{name}": column for i, column in enumerate(scores.T)}
+    with np.errstate(invalid="ignore"):
+        columns |= {f"mean_{name}": scores.mean(axis=1), f"std_{name}": scores.std(axis=1)}
+    if side == "train":
+        return columns
+    partial = run.state.mean_of(scores)
+    failed = np.isnan(partial) & (folds > 0)
+    # A setting that left early on the raced metric might have led on this one.
+    is_unknown = metric != run.metric and ((folds < run.state.n_folds) & ~failed).any()
+    rank = np.full(len(folds), np.nan) if is_unknown else ranks(partial, folds)
+    return columns | {f"rank_{name}": rank, f"partial_mean_{name}": partial}
 
 
-def ranks(means: np.ndarray, folds: np.ndarray) -> np.ndarray:
-    """More folds rank first, so that a lucky partial mean never passes a whole one; NaN is last."""
-    failed = np.isnan(means)
-    within = rankdata(np.where(failed, 0, -means), method="dense")
-    tiers = np.where(failed, 0, folds)
-    return rankdata(within - tiers * (len(means) + 1), method="min").astype(np.int32)
+def note_on_ranks(results: dict[str, Any]) -> str | None:
+    """Why some metrics have no ranks, if so."""
+    blank = [key for key in results if key.startswith("rank_") and np.isnan(results[key][0])]
+    if not blank:
+        return None
+    return (
+        f"A setting that left early might lead on another metric, so {', '.join(blank)} holds "
+        "NaN. To rank by every metric, give caution=float('inf')."
+    )

@@ -232,7 +232,7 @@ def _of_object(value: Any) -> Any:
     saved: Any = reduce(value) if reduce else value.__reduce_ex__(4)
     if isinstance(saved, str):
         pickle.dumps(value)  # raises unless that name leads to it
-        return [saved]
+        return [saved, getattr(value, "__wrapped__", None)]
     arguments, state, items, pairs = [*saved, None, None, None][1:5]
     if isinstance(state, dict):
         state = {key: state[key] for key in sorted(state, key=str) if key not in _VOLATILE}

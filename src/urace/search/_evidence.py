@@ -19,7 +19,7 @@ from sklearn.utils import _safe_indexing
 from urace._validation import Classes
 from urace.metrics import SLICES, Batch, Measure, Metric, resolve_metric
 from urace.search._recorder import Recorder
-from urace.search._rows import count_rows, take_rows
+from urace.search._rows import Data, count_rows, take_rows
 from urace.search.sketch import sketch, unbiased
 
 JACKKNIFE_SECONDS = 1.0  # a jackknife may take this long, or as long as the fit
@@ -66,7 +66,7 @@ class Scoring(NamedTuple):
         self,
         scores: Any,
         recorder: Recorder,
-        data: tuple[Any, ...],
+        data: Data,
         params: dict[str, Any],
         fit_time: float = 0.0,
     ) -> np.ndarray | None:
@@ -76,11 +76,11 @@ class Scoring(NamedTuple):
         """
         raced = (self.parts or {}).get(self.metric or "", self.scorer)
 
-        def rescore(stand_in: Recorder, rows: tuple[Any, ...], options: dict[str, Any]) -> float:
+        def rescore(stand_in: Recorder, rows: Data, options: dict[str, Any]) -> float:
             found = raced(stand_in, *rows, **options)
             return float(found[self.metric] if isinstance(found, dict) else found)
 
-        # The score stands whatever a scorer makes of a stand-in, or of fewer rows.
+        # A scorer may fail on a stand-in, or on fewer rows. Only the evidence is then lost.
         with suppress(Exception), config_context(skip_parameter_validation=True):
             score = float(scores[self.metric] if isinstance(scores, dict) else scores)
             if not self.only_predicts or self.parts is not None:
@@ -93,11 +93,11 @@ class Scoring(NamedTuple):
 
 
 def _own_params(
-    rescore: Any, recorder: Recorder, data: tuple[Any, ...], params: dict[str, Any], score: float
+    rescore: Any, recorder: Recorder, data: Data, params: dict[str, Any], score: float
 ) -> dict[str, Any]:
     """The keywords under which the raced scorer gives the stand-in the model's own score.
 
-    A scorer of several metrics deals out its keywords, and routing may rename the weights.
+    A scorer of several metrics passes each only some keywords, and routing may rename the weights.
     """
     choices = [params, *({"sample_weight": value} for value in params.values()), {}]
     for options in choices if params else [{}]:
@@ -108,7 +108,7 @@ def _own_params(
 
 
 def _by_formula(
-    scorer: Any, recorder: Recorder, data: tuple[Any, ...], params: dict[str, Any], score: float
+    scorer: Any, recorder: Recorder, data: Data, params: dict[str, Any], score: float
 ) -> np.ndarray | None:
     """The influences by the metric that reproduces ``score``, if one does."""
     # A scorer tells its function in no public way. One without any calls the model's `score`.
@@ -158,7 +158,7 @@ def _readings(measure: Measure, recorder: Recorder, y: np.ndarray) -> Iterator[t
 
 
 def _by_jackknife(
-    rescore: Any, recorder: Recorder, data: tuple[Any, ...], params: dict[str, Any], fit_time: float
+    rescore: Any, recorder: Recorder, data: Data, params: dict[str, Any], fit_time: float
 ) -> np.ndarray:
     """The influences by leaving out each slice. A scorer that is too slow for that raises."""
     count, times = count_rows(data[0]) or 0, []

@@ -14,34 +14,15 @@ from sklearn.base import clone
 
 from urace.search._callbacks import Listeners
 from urace.search._evidence import Scoring
-from urace.search._prefixes import Data, PrefixStore, fits_by_steps, is_pipeline, last_step
+from urace.search._prefixes import PrefixStore, fits_by_steps, is_pipeline, last_step
 from urace.search._recorder import Recorder
 from urace.search._rounds import adapter_for
-from urace.search._rows import Split, count_rows, take_data, take_rows
-
-Scores = float | dict[str, float]
-
-
-class FitOutcome(NamedTuple):
-    """What one setting gave on one fold. The scores are None where it failed as a whole.
-
-    ``fit_time`` and ``score_time`` are what it would have taken alone, and ``seconds`` what it did
-    take. It is ``shared`` if it was read from the fit of a setting with more rounds.
-    """
-
-    test: Scores | None
-    train: Scores | None
-    sketch: np.ndarray | None
-    fit_time: float
-    score_time: float
-    fit_error: str | None = None
-    score_errors: tuple[str, ...] = ()
-    seconds: float = 0.0
-    shared: bool = False
+from urace.search._rows import Data, Split, count_rows, take_data, take_rows
+from urace.search._run import FitOutcome, Scores
 
 
 class Member(NamedTuple):
-    """A setting as a worker gets it: see ``SettingTable`` for ``codes`` and ``rounds``."""
+    """One of a family of settings, as a worker gets it. See ``SettingTable`` for ``codes`` and ``rounds``."""
 
     params: dict[str, Any]
     codes: dict[str, int]
@@ -88,97 +69,89 @@ class Job:
         """A new unfitted estimator; estimators among the setting's values are copied too."""
         return clone(self.estimator).set_params(**clone(setting, safe=False))
 
-    def run(
-        self, family: list[Member], fold: int, split: Split, heard: Listeners
-    ) -> list[FitOutcome]:
+
+class FoldFitter:
+    """Fits and scores a job's settings on one fold."""
+
+    def __init__(self, job: Job, fold: int, split: Split, listeners: Listeners) -> None:
+        self._job, self._fold, self._listeners = job, fold, listeners
+        self._train, self._test = map(np.asarray, split)
+
+    def run(self, family: list[Member]) -> list[FitOutcome]:
         """The outcomes of settings that differ in their rounds alone, most first, from one fit."""
         outcomes, start = [], time.perf_counter()
-        train, test = map(np.asarray, split)
-        for outcome in self._outcomes(family, fold, train, test, heard):
+        for outcome in self._outcomes(family):
             now = time.perf_counter()
             outcomes.append(outcome._replace(seconds=now - start))
             start = now
         return outcomes
 
-    def _outcomes(
-        self, family: list[Member], fold: int, train: np.ndarray, test: np.ndarray, heard: Listeners
-    ) -> Iterator[FitOutcome]:
+    def _outcomes(self, family: list[Member]) -> Iterator[FitOutcome]:
         """Shared work serves as many settings as it can. If none, the first is fitted alone."""
         while family:
             left = len(family)
             with suppress(Exception):  # an error that is not the sharing's recurs in the fit alone
-                for outcome in self._shared(family, fold, train, test, heard):
+                for outcome in self._shared(family):
                     if outcome.score_errors:
                         break
                     family = family[1:]
                     yield outcome
             if len(family) == left:
-                yield self._alone(family[0], train, test, heard)
+                fitted = self._fit_whole(family[0])
+                yield fitted if isinstance(fitted, FitOutcome) else self._judge(fitted)
                 family = family[1:]
 
-    def _alone(
-        self, member: Member, train: np.ndarray, test: np.ndarray, heard: Listeners
-    ) -> FitOutcome:
-        fitted = self._fit_whole(member, train, test, heard)
-        return fitted if isinstance(fitted, FitOutcome) else self._judge(fitted, train, test)
-
-    def _shared(
-        self, family: list[Member], fold: int, train: np.ndarray, test: np.ndarray, heard: Listeners
-    ) -> Iterator[FitOutcome]:
+    def _shared(self, family: list[Member]) -> Iterator[FitOutcome]:
         """The outcomes of the family's first members, as far as one fit is sure to give them."""
         largest, *smaller = family
-        fitted: _Fitted | FitOutcome | None = self._fit_by_steps(largest, fold, train, test)
+        fitted: _Fitted | FitOutcome | None = self._fit_by_steps(largest)
         if fitted is None and smaller:
-            fitted = self._fit_whole(largest, train, test, heard)
+            fitted = self._fit_whole(largest)
         if not isinstance(fitted, _Fitted):
             yield from [fitted] if fitted else []  # it failed, but fewer rounds may not
             return
-        yield self._judge(fitted.untouched(), train, test)
+        yield self._judge(fitted.untouched())
         ensemble = last_step(fitted.model)[1]
-        adapter = adapter_for(ensemble, self.fit_params) if smaller else None
+        adapter = adapter_for(ensemble, self._job.fit_params) if smaller else None
         if adapter and adapter.is_plain(ensemble, largest.rounds):
             for member in smaller:
                 adapter.cut(ensemble, member.rounds)
                 part = fitted._replace(own_time=fitted.own_time * member.rounds / largest.rounds)
-                yield self._judge(part.untouched(), train, test)._replace(shared=True)
+                yield self._judge(part.untouched())._replace(shared=True)
 
-    def _fit_whole(
-        self, member: Member, train: np.ndarray, test: np.ndarray, heard: Listeners
-    ) -> _Fitted | FitOutcome:
-        model, start = self.model(member.params), time.perf_counter()
-        seen, unseen = (take_data(model, self.X, self.y, rows, train) for rows in (train, test))
-        params = take_rows(self.fit_params, count_rows(self.X), train)
+    def _fit_whole(self, member: Member) -> _Fitted | FitOutcome:
+        """The fitted model, or the outcome of a fit that failed."""
+        model, start = self._job.model(member.params), time.perf_counter()
+        train, test = self._data(model, self._train), self._data(model, self._test)
+        params = self._params(self._job.fit_params, self._train)
         try:
-            with heard.told(*seen, model=model, weights=params.get("sample_weight")):
-                model.fit(*seen, **params)
+            with self._listeners.told(*train, model=model, weights=params.get("sample_weight")):
+                model.fit(*train, **params)
         except Exception:
-            if self.error_score == "raise":
+            if self._job.error_score == "raise":
                 raise
             return FitOutcome(None, None, None, time.perf_counter() - start, 0.0, format_exc())
-        return _Fitted(model, unseen, time.perf_counter() - start)
+        return _Fitted(model, test, time.perf_counter() - start)
 
-    def _fit_by_steps(
-        self, member: Member, fold: int, train: np.ndarray, test: np.ndarray
-    ) -> _Fitted | None:
+    def _fit_by_steps(self, member: Member) -> _Fitted | None:
         """A pipeline on a shared prefix, or None if it cannot have one."""
-        if self.prefixes is None:
+        job = self._job
+        if job.prefixes is None:
             return None
-        model = self.model(member.params)
-        if not fits_by_steps(model, bool(self.fit_params or self.score_params)):
+        model = job.model(member.params)
+        if not fits_by_steps(model, bool(job.fit_params or job.score_params)):
             return None
         # Only then does scikit-learn pass rows through the fitted steps exactly once.
-        once = self.scoring.only_predicts and not (self.scoring.parts or self.wants_train_score)
+        once = job.scoring.only_predicts and not (job.scoring.parts or job.wants_train_score)
 
-        def rows(which: np.ndarray) -> Data:
-            return take_data(model, self.X, self.y, which, train)
+        def data() -> tuple[Data, Data | None]:
+            return self._data(model, self._train), self._data(model, self._test) if once else None
 
         params: dict[str, dict[str, Any]] = {name: {} for name, _ in model.steps}
-        for key, value in take_rows(self.fit_params, count_rows(self.X), train).items():
+        for key, value in self._params(job.fit_params, self._train).items():
             step, argument = key.split("__", 1)
             params[step][argument] = value
-        prefix = self.prefixes.prefix(
-            model, fold, member.codes, lambda: (rows(train), rows(test) if once else None), params
-        )
+        prefix = job.prefixes.prefix(model, self._fold, member.codes, data, params)
         X, *labels = copy.deepcopy(prefix.train)
         (name, last), start = model.steps[-1], time.perf_counter()
         last.fit(X, labels[0] if labels else None, **params[name])
@@ -186,37 +159,42 @@ class Job:
         if prefix.test:
             return _Fitted(last, prefix.test, *times)
         model.steps = [*prefix.steps, (name, last)]
-        return _Fitted(model, rows(test), *times)
+        return _Fitted(model, self._data(model, self._test), *times)
 
-    def _judge(self, fitted: _Fitted, train: np.ndarray, test: np.ndarray) -> FitOutcome:
+    def _judge(self, fitted: _Fitted) -> FitOutcome:
         """Score the test rows and then the training rows, as scikit-learn does.
 
         The evidence comes last: it may predict again, and that may change the model.
         """
-        model, unseen, own_time, prefix_times = fitted
+        job, (model, test, own_time, prefix_times) = self._job, fitted
         fit_time, errors = own_time + prefix_times[0], list[str]()
-        recorder, start = Recorder(model, unseen[0]), time.perf_counter()
-        params = take_rows(self.score_params, count_rows(self.X), test)
-        records = self.wants_evidence and self.scoring.only_predicts
-        scores = self._score(recorder if records else model, unseen, params, errors)
+        recorder, start = Recorder(model, test[0]), time.perf_counter()
+        params = self._params(job.score_params, self._test)
+        records = job.wants_evidence and job.scoring.only_predicts
+        scores = self._score(recorder if records else model, test, params, errors)
         score_time = time.perf_counter() - start + prefix_times[1]
         train_scores = sketch = None
-        if self.wants_train_score:
-            seen = take_data(model, self.X, self.y, train, train)
-            own = take_rows(self.score_params, count_rows(self.X), train)
-            train_scores = self._score(model, seen, own, errors)
-        if self.wants_evidence and scores is not None:
-            sketch = self.scoring.evidence(scores, recorder, unseen, params, fit_time)
+        if job.wants_train_score:
+            train = self._data(model, self._train), self._params(job.score_params, self._train)
+            train_scores = self._score(model, *train, errors)
+        if job.wants_evidence and scores is not None:
+            sketch = job.scoring.evidence(scores, recorder, test, params, fit_time)
         return FitOutcome(scores, train_scores, sketch, fit_time, score_time, None, tuple(errors))
+
+    def _data(self, model: Any, rows: np.ndarray) -> Data:
+        return take_data(model, self._job.X, self._job.y, rows, self._train)
+
+    def _params(self, params: dict[str, Any], rows: np.ndarray) -> dict[str, Any]:
+        return take_rows(params, count_rows(self._job.X), rows)
 
     def _score(
         self, model: Any, data: Data, params: dict[str, Any], errors: list[str]
     ) -> Scores | None:
-        scorer, parts, _ = self.scoring
+        scorer, parts, _ = self._job.scoring
         try:
             scores = scorer(model, *data, **params)
         except Exception:
-            if self.error_score == "raise" or parts is not None:
+            if self._job.error_score == "raise" or parts is not None:
                 raise  # the scorer of several metrics has already caught what is each metric's own
             errors.append(format_exc())
             return None
@@ -225,7 +203,7 @@ class Job:
         for name, score in scores.items():
             if parts is not None and isinstance(score, str):  # that metric's traceback
                 errors.append(score)
-                scores[name] = self.error_score
+                scores[name] = self._job.error_score
         return {name: _as_number(score, name) for name, score in scores.items()}
 
 

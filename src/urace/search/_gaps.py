@@ -1,7 +1,8 @@
 """When a setting trails by more than its remaining folds are likely to overturn.
 
 A setting has run k of F folds. On those the leader's mean advantage is d, and one fold's difference
-has variance v. Only the other folds can overturn d, so the setting may rest while
+has variance v. Only the other folds can overturn d, so the setting may rest (be
+given no more folds) while
 
     d > 0   and   d ≥ z · sqrt( (v/k) · (1 − k/F) · (1 + (r − 1)·k/F) ),
 
@@ -17,19 +18,19 @@ import numpy as np
 from scipy.special import ndtr, stdtrit
 
 CAUTION = 2.0
-TRUSTED_FOLDS = 3  # the fewest whose scatter says anything by itself
-TRUSTED_ROWS = 30  # nobody rests on fewer test rows, however many folds they make
+TRUSTED_FOLDS = 3  # the fewest from which to estimate the variance between folds
+TRUSTED_ROWS = 30  # no setting rests on fewer test rows, however many folds they make
 DISAGREEMENT = 4.0  # past this φ, the rows of one fold say little about the next
 
 
 class FoldGaps(NamedTuple):
     """How each of several settings stands against a leader, on the folds that it has run."""
 
-    folds: np.ndarray  # k
-    gap: np.ndarray  # d
+    folds: np.ndarray  # k, the folds that it has run
+    gap: np.ndarray  # d, the leader's mean advantage on those
     scatter: np.ndarray  # the variance of the difference between folds; NaN for k < 2
     noise: np.ndarray  # w, the mean variance of a fold's difference by its rows; NaN without them
-    ahead: np.ndarray  # r
+    ahead: np.ndarray  # r, the variance of the folds to come over that of those run
 
     @classmethod
     def measure(

@@ -11,9 +11,10 @@ from urace._files import Entry, JournalFile
 from urace._validation.warn import warn
 from urace.search import _digest_1
 from urace.search._digest import Digest, by_name
-from urace.search._fitting import FitOutcome, Job
+from urace.search._fitting import Job
 from urace.search._prefixes import last_step
 from urace.search._rows import Split
+from urace.search._run import FitOutcome, Outcomes
 from urace.search._state import FoldTask
 from urace.search.sketch import decode, encode
 
@@ -55,7 +56,7 @@ class SearchJournal(JournalFile):
 
     def begin(
         self, job: Job, scoring: Any, splits: list[Split], settings: list[dict[str, Any]]
-    ) -> dict[FoldTask, FitOutcome]:
+    ) -> Outcomes:
         """Check that the journal is of this search, and return what it has of these settings."""
         noted = Digest()
         digest = _digest_1.digest if self._header.get(self.MARK) == 1 else noted
@@ -143,7 +144,7 @@ class SearchJournal(JournalFile):
                 "that changes the scores, give journal= a new file."
             )
 
-    def record(self, outcomes: dict[FoldTask, FitOutcome]) -> None:
+    def record(self, outcomes: Outcomes) -> None:
         """Keep these outcomes. A failure is not kept, since its cause may pass."""
         checked = {"checked": True} if self._header.get(self.MARK) == 1 else {}
         fits = [

@@ -13,7 +13,7 @@ import cloudpickle
 from sklearn import get_config
 from sklearn.pipeline import Pipeline
 
-Data = tuple[Any, ...]  # (X, y), or (X,) where there is no y
+from urace.search._rows import Data
 
 
 def is_pipeline(model: Any) -> bool:
@@ -93,9 +93,7 @@ class PrefixStore:
 
         ``codes`` numbers the values of the setting, and ``params`` has each step's fit arguments.
         """
-        names = [name for name, _ in pipeline.steps]
-        keys = [(fold, *prefix_key(codes, names[end:])) for end in range(1, len(names))]
-        keys = [(end, *key) for end, key in enumerate(keys)]
+        keys = [(fold, key) for key in _prefix_keys(codes, pipeline.steps)]
         with self._lock:
             found = next((key for key in reversed(keys) if key in self._kept), None)
             if found:
@@ -125,8 +123,16 @@ def _store_of_this_process(search: str) -> PrefixStore:
     return PrefixStore(search)
 
 
-def prefix_key(codes: dict[str, int], later_steps: list[str]) -> tuple[tuple[str, int], ...]:
-    """What a setting says of everything but these steps."""
-    return tuple(
-        sorted(item for item in codes.items() if item[0].split("__")[0] not in later_steps)
-    )
+def order_by_prefix(estimator: Any, codes: list[dict[str, int]]) -> list[int]:
+    """An order in which settings that share a pipeline's first steps are neighbours."""
+    steps = estimator.steps if is_pipeline(estimator) else []
+    return sorted(range(len(codes)), key=lambda index: _prefix_keys(codes[index], steps))
+
+
+def _prefix_keys(codes: dict[str, int], steps: list[tuple[str, Any]]) -> list[tuple[Any, ...]]:
+    """For each prefix, shortest first, a setting's values other than those of the later steps."""
+    names, values = [name for name, _ in steps], sorted(codes.items())
+    return [
+        (end, *(item for item in values if item[0].split("__")[0] not in names[end:]))
+        for end in range(1, len(names))
+    ]

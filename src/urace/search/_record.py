@@ -3,24 +3,18 @@
 from typing import Any
 
 import numpy as np
+from scipy.stats import rankdata
 
-from urace.search._cv_results import ranks
 from urace.search._gaps import DISAGREEMENT, TRUSTED_FOLDS
-from urace.search._result import SearchResult, SearchStanding, is_number, value_text
+from urace.search._result import SearchResult, SearchStanding
 from urace.search._run import SearchRun
-from urace.search._state import FoldTask
+from urace.search._values import is_number, value_text
 
 
 def race_record(
-    run: SearchRun,
-    results: dict[str, Any],
-    *,
-    picked: int | None,
-    metric: str,
-    why_exhaustive: str | None,
-    replayed: set[FoldTask],
+    run: SearchRun, picked: int | None, metric: str, why_exhaustive: str | None, note: str | None
 ) -> SearchResult:
-    """The record of a run. ``picked`` is ``best_index_``, where the search has one."""
+    """The record of a run. ``picked`` is ``best_index_``, and ``note`` the caller's, if any."""
     state, outcomes = run.state, run.outcomes.values()
     order = np.lexsort((state.folds == 0, ranks(state.means, state.folds))).tolist()
     best = order[0] if picked is None else int(picked)
@@ -29,7 +23,7 @@ def race_record(
     if state.leader is None:
         why_exhaustive = why_exhaustive or "no setting has finite scores"
     by_rows = any(outcome.sketch is not None for outcome in outcomes)
-    notes = [_how_raced(why_exhaustive, by_rows, inflation, run.may_shuffle), _of_ranks(results)]
+    notes = [_how_raced(why_exhaustive, by_rows, inflation, run.may_shuffle), note]
     is_whole = state.leader is not None and run.stopped == "done"
     if is_whole and (edges := run.settings.edges(best)):
         notes.append(
@@ -38,9 +32,8 @@ def race_record(
         )
     fits, seconds = int(state.folds.sum()), sum(outcome.seconds for outcome in outcomes)
     # What each setting takes alone, on every fold. An untried one counts as the others' mean.
-    exhaustive = (
-        np.nanmean(results["mean_fit_time"] + results["mean_score_time"]) * state.scores.size
-    )
+    alone = state.mean_of(run.table(lambda outcome: outcome.fit_time + outcome.score_time))
+    exhaustive = np.nanmean(alone) * state.scores.size
     means = state.means
     return SearchResult(
         leader=run.settings.name(best),
@@ -57,10 +50,18 @@ def race_record(
         notes=tuple(filter(None, notes)),
         tolerance=state.tolerance,
         fits_shared=sum(outcome.shared for outcome in outcomes),
-        fits_replayed=len(replayed & run.outcomes.keys()),
+        fits_replayed=len(run.replayed & run.outcomes.keys()),
         seconds=seconds,
         seconds_saved=max(float(exhaustive) - seconds, 0.0),
     )
+
+
+def ranks(means: np.ndarray, folds: np.ndarray) -> np.ndarray:
+    """More folds rank first, so that a lucky partial mean never passes a whole one; NaN is last."""
+    failed = np.isnan(means)
+    within = rankdata(np.where(failed, 0, -means), method="dense")
+    tiers = np.where(failed, 0, folds)
+    return rankdata(within - tiers * (len(means) + 1), method="min").astype(np.int32)
 
 
 def _standing(run: SearchRun, index: int, mean: float, best: int) -> SearchStanding:
@@ -109,13 +110,3 @@ def _how_raced(
             f"was dropped before {TRUSTED_FOLDS} folds. Either the fits are noisy or {cause}."
         )
     return None
-
-
-def _of_ranks(results: dict[str, Any]) -> str | None:
-    blank = [key for key in results if key.startswith("rank_") and np.isnan(results[key][0])]
-    if not blank:
-        return None
-    return (
-        f"A setting that left early might lead on another metric, so {', '.join(blank)} holds "
-        "NaN. To rank by every metric, give caution=float('inf')."
-    )

@@ -1,20 +1,11 @@
 """The outcome of a race over cross-validation folds."""
 
 from dataclasses import dataclass, field
-from numbers import Real
 from typing import Any
 
 from urace.display import Result
-
-
-def is_number(value: Any) -> bool:
-    """Whether a parameter's value has a place on a line: a real number, but no bool or NaN."""
-    return isinstance(value, Real) and not isinstance(value, bool) and value == value
-
-
-def value_text(value: Any) -> str:
-    """A parameter's value on one line."""
-    return f"{value:.6g}" if isinstance(value, float) else " ".join(str(value).split())
+from urace.search._effects import draw_effects
+from urace.search._values import is_number, parameter_names, value_text
 
 
 @dataclass(frozen=True)
@@ -120,11 +111,25 @@ class SearchResult(Result):
     def tried(self) -> int:
         return sum(entry.n_folds > 0 for entry in self.standings)
 
-    def to_frame(self, backend: str | None = None) -> Any:
-        """The standings as a DataFrame, with a column ``param_<name>`` for each parameter."""
-        from urace.search._view import with_parameters
+    @property
+    def _settings(self) -> list[dict[str, Any]]:
+        return [dict(entry._params) for entry in self.standings]
 
-        return with_parameters(self, super().to_frame(backend))
+    def to_frame(self, backend: str | None = None) -> Any:
+        """The standings as a DataFrame, with a column ``param_<name>`` for each parameter.
+
+        A column of numbers is numeric, with None as a missing value. Any other holds text.
+        """
+        frame, settings, columns = super().to_frame(backend), self._settings, {}
+        for name in parameter_names(settings):
+            values = [setting.get(name) for setting in settings]
+            given = [value for value in values if value is not None]
+            if not (all(map(is_number, given)) or {*map(type, given)} == {bool}):
+                values = [value_text(each[name]) if name in each else None for each in settings]
+            columns[f"param_{name}"] = values
+        if hasattr(frame, "assign"):
+            return frame.assign(**columns)
+        return frame.hstack(type(frame)(columns, strict=False)) if columns else frame
 
     def plot_effects(self, axes: Any = None) -> Any:
         """Draw each parameter's effect on the score. Needs the ``plot`` extra.
@@ -138,6 +143,5 @@ class SearchResult(Result):
         -------
         list of matplotlib axes
         """
-        from urace.search._view import effects
-
-        return effects(self, axes)
+        gaps, indices = zip(*((entry.gap, entry.index) for entry in self.standings), strict=True)
+        return draw_effects(self._settings, gaps, indices, self.metric, axes)

@@ -7,8 +7,12 @@ from the fitted model, in which the library has resolved its aliases and chosen 
 
 import json
 from bisect import bisect
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, NamedTuple
+
+from urace.search._prefixes import last_step
+from urace.search._settings import SettingTable, is_count
 
 # Arguments of `fit` that are known to leave the earlier rounds independent of the total.
 _HARMLESS = {"sample_weight", "categorical_feature", "cat_features", "feature_name", "verbose"}
@@ -24,7 +28,7 @@ class Adapter(NamedTuple):
     allows : whether settings with these parameters (those that are not None) are fitted together
     is_plain : whether a model that was fitted for n rounds added to it in each, and changed nothing
         that was there. scikit-learn's always do, until they stop for good.
-    steps : numbers of rounds from which on the library chooses other defaults
+    steps : numbers of rounds at which the library changes its defaults; no fit is shared across one
     """
 
     names: tuple[str, ...]
@@ -32,10 +36,6 @@ class Adapter(NamedTuple):
     allows: Callable[[dict[str, Any]], bool] = lambda params: True
     is_plain: Callable[[Any, int], bool] = lambda model, rounds: True
     steps: tuple[int, ...] = ()
-
-    def regime(self, rounds: int) -> int:
-        """Fits may be shared only among numbers of rounds for which this is the same."""
-        return bisect(self.steps, rounds)
 
 
 def _cut_lightgbm(model: Any, rounds: int) -> None:
@@ -130,7 +130,7 @@ _ADAPTERS = {
         ("n_estimators",), _cut_lists("estimators_", "estimator_weights_")
     ),
 }
-ROUNDS_NAMES = {name for adapter in _ADAPTERS.values() for name in adapter.names}
+_NAMES = {name for adapter in _ADAPTERS.values() for name in adapter.names}
 
 
 def adapter_for(model: Any, fit_params: dict[str, Any]) -> Adapter | None:
@@ -142,3 +142,25 @@ def adapter_for(model: Any, fit_params: dict[str, Any]) -> Adapter | None:
         return None
     params = {name: value for name, value in model.get_params().items() if value is not None}
     return adapter if adapter.allows(params) else None
+
+
+def find_families(
+    settings: SettingTable, build: Callable[..., Any], fit_params: dict[str, Any]
+) -> None:
+    """Group the settings that one fit can serve. ``build`` makes a setting's model."""
+    groups: dict[Any, dict[int, int]] = defaultdict(dict)
+    for index, codes in enumerate(settings.codes):
+        for name, value in settings.params[index].items():
+            if name.rpartition("__")[2] in _NAMES and is_count(value):
+                others = frozenset(item for item in codes.items() if item[0] != name)
+                groups[name, others][index] = int(value)
+    for (name, _), rounds in groups.items():
+        if len(rounds) < 2:
+            continue
+        start, model = last_step(build(settings.params[min(rounds)]))
+        adapter = adapter_for(model, fit_params)
+        if adapter and name in [start + each for each in adapter.names]:
+            for side in range(len(adapter.steps) + 1):
+                settings.add_family(
+                    {index: n for index, n in rounds.items() if bisect(adapter.steps, n) == side}
+                )

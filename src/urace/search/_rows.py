@@ -3,22 +3,17 @@
 from typing import Any
 
 import numpy as np
-from sklearn.utils import _safe_indexing, get_tags, indexable
+from sklearn.utils import _safe_indexing, indexable
+from sklearn.utils.metaestimators import _safe_split
 
-Split = tuple[Any, Any]
+Split = tuple[Any, Any]  # the rows to train on, and those to test on
+Data = tuple[Any, ...]  # (X, y), or (X,) where there is no y
 
 
-def take_data(model: Any, X: Any, y: Any, rows: np.ndarray, train: np.ndarray) -> tuple[Any, ...]:
-    """(X, y) for these rows, or (X,) where there is no y. A kernel keeps the ``train`` columns."""
-    if not get_tags(model).input_tags.pairwise:
-        part = _safe_indexing(X, rows)
-    elif not hasattr(X, "shape"):
-        raise ValueError("Precomputed kernels have to be arrays or sparse matrices.")
-    elif X.shape[0] != X.shape[1]:
-        raise ValueError(f"X should be a square kernel matrix, but has shape {X.shape}.")
-    else:
-        part = X[np.ix_(rows, train)]
-    return (part,) if y is None else (part, _safe_indexing(y, rows))
+def take_data(model: Any, X: Any, y: Any, rows: np.ndarray, train: np.ndarray) -> Data:
+    """These rows of the data. A precomputed kernel keeps the ``train`` columns."""
+    X, y = _safe_split(model, X, y, rows, train)
+    return (X,) if y is None else (X, y)
 
 
 def take_rows(params: dict[str, Any], count: int | None, rows: np.ndarray) -> dict[str, Any]:

@@ -1,20 +1,52 @@
-"""Run the state's tasks on the workers, within the time limit, and keep what the fits gave."""
+"""Run the state's tasks on the workers, within the time limit, and keep what the fits gave.
+
+The workers are any function from fits to outcomes, so nothing here knows what is fitted.
+"""
 
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
-from urace.search._fitting import FitOutcome, Scores
+import numpy as np
+
 from urace.search._settings import SettingTable
 from urace.search._state import FoldTask, SearchState
-from urace.search._workers import Fit, Workers
 
-STARTING_SHARE = (
-    0.6  # of the time that is left, after which no new setting starts until a race ends
-)
+STARTING_SHARE = 0.6  # of the time that is left, during which new settings may start
+
+Scores = float | dict[str, float]
+
+
+class FitOutcome(NamedTuple):
+    """What one setting gave on one fold. The scores are None where it failed as a whole.
+
+    ``fit_time`` and ``score_time`` are what it would have taken alone, and ``seconds`` what it did
+    take. It is ``shared`` if it was read from the fit of a setting with more rounds.
+    """
+
+    test: Scores | None
+    train: Scores | None
+    sketch: np.ndarray | None
+    fit_time: float
+    score_time: float
+    fit_error: str | None = None
+    score_errors: tuple[str, ...] = ()
+    seconds: float = 0.0
+    shared: bool = False
+
+
+class Fit(NamedTuple):
+    """The settings that one fit serves, most rounds first, and its fold."""
+
+    settings: list[int]
+    fold: int
+
+
+Outcomes = dict[FoldTask, FitOutcome]
+Workers = Callable[[Iterable[Fit]], Iterable[Outcomes]]  # reads fits lazily; yields as each ends
 
 
 @dataclass
@@ -28,6 +60,7 @@ class SearchRun:
     deadline : by ``time.monotonic``
     waiting : outcomes that the state has not been told: a journal's, and those that came early
     outcomes : those that it has been told
+    replayed : the tasks whose outcomes came from a journal
     metrics, metric : the names, where the scorer gives several, and the one that is raced
     may_shuffle : whether the folds are plain runs of rows, which keep no times or groups apart
     stopped : as in ``SearchResult``
@@ -39,8 +72,9 @@ class SearchRun:
     raced_among: Callable[[list[str]], str | None]
     error_score: Any
     deadline: float
-    waiting: dict[FoldTask, FitOutcome] = field(default_factory=dict)
-    outcomes: dict[FoldTask, FitOutcome] = field(default_factory=dict)
+    waiting: Outcomes = field(default_factory=dict)
+    outcomes: Outcomes = field(default_factory=dict)
+    replayed: frozenset[FoldTask] = frozenset()
     metrics: list[str] | None = None
     metric: str | None = None
     may_shuffle: bool = False
@@ -67,12 +101,12 @@ class SearchRun:
         self,
         tasks: list[FoldTask],
         workers: Workers,
-        keep: Callable[[dict[FoldTask, FitOutcome]], None],
+        keep: Callable[[Outcomes], None],
     ) -> Iterator[FoldTask]:
         """Run a round, and yield each task as the state is told. New outcomes go to ``keep``."""
         wanted = set(tasks)
         yield from self._tell_waiting({task.setting for task in tasks}, wanted)
-        fits = self._fits([task for task in tasks if not self._is_known(task)])
+        fits = self._fits(wanted - self.outcomes.keys() - self.waiting.keys())
         for outcomes in workers(self._in_time(fits) if self.stopped == "done" else fits):
             keep(outcomes)
             self.waiting |= outcomes
@@ -84,16 +118,20 @@ class SearchRun:
             return scores[next(iter(scores)) if metric is None else metric]
         return float(self.error_score) if scores is None else scores
 
+    def table(self, read: Callable[[FitOutcome], float]) -> np.ndarray:
+        """A number from each outcome, by setting and fold; NaN where there is none."""
+        values = np.full(self.state.scores.shape, np.nan)
+        for task, outcome in self.outcomes.items():
+            values[task] = read(outcome)
+        return np.where(self.state.told, values, np.nan)  # an interrupt may come between the two
+
     def name_metrics(self, metrics: list[str]) -> None:
         """Learn that there are several metrics, which a callable tells only by returning them."""
         self.metrics, self.metric = metrics, self.raced_among(metrics)
         if self.metric is None:
             self.state.caution, self.state.screen = math.inf, None
 
-    def _is_known(self, task: FoldTask) -> bool:
-        return task in self.outcomes or task in self.waiting
-
-    def _fits(self, tasks: list[FoldTask]) -> list[Fit]:
+    def _fits(self, tasks: set[FoldTask]) -> list[Fit]:
         """The tasks, with those of one family and fold joined, in the order in which to start."""
         place = {setting: place for place, setting in enumerate(self.order)}
         families = defaultdict(list)

@@ -14,9 +14,9 @@ from urace.search._settings import SettingTable
 
 FIRST_FITS = 6  # spread over the settings, before any is chosen by its chance
 OPENING_FITS = 16  # after so many, those tried race first, since one fold is a noisy guide
-LEAST_CHANCE = 0.023  # that of two standard deviations
+LEAST_CHANCE = 0.023  # the normal tail beyond two standard deviations
 GROWTH = 8  # a step adds one fit for every so many that were run, so that steps stay few
-MOST_POINTS = 500  # that the process is fitted to
+MOST_POINTS = 500  # the most scores that the Gaussian process is fitted to
 
 # The process's constants. To fit them to so few scores would cost time, and add noise.
 LENGTH = 0.65  # its length scale, for one parameter that varies
@@ -42,7 +42,7 @@ class Screen(NamedTuple):
     def choose(self, scores: np.ndarray, folds: np.ndarray) -> list[int]:
         """The settings to try next, given each one's score and the number of folds behind it."""
         families, tried = self.settings.families, folds > 0
-        fits = len({families[index][0] for index in np.flatnonzero(tried)})
+        fits = self._count_fits(folds)
         if tried.all():
             return []
         if fits < FIRST_FITS or len(set(scores[tried & np.isfinite(scores)])) < 2:
@@ -59,16 +59,18 @@ class Screen(NamedTuple):
             chosen.setdefault(family[0], family[: family.index(index) + 1])
         return [index for members in chosen.values() for index in members if not tried[index]]
 
-    def has_opened(self, folds: np.ndarray) -> bool:
+    def races_first(self, folds: np.ndarray) -> bool:
         """Whether enough has been tried for a race to come before the next choice."""
-        families = self.settings.families
-        return len({families[index][0] for index in np.flatnonzero(folds)}) >= OPENING_FITS
+        return self._count_fits(folds) >= OPENING_FITS
+
+    def _count_fits(self, folds: np.ndarray) -> int:
+        return len({self.settings.families[index][0] for index in np.flatnonzero(folds)})
 
     def _hopeful(self, scores: np.ndarray, folds: np.ndarray) -> list[int]:
-        """The untried settings that may beat the best, by chance for the root of their rounds."""
+        """Untried settings, by their probability of beating the best, divided by √rounds."""
         tried, untried = np.flatnonzero(folds), np.flatnonzero(folds == 0)
         heights, slope = _stretch(scores[tried])
-        # Of too many, the best and an even sample of the rest.
+        # Past MOST_POINTS, take a sample that is densest among the best.
         ranks = np.linspace(0, 1, MOST_POINTS) ** 2 * (len(tried) - 1)
         used = np.argsort(-heights, kind="stable")
         used = used[np.unique(ranks.astype(int))] if len(used) > MOST_POINTS else used

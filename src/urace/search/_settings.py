@@ -1,7 +1,6 @@
-"""A search's settings: their names, which of them one fit can serve, and how they lie."""
+"""A search's settings: their names, which of them one fit can serve, and their distances."""
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from functools import cached_property
 from numbers import Integral, Real
 from typing import Any
@@ -9,11 +8,9 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from urace.search._prefixes import is_pipeline, last_step, prefix_key
-from urace.search._result import is_number, value_text
-from urace.search._rounds import ROUNDS_NAMES, adapter_for
+from urace.search._values import is_number, parameter_names, value_text
 
-SPREAD = 100  # settings that are placed with care; after so many, chance spreads them as well
+SPREAD = 100  # settings that `spread` orders one by one; the rest follow at random
 
 
 class SettingTable:
@@ -42,44 +39,21 @@ class SettingTable:
     def __len__(self) -> int:
         return len(self.params)
 
-    def find_families(self, build: Callable[..., Any], fit_params: dict[str, Any]) -> None:
-        """Group the settings that one fit can serve. ``build`` makes a setting's model."""
-        groups = defaultdict(list)
-        for index, codes in enumerate(self.codes):
-            for name in codes:
-                value = self.params[index][name]
-                if name.rpartition("__")[2] in ROUNDS_NAMES and _is_count(value):
-                    others = frozenset(item for item in codes.items() if item[0] != name)
-                    groups[name, others].append((int(value), index))
-        for (name, _), members in groups.items():
-            if len(members) < 2:
-                continue
-            start, model = last_step(build(self.params[members[0][1]]))
-            adapter = adapter_for(model, fit_params)
-            if adapter and name in [start + each for each in adapter.names]:
-                regimes: dict[int, list[int]] = defaultdict(list)
-                for rounds, index in sorted(members):
-                    self.families[index] = regimes[adapter.regime(rounds)]
-                    self.families[index].append(index)
-                    self.rounds[index] = rounds
-
-    def by_prefix(self, estimator: Any) -> list[int]:
-        """An order in which settings that share a pipeline's first steps are neighbours."""
-        steps = [name for name, _ in estimator.steps] if is_pipeline(estimator) else []
-        ends = range(1, len(steps))
-        return sorted(
-            range(len(self)), key=lambda at: [prefix_key(self.codes[at], steps[e:]) for e in ends]
-        )
+    def add_family(self, rounds: dict[int, int]) -> None:
+        """Note that one fit can serve these settings, given each one's number of rounds."""
+        family = sorted(rounds, key=rounds.__getitem__)
+        for index in family:
+            self.families[index], self.rounds[index] = family, rounds[index]
 
     @cached_property
     def places(self) -> np.ndarray:
-        """A point in the unit cube for each setting.
+        """Each setting's coordinates in the unit cube.
 
         A parameter's numbers lie evenly along one axis, by rank. Each of its other values has an
         axis of its own. None, which as a rule means no limit, lies past the largest number too.
         """
         axes = [np.zeros(len(self))]  # so that there is one, whatever the settings
-        for name in dict.fromkeys(name for each in self.params for name in each):
+        for name in parameter_names(self.params):
             values: list[Any] = [each.get(name) for each in self.params]
             numbers = np.array([float(v) if is_number(v) else np.nan for v in values])
             numeric = ~np.isnan(numbers)
@@ -101,7 +75,7 @@ class SettingTable:
 
     @cached_property
     def spread(self) -> list[int]:
-        """An order whose every beginning covers the settings evenly, from the middle outward.
+        """An order in which the first n settings cover the grid evenly, from the middle outward.
 
         Each next setting is like many settings, and unlike those before it (kernel herding: Chen,
         Welling and Smola, 2010).
@@ -134,7 +108,7 @@ class SettingTable:
             numbers = {each for each in values if is_number(each)}
             if len(numbers) < 3 or not is_number(value) or value == 0:
                 continue
-            if value == min(numbers) and not (_is_count(value) and value == 1):
+            if value == min(numbers) and not (is_count(value) and value == 1):
                 phrases.append(f"{name}={value_text(value)} is the smallest")
             elif value == max(numbers) and not any(each is None for each in values):
                 phrases.append(f"{name}={value_text(value)} is the largest")
@@ -148,5 +122,6 @@ def _identity(value: Any) -> Any:
     return (type(value), value) if isinstance(value, Real | str) else id(value)
 
 
-def _is_count(value: Any) -> bool:
+def is_count(value: Any) -> bool:
+    """Whether a value is a whole number above 0."""
     return isinstance(value, Integral) and is_number(value) and int(value) > 0

@@ -1,17 +1,16 @@
 """Which setting runs which fold next. The state fits nothing, and reads no clock."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from urace.search._gaps import CAUTION, DISAGREEMENT, TRUSTED_FOLDS, FoldGaps
-from urace.search._screen import Screen
 from urace.search.sketch import paired_variance, variance
 
 PROBES = 3  # settings that run three folds beside the leader, to show how far folds disagree
 PEERS = 64  # the leading settings that others are compared with, which keeps a round's cost linear
-PEER_MARGIN = 1.25
+PEER_MARGIN = 1.25  # times the caution, to rest behind one of them
 
 
 class FoldTask(NamedTuple):
@@ -21,11 +20,21 @@ class FoldTask(NamedTuple):
     fold: int
 
 
+class Chooser(Protocol):
+    """Decides which settings are tried at all."""
+
+    def choose(self, scores: np.ndarray, folds: np.ndarray) -> list[int]:
+        """The settings to try next, given each one's score and the number of folds behind it."""
+
+    def races_first(self, folds: np.ndarray) -> bool:
+        """Whether those tried should race before the next choice."""
+
+
 class SearchState:
     """``ask`` for tasks, ``tell`` each one's score, and stop when it asks for none.
 
     Every setting runs its folds in order. What is asked depends only on what was told, so the
-    outcome is the same on any number of workers.
+    outcome is the same on any number of workers. A setting *rests* while it is given no folds.
 
     Parameters
     ----------
@@ -49,7 +58,7 @@ class SearchState:
         caution: float = CAUTION,
         least_folds: int = 1,
         tolerance: float = 0.0,
-        screen: Screen | None = None,
+        screen: Chooser | None = None,
     ) -> None:
         self.tolerance, self.screen = tolerance, screen
         self.n_folds, self.caution, self.least_folds = n_folds, caution, least_folds
@@ -67,7 +76,7 @@ class SearchState:
         if not newcomers:
             steps.remove(self._newcomers)
         elif self.screen and (
-            self.folds.max() > self.least_folds or self.screen.has_opened(self.folds)
+            self.folds.max() > self.least_folds or self.screen.races_first(self.folds)
         ):  # what the race finds then guides the next choice
             steps = [self._catch_up, self._targets, self._newcomers]
         return next(filter(None, (self._tasks_up_to(step()) for step in steps)), [])
@@ -97,8 +106,12 @@ class SearchState:
     @property
     def means(self) -> np.ndarray:
         """Each setting's mean over the folds that it has run."""
+        return self.mean_of(self.scores)
+
+    def mean_of(self, values: np.ndarray) -> np.ndarray:
+        """Each setting's mean of ``values``, by setting and fold, on the folds that it has run."""
         with np.errstate(divide="ignore", invalid="ignore"):
-            return np.where(self.told, self.scores, 0).sum(axis=1) / self.folds
+            return np.asarray(np.where(self.told, values, 0).sum(axis=1) / self.folds)
 
     @property
     def leader(self) -> int | None:
@@ -122,8 +135,7 @@ class SearchState:
             return np.where(self.folds, 0, self.n_folds if math.isinf(self.caution) else 1)
         scores, leader = self.means, self.leader
         if leader is not None:  # folds differ in difficulty, so go by the gap on the same folds
-            with np.errstate(divide="ignore", invalid="ignore"):
-                scores -= np.where(self.told, self.scores[leader], 0).sum(axis=1) / self.folds
+            scores -= self.mean_of(self.scores[leader])
         return np.isin(np.arange(len(scores)), self.screen.choose(scores, self.folds)).astype(int)
 
     def _targets(self) -> np.ndarray:
@@ -159,19 +171,19 @@ class SearchState:
     ) -> np.ndarray:
         """Which of ``settings`` clearly trail some peer that has run at least as many folds.
 
-        Whoever trails anyone is not the pick, and the difference from a similar setting has far
-        less noise than that from the leader. The clearest of many gaps has to be clearer.
+        A setting that trails any other cannot be the pick, and its difference from a similar one
+        has far less noise. It is the largest of many z-scores, so it must pass a higher bar.
         """
         folds = self.folds[settings]
         totals = self.scores[peers].cumsum(axis=1)[:, folds - 1]  # NaN where a peer has run fewer
         rival, own = np.nonzero(totals / folds > self.means[settings])
         gaps = self._gaps(peers[rival], settings[own], leader)
         with np.errstate(divide="ignore", invalid="ignore"):
-            clarity = gaps.gap / np.sqrt(gaps.noise)  # NaN without rows, so that none is chosen
-        clearest = np.zeros(len(settings))
-        np.fmax.at(clearest, own, clarity)
+            z_scores = gaps.gap / np.sqrt(gaps.noise)  # NaN without rows, so that none is chosen
+        largest = np.zeros(len(settings))
+        np.fmax.at(largest, own, z_scores)
         rests = gaps.may_rest(self.n_folds, PEER_MARGIN * self.caution, inflation)
-        return np.isin(np.arange(len(settings)), own[rests & (clarity == clearest[own])])
+        return np.isin(np.arange(len(settings)), own[rests & (z_scores == largest[own])])
 
     def _gaps(self, rivals: np.ndarray | int, settings: np.ndarray, leader: int) -> FoldGaps:
         """Each of ``settings`` against its rival. The leader's rows say how noisy a fold is."""

@@ -2,6 +2,7 @@
 
 import math
 import time
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +20,6 @@ class Watch:
 
     def __init__(self, run: SearchRun, line: StatusLine, verbose: int) -> None:
         self._run, self._line, self._verbose = run, line, verbose
-        self._replayed = set(run.waiting)
         self._started, self._spent = time.monotonic(), 0.0
         self._cost = np.full(len(run.settings), np.nan)  # of each setting's first fold, in seconds
         self._running: list[int] = []
@@ -34,7 +34,7 @@ class Watch:
     def task(self, task: FoldTask) -> None:
         run, outcome = self._run, self._run.outcomes[task]
         seconds = outcome.fit_time + outcome.score_time
-        self._spent += 0 if task in self._replayed else outcome.seconds
+        self._spent += 0 if task in run.replayed else outcome.seconds
         if task.fold == 0:
             self._cost[task.setting] = seconds
         if self._verbose > 1:
@@ -65,16 +65,16 @@ class Watch:
         racing = folds.max() > state.least_folds
         if not self._spent or (state.screen and not racing):
             return math.inf
-        share = np.full(len(folds), 1.0 if math.isinf(state.caution) else AT_FIRST)
-        if (
-            racing
-            and math.isfinite(state.caution)
-            and (folds > state.least_folds).sum() > PROBES + 1
-        ):
-            share[:] = 0
-            share[self._running] = WHILE_CLOSE
-        share *= (folds > 0) | (state.screen is None)
-        to_run = (folds == 0) * (state.screen is None) + share * (state.n_folds - np.fmax(folds, 1))
+        # The share of its later folds that each setting is expected to run.
+        if math.isinf(state.caution):
+            share: Any = 1.0
+        elif (folds > state.least_folds).sum() > PROBES + 1:
+            share = WHILE_CLOSE * np.isin(np.arange(len(folds)), self._running)
+        else:
+            share = AT_FIRST
+        to_run = (folds == 0) + share * (state.n_folds - np.fmax(folds, 1))
+        if state.screen:
+            to_run[folds == 0] = 0
         # A family takes as long as its dearest member, and an untried one as long as the others.
         dearest, expected = np.full(len(folds), np.nan), np.zeros(len(folds))
         np.fmax.at(dearest, self._families, self._cost)

@@ -3,11 +3,11 @@
 import io
 import pickle
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import cached_property
 from itertools import chain, islice
-from typing import Any, NamedTuple
+from typing import Any
 
 import cloudpickle
 import numpy as np
@@ -15,22 +15,13 @@ from joblib.parallel import effective_n_jobs, get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 
 from urace.search._callbacks import Listeners
-from urace.search._fitting import FitOutcome, Job, Member
+from urace.search._fitting import FoldFitter, Job, Member
 from urace.search._rows import Split
+from urace.search._run import Fit, Outcomes, Workers
 from urace.search._settings import SettingTable
 from urace.search._state import FoldTask
 
 MAPPED_BYTES = 2**20  # joblib's default: it shares a larger array through one file, written once
-
-
-class Fit(NamedTuple):
-    """The settings that one fit serves, most rounds first, and its fold."""
-
-    settings: list[int]
-    fold: int
-
-
-Workers = Callable[[Iterable[Fit]], Iterable[dict[FoldTask, FitOutcome]]]
 
 
 @contextmanager
@@ -43,9 +34,9 @@ def start_workers(
     listeners: Listeners,
 ) -> Iterator[Workers]:
     """A function from fits, which it reads lazily, to each one's outcomes as soon as it ends."""
-    # Made beforehand: to add one while another is being pickled would break that pickle.
+    # Each fit's callbacks are made first: to add one while another is pickled breaks that pickle.
     tasks = np.ndindex(len(settings), len(splits)) if listeners.context else ()
-    heard = {
+    by_task = {
         task: listeners.below("candidate-split-evaluation", task_id=number)
         for number, task in enumerate(tasks)
     }
@@ -59,10 +50,10 @@ def start_workers(
             Member(settings.params[each], settings.codes[each], int(settings.rounds[each]))
             for each in fit.settings
         ]
-        own = heard.get((fit.settings[0], fit.fold), listeners)
-        return delayed(_run)(sent, fit, family, fit.fold, splits[fit.fold], own)
+        own = by_task.get((fit.settings[0], fit.fold), listeners)
+        return delayed(_run)(sent, fit, family, splits[fit.fold], own)
 
-    def run(fits: Iterable[Fit]) -> Iterable[dict[FoldTask, FitOutcome]]:
+    def run(fits: Iterable[Fit]) -> Iterable[Outcomes]:
         calls = (call(sent, fit) for fit in fits)
         if streams:
             return parallel(calls)
@@ -77,11 +68,12 @@ def start_workers(
         yield run
 
 
-def _run(sent: Any, fit: Fit, *arguments: Any) -> dict[FoldTask, FitOutcome]:
+def _run(sent: Any, fit: Fit, family: list[Member], split: Split, listeners: Listeners) -> Outcomes:
     # Dask resolves the future, unless the cluster is down to one core: joblib then runs fits here.
     job = sent if isinstance(sent, Job) else sent.result()
     tasks = (FoldTask(setting, fit.fold) for setting in fit.settings)
-    return dict(zip(tasks, job.run(*arguments), strict=True))
+    fitter = FoldFitter(job, fit.fold, split, listeners)
+    return dict(zip(tasks, fitter.run(family), strict=True))
 
 
 @contextmanager
