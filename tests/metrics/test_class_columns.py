@@ -51,6 +51,7 @@ def warnings_are_errors():
         (["b", "a", "A"], ["p_b", "p_a", "p_A"]),
         ([1, -1, 0], ["p_1", "p_-1", "p_0"]),
         ([30, 10, 20], ["class30", "class10", "class20"]),
+        ([2, 0, 1], ["m0_2", "m0_0", "m0_1"]),
         ([2.0, 0.0, 1.0], ["m1.2", "m1.0", "m1.1"]),
     ],
 )
@@ -118,6 +119,15 @@ def test_labels_are_column_numbers_where_nothing_contradicts_it():
     assert estimates(urace.rank(truth + 1, padded, metric="accuracy")) == {"m": 1, "flat": 0}
 
 
+@pytest.mark.parametrize("columns", [2, 4])
+def test_a_class_0_that_is_predicted_but_has_not_come_is_only_warned_of(columns):
+    y = np.arange(ROWS) % (columns - 1) + 1
+    guesses = np.where(np.arange(ROWS) < (ROWS if columns == 2 else 60), 0, y)
+    with pytest.warns(UserWarning, match="no label has been 0 yet"):
+        result = urace.rank(y, {"m": np.eye(columns)[guesses]}, metric="accuracy")
+    assert estimates(result)["m"] == pytest.approx((guesses == y).mean())
+
+
 @pytest.mark.parametrize("metric", ["log_loss", "brier", "accuracy", "f1_macro", "roc_auc_ovr"])
 def test_classes_give_the_order_in_every_call(metric):
     truth, good, poor = draw()
@@ -159,3 +169,20 @@ def test_classes_that_do_not_fit_are_refused(classes, message):
     truth, good, _ = draw()
     with pytest.raises(ValueError, match=message):
         urace.rank(np.array(GRADES)[truth], {"m": good}, metric="log_loss", classes=classes)
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "log_loss"])
+def test_headings_that_count_from_zero_are_doubted_where_labels_count_from_one(metric):
+    truth, good, _ = draw(classes=4, held=3)
+    with pytest.raises(ValueError, match=r"no label is 0.*classes="):
+        urace.rank(truth + 1, {"m": pd.DataFrame(good).add_prefix("p_")}, metric=metric)
+
+
+def test_headings_that_count_from_one_are_classes_unless_the_predictions_belie_it():
+    truth, good, _ = draw(classes=4, held=3)
+    expected, headings = accuracy_score(truth, good.argmax(axis=1)), ["V1", "V2", "V3", "V4"]
+    for columns in (good, np.roll(good, 1, axis=1)):  # for the classes 1 to 4, and 0 to 3
+        frame = pd.DataFrame(columns, columns=headings)
+        with warnings.catch_warnings(action="ignore"):
+            result = urace.rank(truth + 1, {"m": frame}, metric="accuracy")
+        assert estimates(result)["m"] == expected

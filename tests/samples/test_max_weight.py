@@ -47,6 +47,7 @@ def test_the_figures_are_those_of_the_largest_weight_given(call):
     assert call(right, sample_weight=np.ones(1000), max_weight=1).standings == call(right).standings
     with pytest.raises(ValueError, match=r"max_weight=2 must be the largest.*weight of 3"):
         call(right, sample_weight=weights, max_weight=2)
+    assert call(right, sample_weight=weights * 10 / 9, max_weight=3.33333).guaranteed  # as printed
     with pytest.raises(ValueError, match="no weights were given"):
         call(right, max_weight=2)
 

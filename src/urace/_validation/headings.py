@@ -36,7 +36,7 @@ def spelling_key(label: object) -> str:
     if text in TRUE_WORDS + FALSE_WORDS:
         return "1" if text in TRUE_WORDS else "0"
     try:
-        number = Decimal(text.replace(",", "."))
+        number = Decimal(text.replace(",", ".").replace("_", "?"))  # Decimal reads 0_1 as 1
         return f"{number.normalize() + 0:f}" if abs(number.adjusted()) < 20 else text
     except InvalidOperation:
         return text

@@ -27,7 +27,8 @@ def as_weights(
         )
     if max_weight is not None:
         limit = check_number("max_weight", max_weight, positive=True)
-        if (wrong := weights > limit).any():
+        # A verdict shows the largest weight to six digits, and that figure must be accepted.
+        if (wrong := weights > limit * (1 + 1e-5)).any():
             raise ValueError(
                 f"max_weight={limit:g} must be the largest weight that any row can have, but row "
                 f"{wrong.argmax()} has a weight of {weights[wrong][0]:g}."

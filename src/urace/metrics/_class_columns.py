@@ -59,8 +59,10 @@ def class_columns(
     labels = None
     if names and not (has_order and classes.order and are_counted(list(map(str, names)))):
         labels = _by_heading(names, seen)
-        if has_order and labels == [*range(len(names))] and 0 not in seen:  # as pandas numbers them
-            check_numbers_from_zero(matrix, targets.astype(np.intp), what)
+    if labels is not None and has_order and len(seen) < len(names):
+        truth = np.fromiter(map(labels.index, here), np.intp, len(here))
+        if are_shifted(list(map(str, names)), matrix, truth, labels[0] in seen, what):
+            labels = None
     if labels is None and has_order:
         labels = _by_position(matrix, targets, seen, classes, numbered, what)
         if labels is not None and names:
@@ -122,14 +124,37 @@ def _by_position(
     return list(range(count))
 
 
+def are_shifted(
+    headings: list[str], matrix: np.ndarray, truth: np.ndarray, has_first: bool, what: str
+) -> bool:
+    """Whether headings that count their columns belie the predictions if read as classes.
+
+    That can be only while some class has no label. ``truth`` is each row's column by the headings,
+    and ``has_first`` whether any label so far is the first column's. Headings from 0 over labels
+    from 1 are refused here. For ``V1, V2, ...`` over labels from 0, the answer is True.
+    """
+    if not are_counted(headings):
+        return False
+    if not has_first:
+        check_numbers_from_zero(matrix, truth, what)
+    return _fits_better(matrix.argmax(axis=1), truth + 1, truth)
+
+
+def _fits_better(leader: np.ndarray, other: np.ndarray, truth: np.ndarray) -> bool:
+    """Whether the leading column is clearly more often ``other`` than ``truth``, by a sign test."""
+    wins, losses = np.count_nonzero(leader == other), np.count_nonzero(leader == truth)
+    return bool(wins - losses > 3 * math.sqrt(wins + losses))
+
+
 def check_numbers_from_zero(matrix: np.ndarray, y: np.ndarray, what: str) -> None:
     """No label is 0: refuse to take labels for column numbers if the predictions contradict it."""
     leads = matrix[:, 0] > matrix[:, 1:].max(axis=1)
     leader = np.where(leads, 0, matrix[:, 1:].argmax(axis=1) + 1)
-    from_zero, from_one = np.count_nonzero(leader == y), np.count_nonzero(leader == y - 1)
-    fits_from_one = leads.any() and from_one - from_zero > 3 * math.sqrt(from_one + from_zero)
+    fits_from_one = leads.any() and _fits_better(leader, y - 1, y)
     doubt = f"The {what} have {matrix.shape[1]} columns, and the labels would be their numbers"
-    if fits_from_one or leads.sum() >= max(10, len(y) / 20):
+    often_leads = leads.sum() >= max(10, len(y) / 20) and not _fits_better(leader, y, y - 1)
+    # With two columns, a run of 1s is common, and labels from 1 would soon bring a 2.
+    if matrix.shape[1] > 2 and (fits_from_one or often_leads):
         raise ValueError(
             f"{doubt} from 0, but no label is 0, although column 0 leads in {leads.sum():,} of "
             f"{len(y):,} rows. {_ASK}"
