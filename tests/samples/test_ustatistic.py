@@ -11,7 +11,7 @@ from slow_ustatistics import slow_moments
 
 from experiments.papers.figure_2010_1 import VARIANCES
 from urace import bounds, u_statistic
-from urace.stats._ustatistic_sums import draw_tuples
+from urace.samples._ustatistic_sums import draw_tuples
 
 
 def moments(result):

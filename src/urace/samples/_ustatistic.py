@@ -10,9 +10,9 @@ import numpy as np
 from urace import bounds as inequalities
 from urace._validation import check_bounds, check_choice, check_count, check_delta
 from urace._validation.arrays import as_array, refuse_missing
-from urace.bounds import require_rows
+from urace.samples._ustatistic_named import NAMED
 from urace.samples._ustatistic_result import UStatistic
-from urace.stats import NAMED, Moments, UnitKernel, exact_moments, sampled_moments
+from urace.samples._ustatistic_sums import Moments, UnitKernel, exact_moments, sampled_moments
 
 _METHODS = ("bernstein", "arcones", "hoeffding")
 
@@ -91,41 +91,41 @@ def u_statistic(
     max_evaluations = check_count("max_evaluations", max_evaluations)
     rows = _as_rows(sample)
     n, width = len(rows), most - least
-    require_rows(n, 2 * order, order)
+    inequalities.require_rows(n, 2 * order, order)
 
-    spreads = None
+    # The inequalities take `unit`, the moments of the kernel rescaled to [0, 1].
     if isinstance(kernel, str):
         samples = None
-        own = NAMED[kernel](rows, order, bounds)
-        unit = own.mapped(1 / width, -least / width)
+        moments = NAMED[kernel](rows, order, bounds)
+        unit = moments.mapped(1 / width, -least / width)
     else:
         if samples is None:
             _require_affordable(n, order, max_evaluations)
-        on_rows = UnitKernel(kernel, rows, bounds, vectorized)
-        on_rows.check_symmetry(order)
+        unit_kernel = UnitKernel(kernel, rows, bounds, vectorized)
+        unit_kernel.check_symmetry(order)
         if samples is None:
-            unit = exact_moments(on_rows, n, order)
+            unit = exact_moments(unit_kernel, n, order)
         else:
             rng = np.random.default_rng(random_state)
-            unit, spreads = sampled_moments(on_rows, n, order, samples, rng)
-        own = unit.mapped(width, least)
+            unit, term_variances = sampled_moments(unit_kernel, n, order, samples, rng)
+        moments = unit.mapped(width, least)
 
-    if spreads is None:
+    if samples is None:
         radius = _radius(unit, n, order, method, delta)
     else:
         # Given the rows, each sampled mean has independent terms in [0, 1]: (12) at order 1. Two
         # are used, the estimate and the one variance that the method reads, at δ/4 each.
-        errors = inequalities.empirical_bernstein(spreads, samples or 0, order=1, delta=delta / 4)
+        errors = inequalities.empirical_bernstein(term_variances, samples, order=1, delta=delta / 4)
         radius = errors[0] + _radius(Moments(*np.add(unit, errors)), n, order, method, delta / 2)
-    estimate = min(max(own.estimate, least), most)
+    estimate = min(max(moments.estimate, least), most)
     low, high, vacuous = inequalities.interval(estimate, radius, bounds=bounds)
     return UStatistic(
         estimate=estimate,
         low=float(low),
         high=float(high),
         vacuous=bool(vacuous),
-        kernel_variance=own.kernel_variance,
-        conditional_variance=own.conditional_variance,
+        kernel_variance=moments.kernel_variance,
+        conditional_variance=moments.conditional_variance,
         method=method,
         guaranteed=True,
         delta=delta,

@@ -1,4 +1,4 @@
-"""AUC, U-statistics and intervals, as functions that know nothing of races."""
+"""The AUC and its variances, of a sample or of a stream. Nothing here knows of races."""
 
 import lazy_loader
 

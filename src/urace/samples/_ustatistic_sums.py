@@ -24,7 +24,7 @@ class Moments(NamedTuple):
     conditional_variance: float
 
     def mapped(self, scale: float, shift: float) -> "Moments":
-        """Those of the kernel scale·q + shift."""
+        """The moments of the kernel scale·q + shift."""
         mean = scale * self.estimate
         conditional = scale * scale * self.conditional_variance + shift * (2 * mean + shift)
         return Moments(mean + shift, scale * scale * self.kernel_variance, conditional)
@@ -68,8 +68,8 @@ class UnitKernel:
             self._rows = np.fromiter(rows, object, len(sample))
 
     def __call__(self, columns: np.ndarray) -> np.ndarray:
-        """The kernel on each column of ``columns``, which has a line for each argument."""
-        arguments = [self._rows[line] for line in columns]
+        """The kernel on each tuple. ``columns`` holds row numbers, in shape (order, tuples)."""
+        arguments = [self._rows[indices] for indices in columns]
         values = np.asarray(
             self._kernel(*arguments) if self._vectorized else list(map(self._kernel, *arguments))
         )
@@ -111,7 +111,11 @@ def draw_tuples(rng: np.random.Generator, n: int, size: int, count: int) -> np.n
 
 
 def exact_moments(kernel: UnitKernel, n: int, order: int) -> Moments:
-    """One call for each of the C(n, m) subsets, in O(m·C(n, m)) time and C(n, m - 1) floats."""
+    """One call for each of the C(n, m) subsets, in O(m·C(n, m)) time and C(n, m - 1) floats.
+
+    A *face* of a subset is that subset less one row. Adding to the faces, a size at a time, gives
+    the sums that `from_squares` needs.
+    """
     binomials = np.ones((order, n), np.int64)
     for i in range(1, order):
         binomials[i] = np.cumsum(binomials[i - 1]) - binomials[i - 1]

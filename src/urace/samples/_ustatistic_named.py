@@ -6,7 +6,7 @@ import numpy as np
 
 from urace._kernels import subsets
 from urace._validation import as_reals, as_scores
-from urace.stats._ustatistic_sums import Moments, moments_from_squares, rescale
+from urace.samples._ustatistic_sums import Moments, moments_from_squares, rescale
 
 
 def _sorted_finite(sample: np.ndarray) -> np.ndarray:
