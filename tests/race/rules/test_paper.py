@@ -9,7 +9,7 @@ import urace
 from urace.bounds._ranking import summarise
 from urace.metrics import Batch
 from urace.race._result import Settings
-from urace.race.rules._paper import BernsteinRule, HoeffdingRule
+from urace.race.rules._paper import PaperRule
 from urace.stats._forest import Forest
 
 SETTINGS = Settings("bernstein", "roc_auc", True, (0, 1), delta=0.05, tolerance=0.0)
@@ -95,7 +95,7 @@ def test_the_saved_state_is_that_of_the_rows_used_whatever_the_layout():
     scores += np.random.default_rng(2).normal(size=scores.shape) / 100
 
     def state(lengths):
-        rule, row, ids = BernsteinRule(SETTINGS, 3), 0, np.arange(3)
+        rule, row, ids = PaperRule("bernstein", SETTINGS, 3), 0, np.arange(3)
         rule.enter(3, 0.05)
         for length in lengths:
             row += rule.observe(Batch(ids, y[row:][:length], scores[row:][:length].T.copy())).rows
@@ -113,7 +113,7 @@ def test_the_first_saved_format_still_opens():
     tree = {"sums": [1, 1, 2, 0, 0, 4, 0, 4], "scores": [0.2, 0.7], "remainders": []}
     tree |= {"positives": [1, 0], "negatives": [0, 1]}
     saved = {f"book/{k}": v for k, v in book.items()} | {f"tree0/{k}": v for k, v in tree.items()}
-    rule = BernsteinRule(SETTINGS, 1)
+    rule = PaperRule("bernstein", SETTINGS, 1)
     rule.restore({key: np.array(value) for key, value in {"live": [0], **saved}.items()})
     rule.observe(Batch(np.array([0]), np.array([True, False]), np.array([[0.9, 0.1]])))
     assert rule.estimates()[0] == pytest.approx([0.75])
@@ -191,11 +191,9 @@ def wrong_races(rule, rate, races=40):
 
 
 @pytest.mark.parametrize("rate", [0.5, 0.01])
-@pytest.mark.parametrize(
-    ("rule", "kind"), [("bernstein", BernsteinRule), ("hoeffding", HoeffdingRule)]
-)
-def test_the_best_is_rarely_dropped(rule, kind, rate, monkeypatch):
+@RULES
+def test_the_best_is_rarely_dropped(rule, rate, monkeypatch):
     assert wrong_races(rule, rate) <= 0.1
-    honest = kind._radius
-    monkeypatch.setattr(kind, "_radius", lambda *given: honest(*given) / 1000)
+    honest = PaperRule._radius
+    monkeypatch.setattr(PaperRule, "_radius", lambda *given: honest(*given) / 1000)
     assert wrong_races(rule, rate, races=6) > 0.1

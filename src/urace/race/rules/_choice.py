@@ -104,6 +104,6 @@ def make_rule(
             f"Rule {name!r} races the AUC over single rows. For a mean metric, items or groups, "
             "use rule='betting'."
         )
-    from urace.race.rules._paper import BernsteinRule, HoeffdingRule
+    from urace.race.rules._paper import PaperRule
 
-    return (BernsteinRule if name == "bernstein" else HoeffdingRule)(settings, starters)
+    return PaperRule(name, settings, starters)

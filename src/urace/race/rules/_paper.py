@@ -12,7 +12,6 @@ positive rate, through which a risk becomes an AUC and a tolerance is applied.
 """
 
 import math
-from abc import ABC, abstractmethod
 from typing import ClassVar
 
 import numpy as np
@@ -27,7 +26,7 @@ from urace.stats import Forest, auc_ends, mixed_share
 
 _GROWTH = 0.1  # the pairs between checkpoints, as a share of all before
 _LEAST_PAIRS = 8
-_MOST_SCORES = 2**18  # of a block: what is left of it is copied at every drop
+_MOST_SCORES = 2**18  # in one block, since the rest of the block is copied at every drop
 
 
 class _Book(Arrays):
@@ -54,12 +53,12 @@ class _Book(Arrays):
     checkpoint: int
 
 
-class _PaperRule(ABC):
-    """The race, whatever the inequality. Its intervals share δ their own way, for the best only."""
+class PaperRule:
+    """The race on the ``inequality`` "bernstein" or "hoeffding". It finds the best only."""
 
-    def __init__(self, settings: Settings, starters: int) -> None:
-        self._settings = settings
-        self._beaten = np.empty((0, 2), np.int64)  # in the last block
+    def __init__(self, inequality: str, settings: Settings, starters: int) -> None:
+        self._inequality, self._settings = inequality, settings
+        self._beaten = np.empty((0, 2), np.int64)  # (leader, dropped) of the last block
         self._book = _Book()
         self._book.checkpoint = _LEAST_PAIRS
         self._forest = Forest()
@@ -67,9 +66,17 @@ class _PaperRule(ABC):
         covered = n and late is not None and 2 * (starters + late) * n <= (n + 1) ** 2
         self._horizon = max(n, 4) if n and covered else None
 
-    @abstractmethod
     def _radius(self, ids: np.ndarray, pairs: np.ndarray, variance: np.ndarray) -> np.ndarray:
-        """The radius for each candidate (a row) after each count of its own ``pairs``, from 2."""
+        """The radius for each candidate (a row) after each count of its own ``pairs``, from 2.
+
+        It is Hoeffding's bound (5), which ignores the variance, or the empirical Bernstein bound:
+        (17), or (12) where (17) does not cover the race.
+        """
+        if self._inequality == "hoeffding":
+            return hoeffding(2 * pairs, delta=self._level(ids, pairs))
+        if self._horizon:
+            return ranking_online(variance, pairs, self._horizon, delta=self._settings.delta)
+        return empirical_bernstein(variance, 2 * pairs, delta=self._level(ids, pairs))
 
     def _level(self, ids: np.ndarray, pairs: np.ndarray) -> np.ndarray | float:
         if self._horizon:
@@ -80,8 +87,8 @@ class _PaperRule(ABC):
     def _mixed_share(
         self, pairs: np.ndarray, positives: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        left = self._settings.delta * min(0.5, 1 - self._settings.delta)
-        return mixed_share(positives, 2 * pairs, left / (pairs * (pairs + 1.0)))
+        unspent = self._settings.delta * min(0.5, 1 - self._settings.delta)
+        return mixed_share(positives, 2 * pairs, unspent / (pairs * (pairs + 1.0)))
 
     def enter(self, count: int, delta: float) -> None:
         book = self._book
@@ -133,7 +140,8 @@ class _PaperRule(ABC):
     def _radii(self, ids: np.ndarray, pairs: np.ndarray, variance: np.ndarray) -> np.ndarray:
         """A radius for each candidate and pair; infinite at its first pair, which has no Σ̂²."""
         joined = self._book.joined[ids, :1]
-        own = pairs - (joined if joined[0] != joined[-1] else joined[:1])  # one row serves equals
+        # Candidates that all joined together share one row of counts, which broadcasts.
+        own = pairs - (joined if joined[0] != joined[-1] else joined[:1])
         radius = np.empty(variance.shape)
         radius[:] = self._radius(ids, np.maximum(own, 2), np.fmax(variance, 0.0))
         radius[:, 0] = np.where(own[:, 0] < 2, math.inf, radius[:, 0])
@@ -171,19 +179,3 @@ class _PaperRule(ABC):
         self._book.restore(part_of(state, "book"))
         for index in state["live"].tolist():
             self._forest.plant(index, part_of(state, f"tree{index}"))
-
-
-class BernsteinRule(_PaperRule):
-    """The race on the empirical Bernstein bound: (17), or (12) where (17) does not cover it."""
-
-    def _radius(self, ids: np.ndarray, pairs: np.ndarray, variance: np.ndarray) -> np.ndarray:
-        if self._horizon:
-            return ranking_online(variance, pairs, self._horizon, delta=self._settings.delta)
-        return empirical_bernstein(variance, 2 * pairs, delta=self._level(ids, pairs))
-
-
-class HoeffdingRule(_PaperRule):
-    """The same race on Hoeffding's bound (5), which ignores the variance."""
-
-    def _radius(self, ids: np.ndarray, pairs: np.ndarray, variance: np.ndarray) -> np.ndarray:
-        return hoeffding(2 * pairs, delta=self._level(ids, pairs))
