@@ -1,10 +1,12 @@
-"""What the two-class estimators share: their labels, their input checks and their undoing."""
+"""What the two-class estimators share: input checks, labels, and the rankers' probabilities."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -32,7 +34,7 @@ class BinaryEstimator(ClassifierMixin, BaseEstimator):
 
     @contextmanager
     def _all_or_nothing(self) -> Iterator[None]:
-        """Undo a refused call. Inside, attributes may be replaced but never changed in place."""
+        """Restore the attributes on an error. The body may replace them, but not mutate them."""
         before = vars(self).copy()
         try:
             yield
@@ -41,37 +43,37 @@ class BinaryEstimator(ClassifierMixin, BaseEstimator):
             self.__dict__.update(before)
             raise
 
-    def _rows(self, X: Any) -> Any:
+    def _predict_input(self, X: Any) -> Any:
         check_is_fitted(self)
         return validate_data(self, X, reset=False, accept_sparse="csr", dtype=np.float64)
 
-    def _checked(self, X: Any, y: Any, reset: bool) -> tuple[Any, np.ndarray]:
+    def _validate(self, X: Any, y: Any, reset: bool) -> tuple[Any, np.ndarray]:
         rows, labels = validate_data(self, X, y, reset=reset, accept_sparse="csr", dtype=np.float64)
         if hasattr(X, "iloc") and hasattr(y, "iloc"):
             check_aligned({"features": X, "labels": y})
         return rows, labels
 
-    def _table(self, X: Any, y: Any) -> tuple[Any, np.ndarray]:
+    def _fit_input(self, X: Any, y: Any) -> tuple[Any, np.ndarray]:
         """The rows of ``fit``, and which are positive."""
-        rows, labels = self._checked(X, y, reset=True)
+        rows, labels = self._validate(X, y, reset=True)
         self.classes_, self._negative_known = _two_classes(labels), True
         return rows, labels == self.classes_[1]
 
-    def _batch(self, X: Any, y: Any, classes: Any) -> tuple[Any, np.ndarray]:
+    def _partial_fit_input(self, X: Any, y: Any, classes: Any) -> tuple[Any, np.ndarray]:
         """The rows of ``partial_fit``, and which are positive."""
         started = hasattr(self, "classes_")
-        rows, labels = self._checked(X, y, reset=not started)
+        rows, labels = self._validate(X, y, reset=not started)
         if classes is not None:
             given = _two_classes(np.asarray(classes))
             if started:
-                self._positives(given)
+                self._positive_mask(given)
             self.classes_, self._negative_known = given, True
-        return rows, self._positives(labels)
+        return rows, self._positive_mask(labels)
 
-    def _positives(self, labels: np.ndarray) -> np.ndarray:
-        """Which labels of a stream are positive. It may begin with a long run of one class."""
+    def _positive_mask(self, labels: np.ndarray) -> np.ndarray:
+        """Which labels are positive. After only 1s, the negative class may yet be 0 or -1."""
         if not hasattr(self, "classes_"):
-            self._name_classes(labels)
+            self._infer_classes(labels)
         positive = np.asarray(labels == self.classes_[1])
         if not (self._negative_known or positive.all()):
             if labels[np.argmin(positive)] == -1:
@@ -85,7 +87,7 @@ class BinaryEstimator(ClassifierMixin, BaseEstimator):
             )
         return positive
 
-    def _name_classes(self, labels: np.ndarray) -> None:
+    def _infer_classes(self, labels: np.ndarray) -> None:
         refuse_missing(labels, "labels")
         self._negative_known = bool((labels != labels[0]).any())
         if self._negative_known:
@@ -110,3 +112,35 @@ def _two_classes(labels: np.ndarray) -> np.ndarray:
     if len(classes) < 2:
         raise ValueError(f"Two classes are needed, but the labels hold one class: {classes}.")
     return classes
+
+
+class Ranker(BinaryEstimator):
+    """An estimator whose log-odds are a multiple of its ``decision_function``."""
+
+    _odds_slope: float
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Each row's chance of either class, in the order of ``classes_``.
+
+        It rises with the score. It is an approximation, which takes the scores of the training
+        rows as normal within each class.
+        """
+        log_odds = self.decision_function(X) * self._odds_slope
+        return np.column_stack([expit(-log_odds), expit(log_odds)])
+
+
+def calibration(counts: Any, gap: float, scatters: Any) -> tuple[float, float]:
+    """The slope of the log-odds, and the distance of even odds above the classes' midpoint.
+
+    The ranking loss fixes neither, so they are fitted as in linear discriminant analysis: from the
+    negatives' and positives' ``counts``, the ``gap`` between their mean scores and their
+    ``scatters``, the sums of squared deviations.
+    """
+    negatives, positives = counts
+    slope = 1.0  # a floor, so that probabilities always order the rows as the scores do
+    if gap > 0:
+        # Adding gap² keeps the slope moderate where a few rows happen to be separable.
+        variance = (scatters[0] + gap * gap) / negatives + (scatters[1] + gap * gap) / positives
+        if variance > 0:
+            slope = max(slope, 2 * gap / variance)
+    return slope, math.log((negatives + 0.5) / (positives + 0.5)) / slope

@@ -8,7 +8,7 @@ from scipy import linalg
 from sklearn.metrics.pairwise import pairwise_kernels
 
 from urace._validation import check_number
-from urace.online._ranker import Ranker, calibration
+from urace.online._binary import Ranker, calibration
 
 _CHUNK_CELLS = 1 << 22
 
@@ -77,7 +77,7 @@ class KernelPairwiseLeastSquares(Ranker):
         """Learn from a table."""
         alpha = check_number("alpha", self.alpha, positive=True)
         with self._all_or_nothing():
-            rows, positive = self._table(X, y)
+            rows, positive = self._fit_input(X, y)
             self.X_fit_ = rows.copy()
             gram = self._gram(self.X_fit_)
             # The minimum solves (λI + 8·L·K)·a = 4·c. L is the Laplacian of the graph that joins
@@ -101,7 +101,7 @@ class KernelPairwiseLeastSquares(Ranker):
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Each row's score: higher for the positive class."""
-        rows = self._rows(X)
+        rows = self._predict_input(X)
         step = max(1, _CHUNK_CELLS // len(self.dual_coef_))
         parts = (rows[first : first + step] for first in range(0, rows.shape[0], step))
         scores = np.concatenate([self._gram(part) @ self.dual_coef_ for part in parts])

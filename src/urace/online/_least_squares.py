@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from urace._validation import check_choice, check_number
 from urace.online import _pair_sums
-from urace.online._ranker import Ranker
+from urace.online._binary import Ranker
 
 _CHUNK = 2048
 _PLAIN_LABELS = (int, str, float, np.bool_, np.integer)
@@ -71,7 +71,7 @@ class PairwiseLeastSquares(Ranker):
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from a table, forgetting all earlier rows."""
         with self._all_or_nothing():
-            self._learn_table(*self._table(X, y), fresh=True)
+            self._learn_table(*self._fit_input(X, y), fresh=True)
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
@@ -80,23 +80,25 @@ class PairwiseLeastSquares(Ranker):
         ``classes`` is needed only if the first batch is, with a label other than 0, 1 or -1.
         """
         with self._all_or_nothing():
-            self._learn_table(*self._batch(X, y, classes), fresh=not hasattr(self, "_sums"))
+            self._learn_table(
+                *self._partial_fit_input(X, y, classes), fresh=not hasattr(self, "_sums")
+            )
         return self
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Each row's score: higher for the positive class."""
-        rows = self._rows(X)
+        rows = self._predict_input(X)
         weights, intercept, _ = self._solved()
         return np.asarray(rows @ weights + intercept)
 
     def learn_one(self, x: Mapping[Hashable, Any], y: Any) -> None:
         """Learn from one row, given as river does: a feature is 0 wherever it is absent."""
         _require_dict(x)
-        if self._is_routine(x, y):  # nothing but the sums will change, so nothing needs undoing
+        if self._is_familiar(x, y):  # nothing but the sums will change, so nothing needs undoing
             positive = bool(y == self.classes_.item(1))
             return self._learn(_pair_sums.add_one, self._row(x), positive)
         with self._all_or_nothing():
-            positive = bool(self._positives(np.array([y]))[0])
+            positive = bool(self._positive_mask(np.array([y]))[0])
             if not hasattr(self, "_sums"):
                 self._columns: dict[Hashable, int] = {}
             if not x.keys() <= self._columns.keys() or not self._columns:
@@ -143,13 +145,14 @@ class PairwiseLeastSquares(Ranker):
         return self._solved()[2]
 
     def _solved(self) -> tuple[np.ndarray, float, float]:
+        """The weights, the intercept and the slope of the log-odds, cached until the next row."""
         if getattr(self, "_solution", None) is None:
             if not hasattr(self, "_sums"):
                 check_is_fitted(self)
             self._solution: Any = _pair_sums.solve_quickly(self._sums)
         return self._solution
 
-    def _is_routine(self, x: Mapping[Hashable, Any], y: Any) -> bool:
+    def _is_familiar(self, x: Mapping[Hashable, Any], y: Any) -> bool:
         """Whether the row's features and its label have all been met before."""
         if not (hasattr(self, "_sums") and isinstance(y, _PLAIN_LABELS)):
             return False
@@ -175,11 +178,11 @@ class PairwiseLeastSquares(Ranker):
                 self._columns = {name: column for column, name in enumerate(names)}
                 self._start(rows[0])
             self._learn(_pair_sums.add, rows, positive[first : first + _CHUNK])
-        # Now, so that predicting from a fitted model changes nothing in it.
+        # Solve at once, since scikit-learn requires that predicting changes no attribute.
         self._solution = _pair_sums.solve(self._sums)
 
     def _add_features(self, x: Mapping[Hashable, Any]) -> None:
-        self._refuse_lost_names(x)
+        self._refuse_names_after_array(x)
         names = list(dict.fromkeys([*self._columns, *x]))
         if hasattr(self, "_sums"):
             self._sums = _pair_sums.widen(self._sums, len(names) - len(self._columns))
@@ -189,7 +192,7 @@ class PairwiseLeastSquares(Ranker):
         if names and all(isinstance(name, str) for name in names):
             self.feature_names_in_ = np.array(names, object)
 
-    def _refuse_lost_names(self, x: Mapping[Hashable, Any]) -> None:
+    def _refuse_names_after_array(self, x: Mapping[Hashable, Any]) -> None:
         numbered = self._columns and all(isinstance(name, int) for name in self._columns)
         if numbered and x and all(isinstance(name, str) for name in x):
             raise ValueError(
@@ -210,7 +213,7 @@ class PairwiseLeastSquares(Ranker):
             if column is not None:
                 row[column], found = _number(name, value), True
         if not found:
-            self._refuse_lost_names(x)
+            self._refuse_names_after_array(x)
         return row
 
 

@@ -56,8 +56,8 @@ class RiskMonitor:
         self.method = check_choice("method", method, _METHODS)
         self.bounds = check_bounds(bounds)
         self.n = 0
-        # All three are of the losses rescaled to [0, 1]. The squares are of each loss's distance
-        # from its guess, or for the paper's forms the terms of (22).
+        # All three are of the losses rescaled to [0, 1]. `_squares` sums the squared errors of
+        # `_guess`, or for the paper's forms the terms of (22).
         self._total = self._squares = self._last = 0.0
 
     def update(self, loss: Any, previous_loss: Any = None) -> Self:
@@ -163,5 +163,5 @@ class RiskMonitor:
 
 
 def _guess(total: Any, n: Any) -> Any:
-    """The running mean, started at one half."""
+    """The prediction of the next loss: the running mean, started at one half."""
     return (total + 0.5) / (n + 1)

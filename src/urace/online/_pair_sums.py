@@ -1,7 +1,9 @@
 """The sums over pairs that the linear ranker needs, kept as triangular factors.
 
 A sum of outer products AᵀA is held as the R of A's QR decomposition. Its condition number is the
-root of the sum's, which is what keeps unscaled and collinear features accurate. The state is a
+root of the sum's, which is what keeps unscaled and collinear features accurate. A class's
+*scatter* is that sum for its centred rows. With pairs="arriving", the *system* is the factor of the
+least-squares problem, and a row is *waiting* until the next completes its pair. The state is a
 plain dict, and each function returns a new one.
 """
 
@@ -12,7 +14,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from urace._kernels import pair_sums as compiled
-from urace.online._ranker import calibration
+from urace.online._binary import calibration
 
 Sums = dict[str, Any]
 
@@ -145,7 +147,7 @@ def solve(sums: Sums) -> tuple[np.ndarray, float, float]:
 
 
 def solve_quickly(sums: Sums) -> tuple[np.ndarray, float, float]:
-    """``solve``, several times as fast with few features, for those who ask after every row."""
+    """``solve``, several times as fast with few features, for a prediction after every row."""
     (negatives, positives), (low, high) = sums["counts"], sums["means"]
     if not (negatives and positives and len(low) <= _FEW_FEATURES):
         return solve(sums)

@@ -115,10 +115,10 @@ class Pegasos(BinaryEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         """Start afresh, and step on rows drawn with replacement. The risk is the table's."""
         with self._all_or_nothing():
-            rows, positive = self._table(X, y)
+            rows, positive = self._fit_input(X, y)
             n = len(positive)
             steps = max(10 * n, 100_000) if self.max_steps is None else self.max_steps
-            rows, longest = self._measured(rows)
+            rows, longest = self._check_norms(rows)
             self._start()
             self._begin_certificate(longest if self.max_norm is None else self.max_norm, "table")
             draw = np.random.default_rng(self._rng.integers(2**63)).integers
@@ -140,8 +140,8 @@ class Pegasos(BinaryEstimator):
         ``classes`` is needed only if the first batch is of one class, other than 0, 1 or -1.
         """
         with self._all_or_nothing():
-            rows, positive = self._batch(X, y, classes)
-            rows, _ = self._measured(rows)
+            rows, positive = self._partial_fit_input(X, y, classes)
+            rows, _ = self._check_norms(rows)
             if self.target is not None and self.max_norm is None:
                 raise ValueError("A target on a stream needs max_norm, fixed before its rows.")
             if not hasattr(self, "_source"):
@@ -160,11 +160,11 @@ class Pegasos(BinaryEstimator):
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Each row's score under the averaged hypothesis."""
-        return np.asarray(self._rows(X) @ self.coef_[0] + self.intercept_[0])
+        return np.asarray(self._predict_input(X) @ self.coef_[0] + self.intercept_[0])
 
     def predict_gibbs(self, X: Any, *, random_state: Any = None) -> np.ndarray:
         """Each row's label under a hypothesis drawn at random for it: the Gibbs predictor."""
-        rows = self._rows(X)
+        rows = self._predict_input(X)
         if not self._draws:
             raise ValueError("No hypotheses were kept: train with gibbs_draws of at least 1.")
         chosen = check_random_state(random_state).randint(len(self._draws), size=rows.shape[0])
@@ -202,8 +202,8 @@ class Pegasos(BinaryEstimator):
             "keep_path": bool(self.keep_path),
         }
 
-    def _measured(self, X: Any) -> tuple[Any, float]:
-        """The rows with no entry stored twice, and the greatest norm, which M must cover."""
+    def _check_norms(self, X: Any) -> tuple[Any, float]:
+        """Refuse a row longer than M. Return X with no entry stored twice, and its largest norm."""
         if sparse.issparse(X) and not X.has_canonical_format:
             X = X.copy()
             X.sum_duplicates()
@@ -231,13 +231,13 @@ class Pegasos(BinaryEstimator):
         self._begin_certificate(None, "")
 
     def _begin_certificate(self, norm: float | None, source: str) -> None:
-        """Forget the hypotheses so far, but for the latest."""
+        """Restart the average and its bound from the present weights."""
         settings = self._settings
         self._source, self._monitor = source, None
         if norm is not None:
-            reach = math.hypot(norm * _NORM_SLACK, settings["fit_intercept"])
-            ceiling = 1 + reach / math.sqrt(settings["alpha"])
-            self._monitor = RiskMonitor(delta=settings["delta"], bounds=(0, ceiling))
+            largest_norm = math.hypot(norm * _NORM_SLACK, settings["fit_intercept"])
+            largest_loss = 1 + largest_norm / math.sqrt(settings["alpha"])
+            self._monitor = RiskMonitor(delta=settings["delta"], bounds=(0, largest_loss))
         self._vectors[1], self._scalars[1] = 0.0, 0.0
         self._averaged, self._loss_total, self._next_check = 0, 0.0, 64
         self._draws = [np.zeros(0)] * settings["gibbs_draws"]
@@ -245,7 +245,7 @@ class Pegasos(BinaryEstimator):
         self.history_ = np.zeros(0, _HISTORY)
 
     def _train(self, X: Any, positive: np.ndarray, steps: int, pick: Callable[..., Any]) -> None:
-        """Step in stretches that end at each check and draw, whatever the batches."""
+        """Take ``steps``, pausing at each check and Gibbs draw. ``pick(i, j)`` gives their rows."""
         target = -math.inf if self.target is None else check_number("target", self.target)
         none = np.zeros(0, np.int32)
         parts = (X.data, X.indices, X.indptr) if sparse.issparse(X) else (X.ravel(), none, none)
@@ -259,13 +259,13 @@ class Pegasos(BinaryEstimator):
             losses = np.empty(count)
             path = np.empty((count * settings["keep_path"], self.n_features_in_ + 1))
             table = (values, columns, starts, signs, pick(taken, taken + count))
-            pace = (settings["fit_intercept"], settings["alpha"], self.n_steps_)
-            pegasos.run(*table, *pace, self._vectors, self._scalars, losses, path)
+            step_settings = (settings["fit_intercept"], settings["alpha"], self.n_steps_)
+            pegasos.run(*table, *step_settings, self._vectors, self._scalars, losses, path)
             taken += count
             self._record(losses, path)
         average = (self._scalars[1] * self._vectors[0] + self._vectors[1]) / self._averaged
         self.coef_, self.intercept_ = average[None, :-1], average[-1:]
-        _, self.mean_loss_, self.risk_bound_ = self._standing()
+        _, self.mean_loss_, self.risk_bound_ = self._history_entry()
         self.reached_target_ = self.risk_bound_ <= target
 
     def _stopped(self, target: float) -> bool:
@@ -274,7 +274,7 @@ class Pegasos(BinaryEstimator):
         return any(steps == self.n_steps_ and bound <= target for steps, _, bound in checks)
 
     def _redraw(self) -> None:
-        """Keep each draw uniform: the k-th hypothesis outlasts the j-th with probability k/j."""
+        """Reservoir sampling: a draw of the k-th hypothesis survives the j-th with chance k/j."""
         for index in np.flatnonzero(self._redraws == self._averaged):
             self._draws[index] = self._scalars[0] * self._vectors[0]
             self._redraws[index] = math.floor((self._averaged + 1) / (1 - self._rng.random()))
@@ -289,11 +289,11 @@ class Pegasos(BinaryEstimator):
             self._monitor.update(np.minimum(losses, self._monitor.bounds[1]))
         if self._averaged == self._next_check:
             self._next_check += max(64, self._averaged // 20)
-            standing = self._standing()
-            self.history_ = np.append(self.history_, np.array(standing, _HISTORY))
+            entry = self._history_entry()
+            self.history_ = np.append(self.history_, np.array(entry, _HISTORY))
             if self.verbose:
-                print("Pegasos: {:,} steps, mean loss {:.4g}, risk ≤ {:.4g}".format(*standing))
+                print("Pegasos: {:,} steps, mean loss {:.4g}, risk ≤ {:.4g}".format(*entry))
 
-    def _standing(self) -> tuple[int, float, float]:
+    def _history_entry(self) -> tuple[int, float, float]:
         bound = math.inf if self._monitor is None else self._monitor.upper
         return self.n_steps_, self._loss_total / self._averaged, bound
