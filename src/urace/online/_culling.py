@@ -1,4 +1,4 @@
-"""Dropping learners that keep learning, by the race's bets. No δ is claimed, since they change.
+"""Dropping learners that keep learning, by the betting rule. They change, so no δ is claimed.
 
 A learner must lose twice. Losing on the scores that it gave while learning makes it a *suspect*.
 That is not enough, since a learner that changes inside a block is misjudged there. So a suspect is
@@ -21,7 +21,7 @@ _PAIR = np.arange(2)
 
 
 class _Case(BettingRule):
-    """The wealth against each of ``count`` learners, which may rise and fall."""
+    """For each of ``count`` learners, the e-value that another has the better AUC."""
 
     def __init__(self, count: int, state: dict[str, np.ndarray] | None = None) -> None:
         super().__init__(resolve_metric("roc_auc"))
@@ -31,11 +31,11 @@ class _Case(BettingRule):
             self.restore(state)
 
     def behind(self, block: Batch) -> list[int]:
-        """Bet on a block, and give those whose wealth now stands at the threshold. Never all."""
-        is_played = block.y is not None and block.y.any() and not block.y.all()
+        """Take a block, and return those whose e-value is now at least 1/level, but never all."""
+        has_both_classes = block.y is not None and block.y.any() and not block.y.all()
         self.observe(block)
         estimate, evidence = (figures[block.ids] for figures in self.estimates())
-        is_behind = (evidence == 1) & is_played
+        is_behind = (evidence == 1) & has_both_classes
         is_behind[estimate.argmax()] &= not is_behind.all()
         return list(block.ids[is_behind])
 
@@ -44,7 +44,7 @@ class _Case(BettingRule):
 
 
 class Culling:
-    """The case against each learner. ``frozen`` is the leader, then the suspects; or nobody."""
+    """Who is to be dropped. During a trial ``frozen`` holds copies of the leader and suspects."""
 
     def __init__(self, learners: list[Learner]) -> None:
         self.frozen: list[Learner] = []
@@ -71,7 +71,7 @@ class Culling:
         self._held = Held(self._held.rows + len(y), self._held.positives + int(y.sum()))
 
     def beaten(self, learners: list[Learner], leader: Learner) -> list[str]:
-        """Close the block if it has rows enough, and name those who must go."""
+        """Close the block if it is full, and name the suspects that lost their trial."""
         if not self._full:
             return []
         y, scores = (np.concatenate(part, axis=-1) for part in zip(*self._block, strict=True))

@@ -1,4 +1,4 @@
-"""One way to ask and to teach a learner, whether it is river's kind or scikit-learn's."""
+"""One interface to an online learner, whether it follows river's API or scikit-learn's."""
 
 import copy
 import inspect
@@ -17,13 +17,13 @@ _SETTLED = 10
 
 
 class Learner:
-    """A named model, which is taught and then asked for the chance of the positive class.
+    """A named model that learns, and predicts the probability of the positive class.
 
-    It is taught booleans, unless it came fitted on labels of its own. What the model raises comes
-    out as a ``ScorerError`` that names it.
+    It is trained on booleans, unless it came fitted on labels of its own. What the model raises
+    comes out as a ``ScorerError`` that names it.
     """
 
-    _has_answered = False
+    _has_answered = False  # on the class, since a pickle of 0.1 lacks it
 
     def __init__(self, name: str, model: Any, pos_label: Any) -> None:
         self.name, self.model = name, model
@@ -36,12 +36,13 @@ class Learner:
             )
         known = np.asarray(getattr(model, "classes_", [])).tolist()
         self._labels = _own_labels(name, known, pos_label) if known else (False, True)
+        # Rows of each class so far. A model that came fitted counts as having seen enough.
         self._seen = [_SETTLED * bool(known or hasattr(model, "n_features_in_"))] * 2
         self._recoded = None if known or pos_label == 1 else pos_label
         self._takes_classes = self._by_table and _takes_classes(model.partial_fit)
 
     def frozen(self, name: str) -> "Learner":
-        """A copy that later learning does not reach."""
+        """A deep copy under a new name, which later learning does not change."""
         try:
             twin = copy.deepcopy(self)
         except Exception as error:
@@ -77,8 +78,8 @@ class Learner:
                 # river's two-class models answer False for -1, and True for any positive label.
                 self._labels = (True, False) if positive in (0, -1) else (False, True)
             else:
-                unmet = [positive] if len(known) == 1 and positive not in known else []
-                self._labels = _own_labels(self.name, known + unmet, positive)
+                unseen = [positive] if len(known) == 1 and positive not in known else []
+                self._labels = _own_labels(self.name, known + unseen, positive)
             self._recoded = None
         self._has_answered = True
 
@@ -105,7 +106,7 @@ class Learner:
         return scores
 
     def learn_one(self, x: Any, positive: bool, columns: Columns | None) -> None:
-        """Teach one row."""
+        """Learn from one row."""
         if not self._by_row:
             return self.learn(Rows([x], columns), np.array([positive]))
         if not self._has_answered:
@@ -120,7 +121,7 @@ class Learner:
         self._seen[positive] += 1
 
     def learn(self, batch: Rows, positive: np.ndarray) -> None:
-        """Teach a batch: in one call where the model takes tables, or else row by row."""
+        """Learn from a batch: in one call where the model takes tables, or else row by row."""
         if self._by_row and not (self._by_table and batch.is_table):
             for x, label in zip(batch.dicts, positive.tolist(), strict=True):
                 self.learn_one(x, label, None)

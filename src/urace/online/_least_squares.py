@@ -80,9 +80,8 @@ class PairwiseLeastSquares(Ranker):
         ``classes`` is needed only if the first batch is, with a label other than 0, 1 or -1.
         """
         with self._all_or_nothing():
-            self._learn_table(
-                *self._partial_fit_input(X, y, classes), fresh=not hasattr(self, "_sums")
-            )
+            rows, positive = self._partial_fit_input(X, y, classes)
+            self._learn_table(rows, positive, fresh=not hasattr(self, "_sums"))
         return self
 
     def decision_function(self, X: Any) -> np.ndarray:

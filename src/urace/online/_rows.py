@@ -19,7 +19,7 @@ def check_row(x: Any) -> None:
         if math.isfinite(sum(x.values())):
             return
     except (TypeError, ValueError, AttributeError, OverflowError):
-        pass  # words, None for a gap, or a row that is one text: the learners judge these
+        pass  # text, None for a missing value, or a row that is no dict: left to the learners
     for name, value in x.items() if isinstance(x, Mapping) else ():
         if isinstance(value, float | np.floating) and not math.isfinite(value):
             raise ValueError(
@@ -32,7 +32,7 @@ class Rows:
     """An array, a sparse matrix, a DataFrame or a list of dicts.
 
     ``columns`` are the features of the stream's first rows, which fix the layout of a table and
-    give an array's columns their names. They are this batch's own where it comes first.
+    give an array's columns their names; None if these are the first. ``own`` are this batch's.
     """
 
     def __init__(self, X: Any, columns: Columns | None) -> None:

@@ -20,10 +20,10 @@ from urace.metrics import Batch, delong, gap_variances, resolve_metric
 AUC = resolve_metric("roc_auc")
 WINDOW = 65_536  # rows kept
 _STEP = 32  # rows between choices
-_FADING = math.log1p(-1 / 256)  # the log of a loss's weight, for each later row
+_FADING = math.log1p(-1 / 256)  # the log of the factor by which old losses decay at each row
 _SPANS = (512, 2048, 8192)
 _CLEAR = 4.0  # standard errors: many, since each pair is looked at again and again
-_PARTS = 16  # runs of consecutive rows, between which a gap's variance is also measured
+_PARTS = 16  # batches of consecutive rows, for a batch-means variance
 
 
 class Scoreboard:
@@ -37,7 +37,7 @@ class Scoreboard:
         # attributes' names: `_lines` is that table, and `_habit` the default's position.
         self._lines = np.zeros((learners + 2, _STEP))
         self._held = self._chosen_at = self._judge_at = self._habit = 0
-        self._kept: int | None = None
+        self._kept: int | None = None  # the learner that step 2 prefers to the default
         self._losses = np.zeros(learners)
         self._leads = np.zeros((len(_SPANS), learners, learners))
         self._outranked = np.zeros(learners, bool)
@@ -87,7 +87,7 @@ class Scoreboard:
             self._y, self._lines = np.pad(y, (0, spare)), np.pad(scores, ((0, 0), (0, spare)))
 
     def _review(self) -> None:
-        """Bring each figure up to date if it is due: the costlier, the more rarely."""
+        """Update the Brier losses, and the AUC comparisons that are due. Long spans are rarer."""
         since = self._chosen_at
         self._chosen_at, self.due = self.rows, self.rows + _STEP
         y, scores = self._last(self.rows - since)
@@ -108,7 +108,7 @@ class Scoreboard:
             self._judge(leads(y, scores[:-1]))
 
     def _judge(self, ahead: np.ndarray) -> None:
-        """Keep to a learner or to the default, which comes last, until another is clearly ahead."""
+        """Step 2 above, from the ``leads`` among the learners and the default, which is last."""
         default = len(ahead) - 1
         held = default if self._kept is None or ahead[self._kept, default] <= 0 else self._kept
         if ahead[:, held].max() > _CLEAR:

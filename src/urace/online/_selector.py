@@ -101,7 +101,7 @@ class RaceRanker(Served):
         return [learner.name for learner in self._live]
 
     def remove(self, name: str) -> None:
-        """Stop asking and teaching a learner, such as one that keeps raising."""
+        """Stop scoring and training a learner, such as one that keeps raising."""
         if name not in self.alive:
             raise ValueError(f"{name!r} is not among the live learners, {self.alive}.")
         if len(self._live) == 1:
@@ -111,7 +111,7 @@ class RaceRanker(Served):
         self._culling = None  # its open block has the removed learner in it
 
     def result(self) -> Selection:
-        """The standings now. Asking changes nothing, and costs a sort of each one's scores."""
+        """The standings now. It changes nothing, and costs a sort of each learner's scores."""
         self._flush()
         live, served = self._standings()
         live.sort(key=lambda each: (each.status != "leader", -np.nan_to_num(each.recent)))
@@ -147,7 +147,7 @@ class RaceRanker(Served):
     def _untrained(self) -> dict[str, Any]:
         return {"learners": {name: untrained(model) for name, model in self.learners.items()}}
 
-    # The rows that were just served are usually the next to be learned. Remembering the answer
+    # The rows that were just served are usually the next to be learned. Caching their scores
     # spares the leader a second prediction, which can be most of the cost of selection.
 
     def _chance_one(self, x: Any) -> float:
@@ -162,38 +162,40 @@ class RaceRanker(Served):
         return chances
 
     def _learn_one(self, x: Any, positive: bool) -> None:
-        asked, answer = self._answer
+        last_input, cached = self._answer
         try:
-            answered = self._leader if type(asked) is dict and asked == x else None
+            hit = self._leader if type(last_input) is dict and last_input == x else None
         except ValueError:  # a feature that is an array
-            answered = None
-        if answered is None:
+            hit = None
+        if hit is None:
             check_row(x)
         columns = self._columns
         scores = [
-            answer if each is answered else each.chance_one(x, columns) for each in self._asked()
+            cached if each is hit else each.chance_one(x, columns) for each in self._scorers()
         ]
-        self._teach(lambda each: each.learn_one(x, positive, columns), self._hold, positive, scores)
+        self._learn_all(
+            lambda each: each.learn_one(x, positive, columns), self._buffer, positive, scores
+        )
 
     def _learn(self, batch: Rows, positive: np.ndarray) -> None:
         self._flush()
-        asked, answer = self._answer
-        answered = None
-        if type(asked) is tuple and asked[0] == batch.own and batch.numbers is not None:
-            answered = self._leader if np.array_equal(asked[1], batch.numbers) else None
-        scores = [answer if each is answered else each.chances(batch) for each in self._asked()]
-        self._teach(
+        last_input, cached = self._answer
+        hit = None
+        if type(last_input) is tuple and last_input[0] == batch.own and batch.numbers is not None:
+            hit = self._leader if np.array_equal(last_input[1], batch.numbers) else None
+        scores = [cached if each is hit else each.chances(batch) for each in self._scorers()]
+        self._learn_all(
             lambda each: each.learn(batch, positive), self._record, positive, np.array(scores)
         )
 
-    def _teach(
-        self, lesson: Callable[[Learner], None], record: Callable[..., None], *rows: Any
+    def _learn_all(
+        self, learn: Callable[[Learner], None], record: Callable[..., None], *rows: Any
     ) -> None:
-        """Give every learner the lesson, and ``record(*rows)`` unless every one of them failed."""
+        """Call ``learn`` on each learner, and then ``record(*rows)`` unless all of them failed."""
         self._answer, failures = (None, None), []
         for each in self._live:
             try:
-                lesson(each)
+                learn(each)
             except ScorerError as error:
                 failures.append(error)
         if taken := len(failures) < len(self._live):
@@ -202,13 +204,13 @@ class RaceRanker(Served):
             message = "\n".join([*map(str, failures), _TAKEN if taken else _NOT_TAKEN])
             raise ScorerError(message) from failures[0].__cause__
 
-    def _hold(self, positive: bool, scores: list[float]) -> None:
-        """Keep single rows in a list until the next choice of leader, which is cheaper."""
+    def _buffer(self, positive: bool, scores: list[float]) -> None:
+        """Buffer a single row until the next choice of leader: a batch is cheaper to record."""
         self._pending.append([*scores, positive])
         if self.rows >= self._board.due:
             self._flush()
 
-    def _asked(self) -> list[Learner]:
+    def _scorers(self) -> list[Learner]:
         """Those who score each row: the live learners, then any frozen copies under test."""
         return self._live + self._culling.frozen if self._culling else self._live
 
@@ -223,7 +225,7 @@ class RaceRanker(Served):
         self._served[self.leader] += len(y)
         choosing = self._board.rows + len(y) >= self._board.due
         self._board.record(y, scores[:live])
-        self._follow_board()
+        self._update_leader()
         if self._culling:
             self._culling.record(y, scores)
             for name in self._culling.beaten(self._live, self._leader) if choosing else ():
@@ -236,12 +238,12 @@ class RaceRanker(Served):
         self._dropped.append(replace(self._standings()[0][index], status="dropped"))
         del self._live[index]
         self._board.remove(index)
-        self._follow_board()
+        self._update_leader()
         self._answer = None, None
         if len(self._live) == 1:
             self._culling = None
 
-    def _follow_board(self) -> None:
+    def _update_leader(self) -> None:
         if self._live[self._board.leader] is not self._leader:
             self._leader = self._live[self._board.leader]
             self._changes.append((self.rows, self.leader))

@@ -1,4 +1,4 @@
-"""What ``RaceRanker`` and ``SnapshotRace`` share: rows and labels in, one learner's answers out."""
+"""What ``RaceRanker`` and ``SnapshotRace`` share: the classifier's methods, and their checks."""
 
 import copy
 import inspect

@@ -156,7 +156,7 @@ class SnapshotRace(Served):
     def _learn(self, batch: Rows, positive: np.ndarray) -> None:
         self._check_room(len(batch))
         first = self._rows
-        ahead: dict[str, np.ndarray] = {}  # one call to a snapshot serves many short stretches
+        ahead: dict[str, np.ndarray] = {}  # each snapshot's scores for the coming rows
         try:
             while (start := self._rows - first) < len(batch):
                 self._freeze_if_due()

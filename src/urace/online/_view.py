@@ -50,7 +50,7 @@ def _verdict(result: Selection) -> str:
 
 
 @draw.register
-def _spells(result: Selection, ax: Any = None) -> Any:
+def _plot(result: Selection, ax: Any = None) -> Any:
     """A lane for each learner, as long as it learned, and bold while it was served."""
     standings = result.standings[: canvas.MOST_LANES]
     ax = canvas.lanes(ax, [entry.name for entry in standings])
@@ -58,12 +58,12 @@ def _spells(result: Selection, ax: Any = None) -> Any:
     ends = [row for row, _ in result.changes[1:]] + [result.rows]
     for lane, entry in enumerate(standings):
         ax.plot([first, max(entry.rows, first)], [lane, lane], color=canvas.GREY, linewidth=1)
-        spells = [
+        periods = [
             (start, end - start)
             for (start, name), end in zip(result.changes, ends, strict=True)
             if name == entry.name
         ]
-        ax.broken_barh(spells, (lane - 0.3, 0.6), facecolor=canvas.COLOURS[0], zorder=3)
+        ax.broken_barh(periods, (lane - 0.3, 0.6), facecolor=canvas.COLOURS[0], zorder=3)
     canvas.margin(ax, [say.number(entry.estimate) for entry in standings])
     ax.set_xlim(first, max(result.rows, first + 1))
     canvas.whole_numbers(ax)
