@@ -35,7 +35,7 @@ def test_growing_and_shrinking_keeps_every_invariant(order, ties, tie):
         assert tree.change_many(y[leaving], s[leaving], -1) is None
         tree._check()
     assert not tree.state()["sums"].any()
-    assert tree.nbytes == ScoreTree().nbytes
+    assert tree._words.nbytes == ScoreTree()._words.nbytes
 
 
 @pytest.mark.parametrize("order", ["random", "rising", "falling", "wide"])
@@ -45,7 +45,7 @@ def test_depth_and_memory_stay_bounded(order):
     tree = ScoreTree()
     for start in range(0, len(y), 1000):
         tree.add_pairs(y[start : start + 1000], s[start : start + 1000], np.empty(1000))
-        assert tree.nbytes <= 64 * tree._words[kernels.DISTINCT]
+        assert tree._words.nbytes <= 64 * tree._words[kernels.DISTINCT]
         assert tree._words[kernels.HEIGHT] <= 4
 
 

@@ -71,8 +71,8 @@ def choose_portfolios(
 
     That maximises ``λ·d − λ·Qλ/2`` over λ ≥ 0 with Σλ ≤ ``limit``, where d holds the rivals'
     gaps over g plus ``slack``, and Q their second moments, with a variance ``added``.
-    ``products[k, p]`` is the mean product of candidates k
-    and ``pool[p]``. Each step moves stake from the worst holding, or from cash, to the best.
+    ``products[k, p]`` is the mean product of candidates k and ``pool[p]``. Each step moves stake
+    from the worst *holding* (a rival with a stake), or from *cash* (what is unstaked), to the best.
     A gap is first shrunk by up to ``shrinkage``: less, the clearer it is on the ``units`` seen.
     """
     size = len(pool)

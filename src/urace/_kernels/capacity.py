@@ -1,5 +1,9 @@
 """The capacity of a block of rows: an e-value for the mean of a kernel between two classes.
 
+For a positive kernel A between n rows i of the rarer class and m rows j of the other,
+
+    cap(A) = min over x > 0 of   Π_i mean_j(A[i,j]·x_j) · (mean_j x_j)^(m−n) / Π_j x_j.
+
 Scores enter as *slots*: small integers, one a row, that keep the order between the classes and
 nothing else. Rows of the rarer class come first. Scorer k has ``h_k(i, j)`` = 1 where the slot of
 rare row i is above that of common row j, 1/2 where they are equal, and 0 otherwise.

@@ -15,9 +15,9 @@ def first_change(
     dropped: np.ndarray,
     certified: np.ndarray,
 ) -> tuple[int, int]:
-    """The first pair that drops or certifies anew, or else the last; and who leads there.
+    """The first pair at which one is newly dropped or certified, or the last; and its leader.
 
-    ``risk`` and ``radius`` have a line a candidate and a column a pair. The leader has the lowest
+    ``risk`` and ``radius`` have the shape (candidates, pairs of rows). The leader has the lowest
     upper end. A candidate is marked ``certified`` when its upper end is within the pair's
     ``allowance`` of every other's lower end, and never if that is NaN.
     """

@@ -51,7 +51,7 @@ def anytime_bernstein(
 
 
 def anytime_radius(squared_errors: Any, n: Any, delta: Any) -> Floats:
-    """`anytime_bernstein` on input already checked, for those who ask after every loss."""
-    price = np.log(len(_BETS)) - np.log(delta)
-    totals = np.multiply.outer(squared_errors, _PENALTIES) + price[..., None]
+    """`anytime_bernstein` on input already checked, for a caller that needs it after every loss."""
+    log_threshold = np.log(len(_BETS)) - np.log(delta)
+    totals = np.multiply.outer(squared_errors, _PENALTIES) + log_threshold[..., None]
     return (totals / _BETS).min(axis=-1) / n

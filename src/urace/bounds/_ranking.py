@@ -7,7 +7,7 @@ import numpy as np
 # What a tied pair costs, in halves of a misranked one. The 2010 paper's loss (1) is "strict".
 TIE_COSTS = {"half": 1, "strict": 0}
 
-_LONG = 4096  # a shorter array does not repay compiling a sort
+_LONG = 4096  # a shorter array is left to numpy's sort, which needs no compilation
 
 
 class Summary(NamedTuple):

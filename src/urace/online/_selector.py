@@ -164,14 +164,14 @@ class RaceRanker(Served):
     def _learn_one(self, x: Any, positive: bool) -> None:
         last_input, cached = self._answer
         try:
-            hit = self._leader if type(last_input) is dict and last_input == x else None
+            answered = self._leader if type(last_input) is dict and last_input == x else None
         except ValueError:  # a feature that is an array
-            hit = None
-        if hit is None:
+            answered = None
+        if answered is None:
             check_row(x)
         columns = self._columns
         scores = [
-            cached if each is hit else each.chance_one(x, columns) for each in self._scorers()
+            cached if each is answered else each.chance_one(x, columns) for each in self._scorers()
         ]
         self._learn_all(
             lambda each: each.learn_one(x, positive, columns), self._buffer, positive, scores
@@ -180,10 +180,10 @@ class RaceRanker(Served):
     def _learn(self, batch: Rows, positive: np.ndarray) -> None:
         self._flush()
         last_input, cached = self._answer
-        hit = None
+        answered = None
         if type(last_input) is tuple and last_input[0] == batch.own and batch.numbers is not None:
-            hit = self._leader if np.array_equal(last_input[1], batch.numbers) else None
-        scores = [cached if each is hit else each.chances(batch) for each in self._scorers()]
+            answered = self._leader if np.array_equal(last_input[1], batch.numbers) else None
+        scores = [cached if each is answered else each.chances(batch) for each in self._scorers()]
         self._learn_all(
             lambda each: each.learn(batch, positive), self._record, positive, np.array(scores)
         )

@@ -12,6 +12,7 @@ class RankedBlock:
     """The order that each scorer gives to the same rows, of which both classes must be present.
 
     ``h_k`` is 1 where scorer k puts a positive above a negative, 1/2 on a tie and 0 otherwise.
+    ``_kernels.capacity`` defines a *slot* and the *capacity*.
 
     Parameters
     ----------

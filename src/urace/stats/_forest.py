@@ -7,7 +7,7 @@ import numpy as np
 from urace.stats._tree import ScoreTree
 
 
-class _Rows(NamedTuple):
+class _Preview(NamedTuple):
     ids: np.ndarray
     y: np.ndarray
     scores: np.ndarray
@@ -24,7 +24,7 @@ class Forest:
 
     def __init__(self) -> None:
         self._trees: dict[int, ScoreTree] = {}
-        self._ahead: _Rows | None = None
+        self._ahead: _Preview | None = None
 
     def __len__(self) -> int:
         return len(self._trees)
@@ -41,7 +41,7 @@ class Forest:
     ) -> tuple[np.ndarray, np.ndarray]:
         """The risks and the Σ̂², by scorer and pair, for these pairs or the first of them.
 
-        ``ids`` are all the scorers, with a line of ``scores`` each. ``accept`` must follow.
+        ``ids`` are all the scorers, with a row of ``scores`` each. ``accept`` must follow.
         """
         ahead = self._ahead
         if ahead is None or not (
@@ -49,9 +49,9 @@ class Forest:
             and np.array_equal(ahead.scores, scores[:, : len(ahead.y)])
         ):
             self._rewind()
-            ahead = self._ahead = _Rows(ids, y, scores, np.empty(scores.shape))
-            for index, line, trace in zip(ids.tolist(), scores, ahead.trace, strict=True):
-                self._trees[index].add_pairs(y, line, trace)
+            ahead = self._ahead = _Preview(ids, y, scores, np.empty(scores.shape))
+            for index, own_scores, trace in zip(ids.tolist(), scores, ahead.trace, strict=True):
+                self._trees[index].add_pairs(y, own_scores, trace)
         return ahead.trace[:, 0::2], ahead.trace[:, 1::2]
 
     def accept(self, pairs: int, staying: np.ndarray) -> None:
@@ -63,7 +63,7 @@ class Forest:
         rest = slice(2 * pairs, None)
         self._ahead = None
         if len(y[rest]):
-            self._ahead = _Rows(
+            self._ahead = _Preview(
                 ids[staying], y[rest].copy(), scores[staying, rest], trace[staying, rest]
             )
 
@@ -74,6 +74,6 @@ class Forest:
 
     def _rewind(self) -> None:
         if self._ahead is not None:
-            for index, line in zip(self._ahead.ids.tolist(), self._ahead.scores, strict=True):
-                self._trees[index].change_many(self._ahead.y, line, -1)
+            for index, own_scores in zip(self._ahead.ids.tolist(), self._ahead.scores, strict=True):
+                self._trees[index].change_many(self._ahead.y, own_scores, -1)
             self._ahead = None

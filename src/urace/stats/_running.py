@@ -159,7 +159,7 @@ class RunningAUC:
         return self
 
     def _plain_row(self, y: Any, s: Any) -> tuple[bool, float] | None:
-        """One row that needs no further check: a label met before, and a number a float holds."""
+        """The fast path's row, or None: a label met before, and a score that a float holds."""
         kind = type(s)
         if (kind in _FLOATS and s == s) or (kind in _INTEGERS and -(2**53) < s < 2**53):
             try:

@@ -19,7 +19,7 @@ class SortedScores:
         self._tie = tie
         self._positives = SortedList()
         self._negatives = SortedList()
-        self._misranked = 0  # in halves
+        self._misranked = 0  # twice the misranked pairs, plus the cost of the ties
         self._variances: tuple[float, ...] | None = None
 
     @property
@@ -29,7 +29,7 @@ class SortedScores:
 
     @property
     def figures(self) -> Self:
-        """The five that start a ``Summary``, by index. Each is worked out when asked for."""
+        """The first five fields of ``Summary``, by index. ``__getitem__`` computes each on use."""
         return self
 
     def __getitem__(self, index: int) -> float:
@@ -85,7 +85,7 @@ class SortedScores:
         self._misranked, self._variances = self._count()[0], None
 
     def _count(self) -> tuple[int, int, int, int]:
-        """In halves: Σ κ⁺, what ties add to it, Σ (κ⁺)² and Σ (κ⁻)²."""
+        """Σ κ⁺, what ties add to it, Σ (κ⁺)² and Σ (κ⁻)², as ``_kernels.tree`` defines them."""
         positives = ((score, 1) for score in self._positives)
         negatives = ((score, 0) for score in self._negatives)
         rows = merge(positives, negatives, key=itemgetter(0))
@@ -127,5 +127,5 @@ def count_sums(counts: list[tuple[int, int]], tie: int) -> tuple[int, int, int, 
     return below, negatives, misranked, tied, a, b
 
 
-def _ratio(above: int | Fraction, below: int) -> float:
-    return float(above / below) if below else math.nan
+def _ratio(numerator: int | Fraction, denominator: int) -> float:
+    return float(numerator / denominator) if denominator else math.nan

@@ -14,14 +14,16 @@ _SUMS = slice(kernels.STATISTICS)
 
 
 class ScoreTree:
-    """Labelled scores, float64 or wide, with the sums that give their AUC and its variances.
+    """Labelled scores, with the sums that give their AUC and its variances.
+
+    Scores are float64, or *wide*: complex, with what a float cannot hold as the imaginary part.
 
     A row is added or removed in amortised O(log n). The tree takes at most 64 bytes a distinct
     score, and 16 KiB at least. A tie costs ``tie`` halves of a misranked pair.
 
     Attributes
     ----------
-    figures : the five that start a ``Summary``, always current
+    figures : the first five fields of ``Summary``, always current
     """
 
     figures: memoryview
@@ -35,10 +37,6 @@ class ScoreTree:
     def counts(self) -> tuple[int, int]:
         """The positives and the negatives."""
         return int(self._words[kernels.POSITIVES]), int(self._words[kernels.NEGATIVES])
-
-    @property
-    def nbytes(self) -> int:
-        return self._words.nbytes
 
     def change_one(self, positive: bool, score: float | complex, sign: int) -> bool:
         """Add a row (``sign`` 1) or remove it (−1); False if it is not there to remove."""
