@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, strategies as st
+from invariants import check_running
 from pair_counts import by_definition
 
 from urace import RunningAUC
@@ -46,7 +47,7 @@ def test_any_use_matches_the_definitions(backend, window, steps, ties):
             held.remove(held[step])
     if len(held) > 10:
         running.remove(*columns(held[10:]))
-    running._check()
+    check_running(running)
     expected = by_definition(*columns(held[:10]), ties[1])
     assert figures(running) == pytest.approx(expected, nan_ok=True, abs=1e-14)
     assert running.positives + running.negatives == len(running) == len(held[:10])
@@ -115,7 +116,7 @@ def test_a_refused_call_changes_nothing(backend, window, method, y, s, message):
     before = figures(running)
     with pytest.raises((ValueError, TypeError), match=message):
         getattr(running, method)(y, s)
-    running._check()
+    check_running(running)
     assert figures(running) == before
 
 
@@ -201,5 +202,5 @@ def test_the_first_saved_format_still_opens():
             "arrivals": ([True, False], [0.2, 0.7]),
         }
     )
-    running._check()
+    check_running(running)
     assert (running.auc, running.update(1, 0.9).auc) == (0, 1)

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from invariants import check_tree
 
 from urace._kernels import tree as kernels
 from urace._validation import as_scores
@@ -29,11 +30,11 @@ def test_growing_and_shrinking_keeps_every_invariant(order, ties, tie):
     for start in range(0, len(y), 5000):
         rows = slice(start, start + 5000)
         tree.add_pairs(y[rows], s[rows], np.empty(5000))
-        tree._check()
+        check_tree(tree)
     assert figures(tree) == summarise(y, s, ties=ties)[:5]
     for leaving in np.array_split(rng.permutation(len(y)), 3):
         assert tree.change_many(y[leaving], s[leaving], -1) is None
-        tree._check()
+        check_tree(tree)
     assert not tree.state()["sums"].any()
     assert tree._words.nbytes == ScoreTree()._words.nbytes
 
@@ -55,7 +56,7 @@ def test_the_root_splits_where_the_array_has_room(monkeypatch):
     tree = ScoreTree()
     tree.add_pairs(rng.random(40_000) < 0.5, rng.random(40_000), np.empty(40_000))
     assert tree._words[kernels.HEIGHT] == 3
-    tree._check()
+    check_tree(tree)
 
 
 def test_the_trace_is_the_summary_after_each_pair():
@@ -78,7 +79,7 @@ def test_sums_stay_exact_up_to_the_row_limit_and_refuse_beyond():
         tree.change_one(True, 0.0, 1)
     with pytest.raises(OverflowError, match="1,000,000,000 rows"):
         tree.change_many(np.array([True]), np.array([0.0]), 1)
-    tree._check()
+    check_tree(tree)
     assert (tree.figures[0], tree.figures[4]) == (0, 0)
 
 
@@ -88,7 +89,7 @@ def test_check_notices_damage(word):
     tree.change_many(np.arange(100) % 2 == 0, np.arange(100.0), 1)
     tree._words[word] += 2**62
     with pytest.raises(AssertionError):
-        tree._check()
+        check_tree(tree)
 
 
 @pytest.mark.parametrize("order", ["random", "tied", "wide"])
@@ -100,5 +101,5 @@ def test_sorted_batches_resume_the_search_soundly(order):
         tree.change_many(y[rows], s[rows], 1)
     leaving = np.argsort(s[:25_000])
     assert tree.change_many(y[leaving], s[leaving], -1) is None
-    tree._check()
+    check_tree(tree)
     assert figures(tree) == summarise(y[25_000:], s[25_000:])[:5]

@@ -218,13 +218,6 @@ class RunningAUC:
         window = f", window {self._window:,}" if self._window else ""
         return f"<RunningAUC of {len(self):,} rows{window}: AUC {self.auc:.4f}>"
 
-    def _check(self) -> None:
-        """Assert every invariant. O(n)."""
-        self._store._check()
-        labels = list(self._arrivals.rows()[0])
-        assert len(labels) == self._arrivals.held <= (self._window or 0)
-        assert not self._window or (labels.count(True), labels.count(False)) == self._store.counts
-
 
 def _shown(scores: np.ndarray, row: int) -> str:
     """A score as near as can be to how it was typed."""

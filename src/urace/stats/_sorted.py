@@ -106,12 +106,6 @@ class SortedScores:
             _ratio(scatter, 4 * (p * q) ** 2 * (p - 1) * (q - 1)),
         )
 
-    def _check(self) -> None:
-        """Assert that the lists are sound and that the running count is theirs. O(n)."""
-        self._positives._check()
-        self._negatives._check()
-        assert self._misranked == self._count()[0]
-
 
 def count_sums(counts: list[tuple[int, int]], tie: int) -> tuple[int, int, int, int, int, int]:
     """The tree's sums, from the positives and negatives at each distinct score in rising order."""

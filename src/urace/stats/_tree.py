@@ -6,7 +6,6 @@ import numpy as np
 
 from urace._kernels import tree as kernels
 from urace.bounds import as_floats, sorted_classes
-from urace.stats._sorted import count_sums
 
 _NOTHING = np.empty(0)
 _WORDS_A_SCORE = kernels.MOST_WORDS_A_SCORE - 1
@@ -127,46 +126,7 @@ class ScoreTree:
         figures = words[kernels.STATISTICS : kernels.TIE].view(np.float64).data
         self._words, self.figures = words, figures
 
-    def _check(self) -> None:
-        """Assert every invariant of the nodes, and that the sums are those of the leaves. O(n)."""
-        words = self._words.tolist()
-        lowest, highest = (-(2**63), 0), (2**63, 0)
-        leaves = _walk(words, words[kernels.ROOT], words[kernels.HEIGHT], lowest, highest)
-        assert len(leaves) == words[kernels.DISTINCT]
-        assert words[kernels.USED] <= len(words)
-        assert len(words) <= max(
-            kernels.LEAST_WORDS, kernels.MOST_WORDS_A_SCORE * (len(leaves) + 1)
-        )
-        p, q, misranked, tied, a, b = count_sums(leaves, self._tie)
-        assert words[_SUMS] == [p, q, misranked, tied, *divmod(a, 2**32), *divmod(b, 2**32)]
-
 
 def _flip(bits: np.ndarray) -> np.ndarray:
     """A float's bits as an integer in the floats' order, and back again."""
     return bits ^ (bits >> 63 & 2**63 - 1)
-
-
-def _walk(
-    words: list[int], node: int, height: int, bottom: tuple[int, int], top: tuple[int, int]
-) -> list[tuple[int, int]]:
-    """Check a subtree with keys in (bottom, top], and give the counts at its scores, in order."""
-    assert bool(height) <= words[node] <= kernels.FANOUT
-    stride = kernels.INNER if height else 2 + words[kernels.WIDE]
-    leaves: list[tuple[int, int]] = []
-    for entry in range(node + 1, node + 1 + words[node] * stride, stride):
-        key = words[entry], words[entry + kernels.REMAINDER] if stride > 2 else 0
-        counts = divmod(words[entry + kernels.COUNTS], 2**32)
-        assert bottom < key <= top
-        if height:
-            below = _walk(words, words[entry + kernels.CHILD], height - 1, bottom, key)
-            assert count_sums(below, words[kernels.TIE])[:3] == (
-                *counts,
-                words[entry + kernels.PAIRS],
-            )
-            leaves += below
-        else:
-            assert any(counts)
-            leaves.append(counts)
-        bottom = key
-    assert not height or bottom[0] == min(top[0], 2**63 - 1)  # or a scan could run off the node
-    return leaves
