@@ -22,7 +22,7 @@ from urace.search._run import FitOutcome, Scores
 
 
 class Member(NamedTuple):
-    """One of a family of settings, as a worker gets it. See ``SettingTable`` for ``codes`` and ``rounds``."""
+    """A setting as a worker gets it. See ``SettingTable`` for ``codes`` and ``rounds``."""
 
     params: dict[str, Any]
     codes: dict[str, int]
