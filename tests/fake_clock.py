@@ -4,10 +4,9 @@ import threading
 import time
 from types import SimpleNamespace
 
-import limits.storage.memory
 import pytest
 
-from urace.calls import _pacing
+from urace.calls import _pacing, _replies
 
 
 class FakeClock:
@@ -32,7 +31,7 @@ class FakeClock:
 @pytest.fixture
 def clock(monkeypatch):
     fake = FakeClock()
-    monkeypatch.setattr(_pacing, "CLOCK", fake)
-    for module in (_pacing, limits.storage.memory):
-        monkeypatch.setattr(module, "time", SimpleNamespace(time=fake.now))
+    monkeypatch.setattr(_pacing, "sleep", lambda *given: fake.sleep(*given))  # tests patch it
+    for module in (_pacing, _replies):
+        monkeypatch.setattr(module, "time", SimpleNamespace(time=fake.now, monotonic=fake.now))
     return fake

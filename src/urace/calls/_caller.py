@@ -5,6 +5,7 @@ import math
 import sys
 import threading
 import time
+from collections import Counter
 from collections.abc import Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from decimal import Decimal
@@ -12,12 +13,10 @@ from functools import partial
 from numbers import Real
 from typing import Any
 
-import tenacity
-
 from urace._validation import ScorerError
 from urace.calls import _pacing
 from urace.calls._journal import Outcome
-from urace.calls._replies import Reply, reply_behind
+from urace.calls._replies import LONGEST_WAIT, Reply, reply_behind
 from urace.calls._scorer import Scored, Scorer
 from urace.calls._session import GRACE, Session
 from urace.calls._workers import alarm, wait_in_slices
@@ -25,16 +24,21 @@ from urace.display import words as say
 from urace.metrics import is_outside
 from urace.race import Stop
 
-_NO_ANSWER = ("None", "nan")
-_FOR_A_BATCH = "for a batch of"
-
 
 class NotNeeded(Exception):
     """The race has stopped, or has dropped this scorer, before an attempt began."""
 
 
+class _NoAnswer(Outcome):
+    """The scorer returned None or NaN, which is tried again."""
+
+
+class _WrongBatch(Outcome):
+    """The scorer did not return one value for each item of its batch."""
+
+
 class Caller:
-    """Settles items for one scorer: each ends up in ``answers`` or in ``failures``.
+    """Calls one scorer. An item is *open* until it is *settled*: in ``answers`` or ``failures``.
 
     Items are known by their place in the user's list. Different ones may be settled at once.
 
@@ -53,25 +57,17 @@ class Caller:
         self.raised: dict[int, str] = {}
         self.is_needed = True
         self.was_refused = False
-        # Attempts are counted by item, and go on from the journal or from before a pause. Tenacity
-        # counts by batch, and from 1 each time, so it is given no ``stop``.
-        self._used: dict[int, int] = {}
+        self._attempts: Counter[int] = Counter()  # by item, those in the journal included
         self._recalled: set[int] = set()
         self.calls_replayed = 0
         self._pace = _pacing.Pace(scorer)
         self._turn = threading.Lock()
-        self._retrying = tenacity.Retrying(
-            retry=lambda state: not state.outcome.failed and any(map(self.is_open, *state.args)),  # type: ignore[union-attr]
-            # An answer of None says nothing against the service, so it needs no wait.
-            wait=lambda state: _pacing.BACKOFF(state) if state.outcome.result() else 0,  # type: ignore[union-attr]
-            sleep=self._sleep,
-        )
 
     def is_open(self, item: int) -> bool:
         return item not in self.answers and item not in self.failures
 
     def recall(self, item: int) -> None:
-        """Take up what the journal holds on ``item``, and count it as spent, once."""
+        """Replay the journal's calls on ``item``, once, and charge them as if made now."""
         session = self._session
         if session.journal is None or item in self._recalled:
             return
@@ -88,15 +84,17 @@ class Caller:
                 return
         # Unless failures count as the worst value, a rerun gives them all their attempts again.
         if session.worst is not None and past and past[-1].raised is not None:
-            self._used[item] = sum(outcome.value is None for outcome in past) - 1
+            self._attempts[item] = sum(outcome.value is None for outcome in past) - 1
             self._judge(item, past[-1], None, 0.0)
 
     def settle(self, items: list[int]) -> None:
         """Make attempts on one batch until none of it is open. Raises ``Stop`` at a limit."""
-        if self._session.attempts == 1:
-            self._attempt(items)
-        else:
-            self._retrying(self._attempt, items)
+        for seconds in _pacing.backoff():
+            has_raised = self._attempt(items)
+            if not any(map(self.is_open, items)):
+                return
+            # An answer of None says nothing against the service, so it needs no wait.
+            self._sleep(seconds if has_raised else 0)
 
     def _attempt(self, batch: list[int]) -> bool:
         """Call the scorer once on what is open of ``batch``, and return whether it raised."""
@@ -119,7 +117,7 @@ class Caller:
             session.slowest = max(session.slowest, time.monotonic() - began)
             outcomes = self._outcomes(answer, len(items))
         self._record(items, outcomes)
-        if 0 < reply.wait <= _pacing.LONGEST_WAIT:
+        if 0 < reply.wait <= LONGEST_WAIT:
             self._pace.pause(reply.wait)
         for item, outcome in zip(items, outcomes, strict=True):
             self._judge(item, outcome, error, reply.wait)
@@ -132,7 +130,7 @@ class Caller:
                 self._sleep(seconds)
 
     def _sleep(self, seconds: float) -> None:
-        _pacing.CLOCK.sleep(min(seconds, self._session.seconds_left), self._session.halted)
+        _pacing.sleep(min(seconds, self._session.seconds_left), self._session.halted)
         self._check_needed()
 
     def _check_needed(self) -> None:
@@ -197,7 +195,7 @@ class Caller:
             values = []
         if len(values) == count:
             return [_as_outcome(value) for value in values]
-        return [Outcome(returned=f"{answer!r:.200} {_FOR_A_BATCH} {count}")] * count
+        return [_WrongBatch(returned=f"{answer!r:.200} for a batch of {count}")] * count
 
     def _record(self, items: list[int], outcomes: list[Outcome]) -> None:
         session = self._session
@@ -220,34 +218,31 @@ class Caller:
                 f"{item}. State its price in costs=, or return urace.Scored(value, cost)."
             )
         else:
-            low, high = self._session.bounds  # which a rounding error may pass
+            low, high = self._session.bounds  # clip a value that is outside by a rounding error
             self.answers.setdefault(item, min(max(float(outcome.value), low), high))
 
     def _judge(self, item: int, outcome: Outcome, error: Exception | None, asked: float) -> None:
-        """Count an attempt, and give ``item`` up if it failed and no other may follow."""
-        used = self._used[item] = self._used.get(item, 0) + 1
+        """Count an attempt, and fail ``item`` if it was the last. ``asked`` is ``Reply.wait``."""
+        self._attempts[item] += 1
         if not self.is_open(item):
             return
-        is_last = used >= self._session.attempts or asked > _pacing.LONGEST_WAIT
+        is_last = self._attempts[item] >= self._session.attempts or asked > LONGEST_WAIT
         if outcome.raised is not None:
             self.raised[item] = outcome.raised
             if outcome.final:
                 self.was_refused = True
             if is_last or outcome.final:
                 self.failures[item] = self._failure(item, outcome, error, asked)
-        elif is_last or outcome.returned not in _NO_ANSWER:
+        elif is_last or not isinstance(outcome, _NoAnswer):
             self.failures[item] = ValueError(self._complaint(item, outcome))
 
     def _complaint(self, item: int, outcome: Outcome) -> str:
         returned = f"{self.name!r} returned {outcome.returned or outcome.value}"
-        if self.scorer.batch_size and _FOR_A_BATCH in (outcome.returned or ""):
+        if isinstance(outcome, _WrongBatch):
             return f"{returned}, but must return a list with one value for each item."
         low, high = self._session.bounds
-        advice = (
-            "allow more retries="
-            if outcome.returned in _NO_ANSWER
-            else "state its range with bounds="
-        )
+        is_missing = isinstance(outcome, _NoAnswer)
+        advice = "allow more retries=" if is_missing else "state its range with bounds="
         return (
             f"{returned} for item {item}, but must return a number in [{low:g}, {high:g}]. "
             f"Mend the scorer, or {advice}."
@@ -256,9 +251,9 @@ class Caller:
     def _failure(
         self, item: int, outcome: Outcome, error: Exception | None, asked: float
     ) -> ScorerError:
-        used = self._used[item]
+        attempts = say.counted(self._attempts[item], "attempt")
         advice = "Allow more retries=, or run the race again when the cause is gone."
-        if asked > _pacing.LONGEST_WAIT:
+        if asked > LONGEST_WAIT:
             advice = (
                 f"Its service asks for a wait of {asked:,.0f} seconds: run the race again then."
             )
@@ -267,10 +262,10 @@ class Caller:
                 "Its service refuses the call, so a retry cannot help. Mend the cause, such as the "
                 "key, the account or the request, and run the race again."
             )
-        elif "event loop" in self.raised[item].lower():
+        elif "event loop" in self.raised[item].lower():  # asyncio gives these errors no type
             advice = "For a client opened on your own loop, await urace.race_items_async."
         failure = ScorerError(
-            f"{self.name!r} failed on item {item} after {say.counted(used, 'attempt')}: "
+            f"{self.name!r} failed on item {item} after {attempts}: "
             f"{self.raised[item].rstrip('.: ')}. An item is never skipped. {advice}"
         )
         failure.__cause__ = error
@@ -281,8 +276,8 @@ def _as_outcome(answer: Any) -> Outcome:
     answer, cost = (answer.value, answer.cost) if isinstance(answer, Scored) else (answer, None)
     if hasattr(answer, "item") and math.prod(getattr(answer, "shape", (0,))) == 1:
         answer = answer.item()  # a scalar of numpy or torch
-    if not isinstance(answer, Real | Decimal):
-        return Outcome(returned=repr(answer)[:200], cost=cost)
-    if math.isfinite(answer):
-        return Outcome(value=float(answer), cost=cost)
-    return Outcome(returned=repr(float(answer)), cost=cost)
+    if isinstance(answer, Real | Decimal) and math.isfinite(answer := float(answer)):
+        return Outcome(value=answer, cost=cost)
+    text = repr(answer)[:200]
+    is_missing = answer is None or (isinstance(answer, float) and math.isnan(answer))
+    return _NoAnswer(returned=text, cost=cost) if is_missing else Outcome(returned=text, cost=cost)

@@ -5,11 +5,16 @@ requests, a dict of that name in botocore, ``details`` in google-genai, and ``he
 and aiohttp.
 """
 
+import math
 import re
+import time
 from collections.abc import Mapping
+from contextlib import suppress
+from datetime import UTC
+from email.utils import parsedate_to_datetime
 from typing import Any, NamedTuple
 
-from urace.calls._pacing import LONGEST_WAIT, seconds_asked
+LONGEST_WAIT = 600.0  # a service that asks for more seconds than this is down, not busy
 
 # The statuses that blame the key or the request, which would be the same next time.
 _REFUSALS = {400, 401, 402, 403, 404, 405, 406, 410, 411, 413, 414, 415, 422, 431, 451}
@@ -27,11 +32,11 @@ class Reply(NamedTuple):
 
 
 def reply_behind(error: BaseException | None, older: BaseException | None) -> Reply:
-    """The reply in ``error``, or in the errors that led to it.
+    """The reply in ``error``, or in its chain of causes and contexts.
 
-    ``older`` was already being handled when the call began, and says nothing about this call.
-    A scorer may also have fallen back from one service on another. So only the nearest reply can
-    end the attempts, and not from behind ``from None`` or a later failure of the network.
+    ``older`` was already being handled when the call began, so the chain is cut there. A scorer
+    may have fallen back from one service on another. So only the first reply in the chain can
+    forbid a retry, and not if ``raise ... from None`` or a network error comes before it.
     """
     wait, is_final, is_nearest, seen = 0.0, False, True, set()
     while error is not None and id(error) not in seen:
@@ -66,11 +71,30 @@ def _reply(error: BaseException) -> Reply | None:
         headers.setdefault("retry-after", str(delay).removesuffix("s"))
     if status is None and not headers:
         return None
-    wait = seconds_asked(headers)
+    wait = _seconds_asked(headers)
     if (should_retry := str(headers.get("x-should-retry")).lower()) in ("true", "false"):
         return Reply(wait, should_retry == "false")
     is_unpaid = status == 429 and _find("code", body) == "insufficient_quota"  # OpenAI's
     return Reply(wait, (status in _REFUSALS or is_unpaid) and not (wait or is_busy))
+
+
+def _seconds_asked(headers: dict[str, Any]) -> float:
+    """The wait that HTTP headers ask for, or 0. Their names are in lower case."""
+    for read in (
+        lambda: float(headers["retry-after-ms"]) / 1000,
+        lambda: float(headers["retry-after"]),
+        lambda: _seconds_until(headers["retry-after"]),
+    ):
+        with suppress(KeyError, TypeError, ValueError, AttributeError, OverflowError):
+            if math.isfinite(seconds := read()):
+                return max(seconds, 0.0)
+    return 0.0
+
+
+def _seconds_until(date: str) -> float:
+    """An HTTP date is in UTC, also in the form that names no zone."""
+    moment = parsedate_to_datetime(date)
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - time.time()
 
 
 def _find(key: str, document: Any, depth: int = 6) -> Any:
