@@ -57,13 +57,15 @@ FINAL = {
     "google-genai": google(403),
     "urllib": HTTPError("", 401, "no", {}, None),
     "aiohttp": error(status=401, headers=None),
-    "as the context": behind(http(401)),
     "as the cause": behind(None, ConnectionError, __cause__=http(401)),
 }
 PASSING = {
     **{str(status): http(status) for status in (408, 409, 429, 500, 529)},
     "told to": http(400, {"x-should-retry": "true"}),
     "botocore": aws(400, "ThrottlingException"),
+    "a fallback's answer is garbled": behind(http(400), ValueError),
+    "a fallback's error is wrapped": behind(None, __cause__=behind(http(400), ValueError)),
+    "a fallback from a day's wait is garbled": behind(http(429, {"retry-after": "86400"})),
     "from None": behind(http(401), __suppress_context__=True),
     "a fallback is busy": behind(http(401), http(503)),
     "a fallback times out": behind(behind(http(401), TimeoutError)),

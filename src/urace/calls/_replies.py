@@ -35,19 +35,16 @@ def reply_behind(error: BaseException | None, older: BaseException | None) -> Re
     """The reply in ``error``, or in its chain of causes and contexts.
 
     ``older`` was already being handled when the call began, so the chain is cut there. A scorer
-    may have fallen back from one service on another. So only the first reply in the chain can
-    forbid a retry, and not if ``raise ... from None`` or a network error comes before it.
+    may have handled one refusal and then failed for another reason. So a retry is ruled out only
+    by the first reply, and only if it is in the error itself or was named by ``raise ... from``.
     """
-    wait, is_final, is_nearest, seen = 0.0, False, True, set()
+    wait, is_final, is_direct, seen = 0.0, False, True, set()
     while error is not None and id(error) not in seen:
         seen.add(id(error))
         if reply := _reply(error):
-            is_final = reply.is_final if is_nearest else is_final
-            wait = wait or (reply.wait if is_nearest or reply.wait <= LONGEST_WAIT else 0.0)
-            is_nearest = False
-        is_network = isinstance(error, ConnectionError | TimeoutError)
-        if error.__cause__ is None and (is_network or error.__suppress_context__):
-            is_nearest = False
+            is_final = reply.is_final if is_direct else is_final
+            wait = wait or (reply.wait if is_direct or reply.wait <= LONGEST_WAIT else 0.0)
+        is_direct = is_direct and reply is None and error.__cause__ is not None
         context = None if error.__context__ is older else error.__context__
         error = context if error.__cause__ is None else error.__cause__
     return Reply(wait, is_final)
