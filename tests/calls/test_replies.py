@@ -29,6 +29,12 @@ def google(status, *details):
     return error(code=status, status="NO", details=body, response=None)
 
 
+class UnreadError(Exception):
+    """Its attributes raise, as those of a streamed reply may."""
+
+    response = code = body = headers = property(lambda self: self.args[1])
+
+
 def behind(inner, outer=RuntimeError, **links):
     """As if raised while ``inner`` was handled."""
     made = outer("the judge failed") if isinstance(outer, type) else outer
@@ -50,17 +56,21 @@ def race(raised, **options):
 
 
 FINAL = {
-    **{str(status): http(status) for status in (400, 401, 403, 404, 422)},
+    **{str(status): http(status) for status in (400, 401, 404, 422)},
     "told not to": http(500, {"X-Should-Retry": "false"}),
     "no credit": http(429, body={"code": "insufficient_quota"}),
     "botocore": aws(400, "ValidationException"),
-    "google-genai": google(403),
+    "google-genai": google(400),
     "urllib": HTTPError("", 401, "no", {}, None),
     "aiohttp": error(status=401, headers=None),
     "as the cause": behind(None, ConnectionError, __cause__=http(401)),
 }
 PASSING = {
     **{str(status): http(status) for status in (408, 409, 429, 500, 529)},
+    "Google's rate limit": http(403, body={"errors": [{"reason": "userRateLimitExceeded"}]}),
+    "GitHub's rate limit": http(403, {"x-ratelimit-remaining": "0"}),
+    "a wait of no time": http(400, {"Retry-After": "0"}),
+    "attributes that raise": UnreadError("no"),
     "told to": http(400, {"x-should-retry": "true"}),
     "botocore": aws(400, "ThrottlingException"),
     "a fallback's answer is garbled": behind(http(400), ValueError),
@@ -79,7 +89,7 @@ WAITS = {
     "as the context": behind(http(429, {"Retry-After": "90"})),
     "from None": behind(http(429, {"Retry-After": "90"}), __suppress_context__=True),
     "behind a reply without it": behind(http(429, {"Retry-After": "90"}), http(429)),
-    "under a status that refuses": http(403, {"Retry-After": "90"}),
+    "under a status that refuses": http(400, {"Retry-After": "90"}),
 }
 
 

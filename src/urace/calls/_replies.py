@@ -16,9 +16,10 @@ from typing import Any, NamedTuple
 
 LONGEST_WAIT = 600.0  # a service that asks for more seconds than this is down, not busy
 
-# The statuses that blame the key or the request, which would be the same next time.
-_REFUSALS = {400, 401, 402, 403, 404, 405, 406, 410, 411, 413, 414, 415, 422, 431, 451}
-# AWS says that it is busy by these codes, often under status 400 or 403.
+# The statuses that blame the key or the request, which would be the same next time. Not 403, by
+# which Google and GitHub also report a rate limit, often in a body that the error does not hold.
+_REFUSALS = {400, 401, 402, 404, 405, 406, 410, 411, 413, 414, 415, 422, 431, 451}
+# AWS says that it is busy by these codes, often under status 400.
 _AWS_IS_BUSY = re.compile(
     "Throttl|LimitExceeded|ThroughputExceeded|TooManyRequests|SlowDown|Timeout|InProgress|NotComplete"
 )
@@ -52,18 +53,18 @@ def reply_behind(error: BaseException | None, older: BaseException | None) -> Re
 
 def _reply(error: BaseException) -> Reply | None:
     """The reply that this very error carries, if any."""
-    response, is_busy = getattr(error, "response", None), False
+    response, is_busy = _attribute(error, "response"), False
     if isinstance(response, Mapping) and isinstance(aws := response.get("ResponseMetadata"), dict):
         status, given = aws.get("HTTPStatusCode"), aws.get("HTTPHeaders")
         is_busy = bool(_AWS_IS_BUSY.search(str(_find("Code", response.get("Error")))))
     else:
         holders, names = (response, error), ("status_code", "status", "code")
-        statuses = (getattr(holder, name, None) for name in names for holder in holders)
+        statuses = (_attribute(holder, name) for name in names for holder in holders)
         status = next((each for each in statuses if isinstance(each, int)), None)
-        found = (getattr(holder, "headers", None) for holder in holders)
+        found = (_attribute(holder, "headers") for holder in holders)
         given = next((each for each in found if hasattr(each, "items")), None)
     headers = {str(name).lower(): text for name, text in (given or {}).items()}
-    body = [getattr(error, name, None) for name in ("details", "body")]
+    body = [_attribute(error, name) for name in ("details", "body")]
     if delay := _find("retryDelay", body):  # Google's, such as "17s"
         headers.setdefault("retry-after", str(delay).removesuffix("s"))
     if status is None and not headers:
@@ -71,8 +72,16 @@ def _reply(error: BaseException) -> Reply | None:
     wait = _seconds_asked(headers)
     if (should_retry := str(headers.get("x-should-retry")).lower()) in ("true", "false"):
         return Reply(wait, should_retry == "false")
+    is_busy = is_busy or "retry-after" in headers or "retry-after-ms" in headers
     is_unpaid = status == 429 and _find("code", body) == "insufficient_quota"  # OpenAI's
-    return Reply(wait, (status in _REFUSALS or is_unpaid) and not (wait or is_busy))
+    return Reply(wait, (status in _REFUSALS or is_unpaid) and not is_busy)
+
+
+def _attribute(holder: object, name: str) -> Any:
+    """None if it is missing, or is a property that raises."""
+    with suppress(Exception):
+        return getattr(holder, name)
+    return None
 
 
 def _seconds_asked(headers: dict[str, Any]) -> float:
