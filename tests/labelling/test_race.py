@@ -242,6 +242,30 @@ def test_labels_from_one_are_not_taken_for_column_numbers():
     assert finish(urace.LabelRace(chances, classes=[1, 2, 3, 4]), y + 1).winner == "good"
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("shares", [[0.9, 0.1], [0.9, 0.05, 0.05], [0, 0.9, 0.1]])
+def test_labels_from_zero_are_taken_though_the_rows_asked_for_have_no_zero(shares):
+    rng = np.random.default_rng(0)
+    y, one_hot = rng.choice(len(shares), 2000, p=shares), np.eye(len(shares))
+    chances = {"good": one_hot[y], "dummy": one_hot[0 * y], "timid": one_hot[y * (y == y[::-1])]}
+    race = urace.LabelRace(chances)
+    assert finish(race, y, 40).winner == "good"
+    assert 0 not in race.labels.values()
+    assert urace.LabelRace(chances, known=race.labels).labels == race.labels
+
+
+def test_the_advice_on_labels_from_one_keeps_every_label():
+    y, chances = make_pool(600, 3)
+    chances = {name: np.column_stack([p, np.zeros(600)]) for name, p in chances.items()}
+    race = urace.LabelRace(chances)
+    race.tell(first := race.ask(5), y[first] + 1)
+    labels = y[rows := race.ask(60)] + 1
+    with pytest.raises(ValueError, match=r"known=race.labels \| dict\(zip\(rows, labels\)\)"):
+        race.tell(rows, labels)
+    known = race.labels | dict(zip(rows, labels, strict=True))
+    assert len(urace.LabelRace(chances, classes=[1, 2, 3, 4], known=known).labels) == 65
+
+
 def test_labels_looked_up_by_a_pandas_index_are_refused():
     index = np.random.default_rng(0).permutation(600)
     frame, truth = pd.DataFrame(GUESSES, index), pd.Series(Y, index)

@@ -26,12 +26,9 @@ from urace.metrics import (
     Measure,
     OfProbabilities,
     as_probabilities,
-    check_numbers_from_zero,
     class_columns,
     resolve_metric,
 )
-
-_FEWEST_TO_CHECK = 10  # labels, before it means anything that none of them is 0
 
 
 class Predictions(NamedTuple):
@@ -173,14 +170,26 @@ def _in_order(table: Any, classes: list[Any], name: str, is_given: bool) -> np.n
 
 
 def check_column_numbers(predictions: Predictions, rows: np.ndarray, labels: np.ndarray) -> None:
-    """Refuse to take the labels of ``rows`` for column numbers, if the predictions belie that."""
+    """Refuse to take labels for column numbers from 0, if those of ``rows`` seem to count from 1.
+
+    The rows are no random sample: they may all be mistakes of one candidate, and lack a class. So
+    each reading is judged by the rows that no candidate then gets right, with a sign test. Two
+    columns need no check, since labels from 1 soon bring a 2.
+    """
     rows = rows[labels[rows] >= 0]
-    tables = [column[rows] for column in predictions.columns.values() if column.ndim == 2]
-    if tables and len(rows) >= _FEWEST_TO_CHECK and not (labels == 0).any():
-        try:
-            check_numbers_from_zero(np.mean(tables, axis=0), labels[rows], "predictions")
-        except ValueError as error:
-            raise ValueError(f"{error} The new race takes every label so far as known=.") from None
+    tables = [column for column in predictions.columns.values() if column.ndim == 2]
+    if not tables or len(predictions.classes) == 2 or (labels == 0).any():
+        return
+    predicted = np.array([table[rows].argmax(axis=1) for table in tables])
+    from_0, from_1 = ((predicted != labels[rows] - first).all(axis=0).sum() for first in (0, 1))
+    if from_0 - from_1 > 3 * np.sqrt(from_0 + from_1):
+        raise ValueError(
+            f"The labels would be the numbers of the predictions' columns from 0, but no label is "
+            f"0, and every candidate would be wrong on {from_0:,} of {len(rows):,} rows (on "
+            f"{from_1:,}, if they count from 1). Start a race with the class of each column, in "
+            "order, as classes=. After a refused tell, known=race.labels | dict(zip(rows, labels)) "
+            "gives it every label."
+        )
 
 
 def describe(classes: list[Any]) -> str:

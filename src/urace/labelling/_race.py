@@ -135,7 +135,7 @@ class LabelRace:
         labels = _known_labels(known, pool)
         check_index(known, self._index, slice(None))
         self._by_number = classes is None and checked.classes == [*range(len(checked.classes))]
-        if self._by_number and len(checked.classes) > 2:  # of two, one alone may well be known
+        if self._by_number:
             check_column_numbers(checked, np.arange(len(labels)), labels)
         rule = rule_from(pool, measure, labels, np.empty(0, np.int64))
         race = Controller(list(checked.columns), settings, measure, goal or Best(), rule)
