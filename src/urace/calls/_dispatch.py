@@ -21,7 +21,7 @@ from urace.race import Stop
 _ASYNC_CALLS = 8
 
 
-class Task(NamedTuple):
+class ScorerTask(NamedTuple):
     """One batch for one scorer. ``place`` is that of its first item in the reading order."""
 
     place: int
@@ -31,10 +31,10 @@ class Task(NamedTuple):
 
 @dataclass(eq=False)
 class _Lane:
-    """Scorers that share a limit on their calls in flight."""
+    """Scorers that share a limit on their calls in flight. ``room`` is how many more may start."""
 
     room: int
-    waiting: deque[Task] = field(default_factory=deque)
+    waiting: deque[ScorerTask] = field(default_factory=deque)
 
 
 class Dispatcher:
@@ -56,21 +56,21 @@ class Dispatcher:
         self._lanes = list(dict.fromkeys(self._lane_of.values()))
         self.jobs = jobs or sum(lane.room for lane in self._lanes)
         self.abandoned = 0
-        self._flying: dict[Future[None], Task] = {}
+        self._in_flight: dict[Future[None], ScorerTask] = {}
         self._due: set[tuple[Caller, int]] = set()  # what the current block still lacks
-        self._landed: SimpleQueue[Future[None]] = SimpleQueue()
+        self._finished: SimpleQueue[Future[None]] = SimpleQueue()
 
     def settle(self, callers: list[Caller], items: list[int], ahead: Sequence[int]) -> None:
         """Return once each caller has a value for each of ``items``, or raise why it cannot.
 
-        Room that those leave is filled with calls on the items ``ahead``.
+        Any spare jobs call the items ``ahead``, which later blocks may need.
         """
         for item in items:
             for caller in callers:
                 caller.recall(item)
         self._due = {(caller, item) for caller in callers for item in items}
         for caller in callers:
-            self._check(Task(0, caller, items))
+            self._check(ScorerTask(0, caller, items))
         if not self._due:
             return
         tasks = self._plan(callers, items, ahead)
@@ -84,32 +84,34 @@ class Dispatcher:
             lane.waiting = deque(task for task in tasks if self._lane_of[task.caller] is lane)
         while self._due:
             self._launch(len(items))
-            task, error = self._next_landed(self._session.deadline)
+            task, error = self._next_finished(self._session.deadline)
             if error is not None and not isinstance(error, NotNeeded):
                 raise error
-            if left := self._check(task):  # it gave up while its scorer was paused
-                self._lane_of[task.caller].waiting.appendleft(Task(0, task.caller, left))
+            if left := self._check(task):  # it ended early, while its scorer was not needed
+                self._lane_of[task.caller].waiting.appendleft(ScorerTask(0, task.caller, left))
 
-    def _plan(self, callers: list[Caller], items: list[int], ahead: Sequence[int]) -> list[Task]:
-        flying = {(task.caller, item) for task in self._flying.values() for item in task.items}
+    def _plan(
+        self, callers: list[Caller], items: list[int], ahead: Sequence[int]
+    ) -> list[ScorerTask]:
+        busy = {(task.caller, item) for task in self._in_flight.values() for item in task.items}
         journal, tasks = self._session.journal, []
         for caller in callers:
             wanted = [
                 (place, item)
                 for place, item in enumerate([*items, *ahead])
                 if caller.is_open(item)
-                and (caller, item) not in flying
+                and (caller, item) not in busy
                 and not (place >= len(items) and journal and journal.past(caller.name, item))
             ]
             size = caller.scorer.batch_size or 1
             for first in range(0, len(wanted), size):
                 places, batch = zip(*wanted[first : first + size], strict=True)
                 if places[0] < len(items) or len(batch) == size:
-                    tasks.append(Task(places[0], caller, list(batch)))
+                    tasks.append(ScorerTask(places[0], caller, list(batch)))
         return sorted(tasks, key=lambda task: task.place)
 
     def _launch(self, block: int) -> None:
-        while len(self._flying) < self.jobs:
+        while len(self._in_flight) < self.jobs:
             ready = [lane for lane in self._lanes if lane.room and lane.waiting]
             if not ready:
                 return
@@ -119,10 +121,10 @@ class Dispatcher:
                 continue  # the race will stop at that failure, if it gets so far
             lane.room -= 1
             future = self._session.threads.submit(task.caller.settle, task.items)
-            self._flying[future] = task
-            future.add_done_callback(self._landed.put)
+            self._in_flight[future] = task
+            future.add_done_callback(self._finished.put)
 
-    def _next_landed(self, deadline: float) -> tuple[Task, BaseException | None]:
+    def _next_finished(self, deadline: float) -> tuple[ScorerTask, BaseException | None]:
         while True:
             if self._session.cancelled.is_set():
                 self._session.cancelled.clear()
@@ -130,13 +132,13 @@ class Dispatcher:
             if time.monotonic() >= deadline:
                 raise Stop("time")
             with suppress(Empty):
-                future = self._landed.get(timeout=POLL_SECONDS)
-                task = self._flying.pop(future)
+                future = self._finished.get(timeout=POLL_SECONDS)
+                task = self._in_flight.pop(future)
                 self._lane_of[task.caller].room += 1
                 return task, future.exception()
 
-    def _check(self, task: Task) -> list[int]:
-        """Strike off what is settled, and return the task's items that are still due."""
+    def _check(self, task: ScorerTask) -> list[int]:
+        """Return the task's items that the block still lacks, or raise an item's failure."""
         caller, due = task.caller, self._due
         for item in task.items:
             if (caller, item) in due and not caller.is_open(item):
@@ -159,14 +161,14 @@ class Dispatcher:
             with suppress(Stop):
                 while unanswered := self._unanswered():
                     patience = math.inf if unanswered & self._due else 2 * session.slowest + GRACE
-                    self._next_landed(min(deadline, now + patience))
+                    self._next_finished(min(deadline, now + patience))
         finally:
             self.abandoned = len(self._unanswered())
             session.abandoned.set_result(None)
             session.threads.close()
 
     def _unanswered(self) -> set[tuple[Caller, int]]:
-        tasks = (task for future, task in self._flying.items() if not future.done())
+        tasks = (task for future, task in self._in_flight.items() if not future.done())
         return {(task.caller, item) for task in tasks for item in task.items}
 
 

@@ -189,7 +189,9 @@ def race_items(
     source: Source
     if items is None:
         source = RowSource(None, named, measure, reading)
-        if costs is not None or max_cost is not None:  # replay the table as if it had to be bought
+        if (
+            costs is not None or max_cost is not None
+        ):  # replay the table as if each value were a call
             items = range(source.order.available)
             named = {name: source.columns[index].item for index, name in enumerate(named)}
     if items is not None:
@@ -225,7 +227,7 @@ def race_items(
         result = run(race, source, account, progress, max_seconds)
     else:
         with Journal(journal, listed) as session.journal:
-            notes = _second_tries(session.journal, list(named), seed)
+            notes = _warn_of_reuse(session.journal, list(named), seed)
             session.journal.begin(list(named), seed)
             result = run(race, source, account._replace(notes=notes), progress, max_seconds)
     if isinstance(source, CallSource) and source.outage and on_error == "raise":
@@ -279,8 +281,8 @@ async def race_items_async(items: Any, scorers: Any, **options: Any) -> RaceResu
         raise
 
 
-def _second_tries(journal: Journal, names: list[str], seed: int) -> tuple[str, ...]:
-    """Notes and warnings on what the journal shows to have been raced before."""
+def _warn_of_reuse(journal: Journal, names: list[str], seed: int) -> tuple[str, ...]:
+    """Warn if the journal shows that these items were raced before, and return the notes."""
     notes = []
     if new := journal.newcomers(names, seed):
         notes.append(

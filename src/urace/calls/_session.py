@@ -17,7 +17,7 @@ GRACE = 1.0  # seconds that calls in flight get to finish, once the time is up o
 
 @dataclass
 class Session:
-    """The user's terms, and the means of making calls and of stopping them.
+    """The user's arguments, and the means of making calls and of stopping them.
 
     Attributes
     ----------

@@ -1,4 +1,4 @@
-"""``CallSource``: a race's values, bought one call at a time."""
+"""``CallSource``: a race's values, from calls of its scorers."""
 
 import math
 import time

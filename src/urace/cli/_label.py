@@ -110,9 +110,9 @@ def _settings(options: Namespace, names: list[str]) -> dict[str, Any]:
 
 def _new_race(table: "Table", options: Namespace) -> "LabelRace":
     from urace.cli._pool import read_pool
-    from urace.labelling import LabelRace, served
+    from urace.labelling import LabelRace, check_metric
 
-    pool, shown = read_pool(table, options, served(options.metric or "accuracy").name)
+    pool, shown = read_pool(table, options, check_metric(options.metric or "accuracy").name)
     race = LabelRace(**pool, **_settings(options, list(pool["predictions"])))
     race._sheet = shown
     return race

@@ -11,7 +11,7 @@ import polars as pl
 
 from urace.cli._output import tell
 from urace.display.words import listed, quoted
-from urace.labelling import LabelRace, check_predictions, served
+from urace.labelling import LabelRace, check_metric, check_predictions
 from urace.tables import (
     GAP,
     ClassNames,
@@ -242,7 +242,7 @@ def _candidates(
         for name in names
         if not other_use(table, name) and _has_fractions(table, name, classes, options)
     }
-    reasons = why_no_models_unlabelled(table, names, scores, served(metric).response)
+    reasons = why_no_models_unlabelled(table, names, scores, check_metric(metric).response)
     for note in left_out(reasons):
         tell(f"note: {note} See --columns and --show.")
     if all(reasons.values()):

@@ -1,4 +1,4 @@
-"""What each label that may come would do for each candidate, on a pool with no labels yet."""
+"""Each candidate's score on each row of a pool, for every label that the row might have."""
 
 from typing import NamedTuple
 
@@ -11,17 +11,17 @@ UNTOLD = -2  # likewise, for a row whose label is not known yet
 
 
 class Outcomes(NamedTuple):
-    """A row's *outcomes* are its possible labels, those that nobody tells apart counting as one.
+    """A row's *outcomes* are its possible labels. For accuracy, all unpredicted ones count as one.
 
     The gap between two candidates is the difference of their total values, over a divisor.
 
     Attributes
     ----------
-    values : shape (outcomes, columns): each candidate's value, of which higher is better
+    values : shape (outcomes, columns): each candidate's value, higher being better
     starts : row i's outcomes run from ``starts[i]`` up to ``starts[i + 1]``
-    counts_positives : False if the divisor follows from the number of rows. True if it needs
-        the number of positives; the last two columns are then no candidates, but the
-        label (1 or 0) and the constant 0, so that the number of positives is a gap like the others.
+    counts_positives : whether the divisor depends on the number of positives, as the AUC's does.
+        The last two columns are then the label (1 or 0) and the constant 0, so that this number
+        is estimated like any other gap.
     """
 
     values: np.ndarray
@@ -38,7 +38,7 @@ class Outcomes(NamedTuple):
         return np.append(ids, [width - 2, width - 1]) if self.counts_positives else ids
 
     def of_rows(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The outcomes of ``rows``, end to end, and where each row's begin among them."""
+        """The outcomes of ``rows``, concatenated, and the offset at which each row's begin."""
         sizes = self.starts[rows + 1] - self.starts[rows]
         starts = np.concatenate([[0], np.cumsum(sizes)])
         return np.arange(starts[-1]) + np.repeat(self.starts[rows] - starts[:-1], sizes), starts
@@ -51,7 +51,7 @@ class Outcomes(NamedTuple):
         return total
 
     def table(self, outcomes: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """A part of ``values``, as a new array."""
+        """``values[np.ix_(outcomes, columns)]``, but faster."""
         if len(columns) == (width := self.values.shape[1]):
             return self.values.take(outcomes, axis=0)
         return self.values.take(outcomes[:, None] * width + columns)

@@ -9,16 +9,17 @@ from urace.labelling._rule import LabelRule, Prospects
 from urace.metrics import gap_variances
 from urace.race import Controller
 
-_EVEN = 0.05  # the weight of equal chances, beside 1 for the variance and 1 for the worst case
-_FOR_POSITIVES = 0.5  # likewise, where the number of positives turns a slack into a total
-_DOUBT = 0.01  # added to each outcome's guessed chance
+# The chances are a mixture, in which the variance and the worst case each have weight 1.
+_UNIFORM = 0.05  # the weight of equal chances
+_FOR_POSITIVES = 0.5  # that of estimating the number of positives, if a slack depends on it
+_SMOOTHING = 0.01  # added to each outcome's guessed chance
 _STEPS = 5
 _MOST_PAIRS = 128
 _TINY = 1e-30
 
 
 class Plan:
-    """How to draw from ``rows``: all that are still to be had, and whose label could matter.
+    """How to draw from ``rows``: the undrawn rows whose label could matter.
 
     ``guess`` has the chance of each of their outcomes. ``chances`` follows the pairs that are
     furthest from being settled: in part the variance of their gaps under the guess, and in part
@@ -27,7 +28,7 @@ class Plan:
     Attributes
     ----------
     chances : each row's chance of being the next draw
-    draws_needed : about how many draws it would take, if the pool were endless
+    draws_needed : about how many draws it would take, if the pool were infinite
     """
 
     def __init__(
@@ -40,9 +41,9 @@ class Plan:
     ) -> None:
         ids = race.live
         self.rows, self._guess, self._columns = rows, guess, outcomes.columns(ids)
-        options, self._starts = outcomes.of_rows(rows)
+        places, self._starts = outcomes.of_rows(rows)
         self._sizes = np.diff(self._starts)
-        self._residuals = outcomes.table(options, self._columns)
+        self._residuals = outcomes.table(places, self._columns)
         self._means = row_sums(guess, self._starts) @ self._residuals
         self._residuals -= np.repeat(self._means, self._sizes, axis=0)
 
@@ -50,11 +51,11 @@ class Plan:
         latest = rule.gaps.variance[np.ix_(ids, ids)]
         variance = latest if latest.all() else self._variance()
         variance = variance[: len(ids), : len(ids)]
-        base = _EVEN * self.chances
+        base = _UNIFORM * self.chances
         if outcomes.counts_positives:
-            spread = self._root_sum(self._residuals[:, -2], guess + _DOUBT)
+            spread = self._root_sum(self._residuals[:, -2], guess + _SMOOTHING)
             has_slack = any(claim.slack for claim in rule.claims.values())
-            base += (_FOR_POSITIVES if has_slack else _EVEN) * spread / spread.sum()
+            base += (_FOR_POSITIVES if has_slack else _UNIFORM) * spread / spread.sum()
         f, g, to_win, margin = _awaited(race, rule.prospects(ids, variance))
         if len(f):
             self._balance(f, g, to_win, margin, base)
@@ -70,7 +71,7 @@ class Plan:
         """Move weight to the pairs (f, g) that would finish last, until all finish together."""
         contrasts = np.eye(len(self._columns))[:, f] - np.eye(len(self._columns))[:, g]
         surprises = (self._residuals @ contrasts).astype(np.float32)  # it only guides the draws
-        spread = self._root_sum(surprises, self._guess + _DOUBT) ** 2
+        spread = self._root_sum(surprises, self._guess + _SMOOTHING) ** 2
         worst = self._root_sum(np.minimum(surprises, 0), np.ones(len(surprises)))
         weights = np.array([to_win / margin**2, to_win / margin])
         for _ in range(_STEPS):

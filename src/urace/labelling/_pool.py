@@ -1,4 +1,4 @@
-"""From predictions to what each possible label would mean, and to a guess at which will come."""
+"""From predictions to each row's outcomes, and to a *guess*: the probability of each outcome."""
 
 import numpy as np
 from scipy import sparse
@@ -9,7 +9,7 @@ from urace.labelling._outcomes import Outcomes
 from urace.labelling._predictions import Predictions
 from urace.metrics import AUC, Accuracy, Measure
 
-_LEAST_CHANCE = 1e-3  # no model is believed to be surer than this
+_LEAST_CHANCE = 1e-3  # probabilities are clipped to this before their logarithm
 _VOTE = 3.0  # a predicted class counts as this much log probability over the others
 _NEWTON_STEPS = 8
 
@@ -26,14 +26,14 @@ class Pool:
         columns, self._classes = predictions.columns, len(predictions.classes)
         size = len(next(iter(columns.values())))
         if isinstance(measure, Accuracy):
-            guesses = np.column_stack([self._guesses(column) for column in columns.values()])
-            self._keys = self._told_apart(guesses)
+            predicted = np.column_stack([self._predicted(column) for column in columns.values()])
+            self._keys = self._accuracy_keys(predicted)
         else:
             self._keys = self._key(np.arange(size)[:, None], np.arange(self._classes)).ravel()
         self._row, self._class = np.divmod(self._keys, self._classes + 1)
 
         if isinstance(measure, Accuracy):
-            values = guesses[self._row] == self._class[:, None]
+            values = predicted[self._row] == self._class[:, None]
         elif isinstance(measure, AUC):
             ranks = (rankdata(list(columns.values()), axis=1).T - (size + 1) / 2) / size
             values = np.column_stack([ranks, np.ones(size), np.zeros(size)])[self._row]
@@ -46,8 +46,8 @@ class Pool:
 
         each = np.column_stack([self._log_chances(column) for column in columns.values()])
         consensus = each.mean(axis=1, keepdims=True)
-        is_special = self._class == (1 if self._classes == 2 else self._classes)
-        self._inputs = np.column_stack([consensus, is_special, each - consensus])
+        has_intercept = self._class == (1 if self._classes == 2 else self._classes)
+        self._inputs = np.column_stack([consensus, has_intercept, each - consensus])
         self._prior = np.append(0.7, np.zeros(len(columns) + 1))
         self._prior_precision = np.append([4.0, 2.0], np.full(len(columns), 100.0))
 
@@ -55,7 +55,7 @@ class Pool:
         """An outcome's key. One more than the last class stands for all that nobody predicts."""
         return np.asarray(rows * (self._classes + 1) + classes)
 
-    def _guesses(self, column: np.ndarray) -> np.ndarray:
+    def _predicted(self, column: np.ndarray) -> np.ndarray:
         if column.dtype.kind != "f":
             return column
         positive = self.predictions.positive
@@ -63,13 +63,14 @@ class Pool:
             column.argmax(1) if column.ndim == 2 else np.where(column > 0.5, positive, 1 - positive)
         )
 
-    def _told_apart(self, guesses: np.ndarray) -> np.ndarray:
-        rows = np.arange(len(guesses))
+    def _accuracy_keys(self, predicted: np.ndarray) -> np.ndarray:
+        """The keys of each row's predicted classes, and one for all its other classes."""
+        rows = np.arange(len(predicted))
         if self._classes == 2:
             return self._key(rows[:, None], np.arange(2)).ravel()
-        predicted = np.unique(self._key(rows[:, None], guesses))
-        has_others = np.bincount(predicted // (self._classes + 1)) < self._classes
-        return np.union1d(predicted, self._key(rows[has_others], self._classes))
+        keys = np.unique(self._key(rows[:, None], predicted))
+        has_others = np.bincount(keys // (self._classes + 1)) < self._classes
+        return np.union1d(keys, self._key(rows[has_others], self._classes))
 
     def _values(self, measure: Measure, name: str) -> np.ndarray:
         column, places = self.predictions.columns[name], range(self._classes)
@@ -97,14 +98,14 @@ class Pool:
         return np.where(self._keys[found] == keys, found, self.outcomes.starts[rows + 1] - 1)
 
     def guess(self, rows: np.ndarray, seen: np.ndarray) -> np.ndarray:
-        """The chance of each outcome of ``rows``, once the outcomes ``seen`` have come."""
+        """The chance of each outcome of ``rows``, by the model fitted to the outcomes ``seen``."""
         outcomes, starts = self.outcomes.of_rows(rows)
         chances = _softmax(self._inputs.take(outcomes, axis=0) @ self._fit(seen), starts)
-        doubt, sizes = 0.01 + 2 / (len(seen) + 10), np.diff(starts)
-        return np.asarray((1 - doubt) * chances + doubt / np.repeat(sizes, sizes))
+        smoothing, sizes = 0.01 + 2 / (len(seen) + 10), np.diff(starts)
+        return np.asarray((1 - smoothing) * chances + smoothing / np.repeat(sizes, sizes))
 
     def _fit(self, seen: np.ndarray) -> np.ndarray:
-        """The likeliest coefficients, by Newton's method.
+        """The posterior mode of the coefficients under a normal prior, by Newton's method.
 
         scikit-learn's logistic regression cannot share coefficients among a row's outcomes.
         """

@@ -2,6 +2,8 @@
 
 Each draw gives Z, an unbiased estimate of the total gap. For any centre c and stake λ chosen before
 the draw, ``(1 + λ(Z - c))·exp(-λ(gap - c))`` then has mean at most 1.
+So the product of these factors, the *wealth*, is an e-value. Its logarithm is
+``gain - gap·stake``, where ``gain`` and ``stake`` are the two sums that ``bet`` returns.
 """
 
 import math
@@ -11,8 +13,8 @@ import numpy as np
 
 from urace.labelling._outcomes import NO_LABEL, UNTOLD, Outcomes, differences
 
-MOST_LOST = 0.95  # of a wealth, on one draw
-_IMAGINED_DRAWS = 50.0  # with no gap, so that the first few real ones are not taken at face value
+MOST_LOST = 0.95  # the largest share of a wealth that one draw may lose
+_PRIOR_DRAWS = 50.0  # pseudo-draws with a gap of 0, which shrink the first estimates
 _POSITIVES_SHARE = 0.1  # of δ, for the interval of the number of positives
 _TINY = 1e-12
 _LEAST_PRECISION = 1e-100  # stands in for 0, where no draw has been made for a pair
@@ -20,15 +22,15 @@ _SAVED = ("counted", "floor", "low", "precision", "weighted", "variance", "gain"
 
 
 class Draws(NamedTuple):
-    """Rows drawn one after another, with all that was fixed about them before their labels came.
+    """A batch of rows drawn without replacement, with all that was fixed before their labels came.
 
-    A draw's *surprise* is its value less the guess at it, over its chance of being drawn.
+    A draw's *surprise* is its importance-weighted residual: (value - guess) / chance of the draw.
 
     Attributes
     ----------
     columns : those of the ``Outcomes`` that the other arrays cover
     rows, chance : each row drawn, and the chance that it had
-    left : the share of the first draw's chances that belongs to rows still there at this draw
+    left : the sum of the first draw's chances, over the rows not drawn before this one
     guess : shape (draws, columns): the guess at the row's values
     rest : shape (draws, columns): the total of the guesses over the row and all not yet drawn
     variance : for each pair, that of the first draw's surprise, if the guess is right
@@ -49,8 +51,8 @@ class Draws(NamedTuple):
         return self._replace(**{name: getattr(self, name)[draws] for name in names})
 
 
-class Block(NamedTuple):
-    """Some labelled draws. Each array has an entry for each draw and pair.
+class DrawEstimates(NamedTuple):
+    """The estimates Z from a block of labelled draws. Each array has shape (draws, f, g).
 
     Attributes
     ----------
@@ -84,8 +86,8 @@ class Divisors(NamedTuple):
     most: float
 
 
-class Gaps:
-    """For each pair, with f down and g across, what is known of f's total less g's.
+class PoolGaps:
+    """What is known of f's total less g's, at ``[f, g]`` of each array.
 
     A row that cannot be labelled counts, for each pair, as its worst outcome. A pair's entries
     freeze when one of the two leaves.
@@ -111,14 +113,14 @@ class Gaps:
         zeros = np.zeros((5, *self.floor.shape))
         self.precision, self.weighted, self.variance, self.gain, self.stake = zeros
 
-    def share(self, count: int, delta: float) -> None:
+    def split_delta(self, count: int, delta: float) -> None:
         """Share ``delta`` among the bounds of ``count`` candidates' gaps, and of the positives."""
         level = math.log(max(count * (count - 1), 1) / (self.share_of_delta * delta))
         self._level = np.full(self.floor.shape, level)
         self._level[count:, count:] = math.log(2 / (_POSITIVES_SHARE * delta))
 
-    def block(self, draws: Draws, labels: np.ndarray, columns: np.ndarray) -> Block:
-        """The next draws, whose outcomes are ``labels``, as something to bet on."""
+    def estimates_of(self, draws: Draws, labels: np.ndarray, columns: np.ndarray) -> DrawEstimates:
+        """The Z of each of the next draws, whose outcomes are ``labels``."""
         values, starts, _ = self._outcomes
         options = (values[starts[row] : starts[row + 1], columns] for row in draws.rows.tolist())
         least_gap = np.stack([differences(each).min(axis=0) for each in options])
@@ -133,16 +135,16 @@ class Gaps:
         least = expected + left * draws.worst[square]
         variance = draws.variance[square] * left**2 + _TINY
         variance[:, ~np.outer(is_drawn_for, is_drawn_for)] = np.inf
-        return Block(expected + surprise, least, variance, gap, least_gap)
+        return DrawEstimates(expected + surprise, least, variance, gap, least_gap)
 
-    def learn(self, columns: np.ndarray, block: Block) -> None:
-        """Take in a block, once the claims' bets on it are settled."""
+    def update(self, columns: np.ndarray, block: DrawEstimates) -> None:
+        """Add a block to the sums. The claims must have bet on it already."""
         square = np.ix_(columns, columns)
-        centre, level = self.belief(columns, block.variance[0])[0], self._level[square]
+        centre, level = self.shrunk(columns, block.variance[0])[0], self._level[square]
         # A later draw's variance depends on the earlier rows, so no stake may use it.
         precision = self.precision[square] + (1 / block.variance).cumsum(axis=0)
-        boldness = np.sqrt(level / (2 * np.maximum(precision, _LEAST_PRECISION)))
-        gain, stake = block.bet(boldness / block.variance, centre)
+        scale = np.sqrt(level / (2 * np.maximum(precision, _LEAST_PRECISION)))
+        gain, stake = block.bet(scale / block.variance, centre)
         self.precision[square] = precision[-1]
         self.gain[square] += gain[-1]
         self.stake[square] += stake[-1]
@@ -155,10 +157,10 @@ class Gaps:
         floor = self.floor[square]
         self.low[square] = np.clip(np.maximum(self.low[square], by_bets), floor, -floor.T)
 
-    def belief(self, ids: np.ndarray, variance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """A cautious estimate of each gap among ``ids``, to bet by; and its standard error."""
+    def shrunk(self, ids: np.ndarray, variance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each gap among ``ids``, shrunk towards 0 for choosing stakes; and its standard error."""
         square = np.ix_(ids, ids)
-        precision = self.precision[square] + _IMAGINED_DRAWS / variance + _LEAST_PRECISION
+        precision = self.precision[square] + _PRIOR_DRAWS / variance + _LEAST_PRECISION
         floor = self.floor[square]
         return np.clip(self.weighted[square] / precision, floor, -floor.T), precision**-0.5
 
@@ -172,6 +174,7 @@ class Gaps:
         return np.clip((mean - mean.T) / 2, self.low, -self.low.T)[:count, :count]
 
     def divisors(self) -> Divisors:
+        """For the AUC, positives × negatives / rows. Otherwise rows / the metric's span."""
         rows = self._outcomes.rows
         if not self._outcomes.counts_positives:
             return Divisors(*[rows / self._span] * 3)
@@ -182,7 +185,7 @@ class Gaps:
         pairs = [count * (rows - count) / rows for count in (least, most, likely, middle)]
         return Divisors(min(pairs[:2]), pairs[2], pairs[3])
 
-    def to(self, reference: int, count: int) -> np.ndarray:
+    def advantages(self, reference: int, count: int) -> np.ndarray:
         """Each one's advantage over ``reference``, in the metric's units: estimate, low, high."""
         least, likely, most = self.divisors()
         if not least:

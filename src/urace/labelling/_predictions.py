@@ -1,6 +1,5 @@
 """A pool's predictions as the user gives them, checked and put in one form."""
 
-import zlib
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -18,7 +17,6 @@ from urace._validation import (
     named_candidates,
 )
 from urace._validation.headings import are_counted
-from urace._validation.tables import is_pandas
 from urace._validation.warn import warn
 from urace.metrics import (
     AUC,
@@ -32,7 +30,7 @@ from urace.metrics import (
 
 
 class Predictions(NamedTuple):
-    """Every candidate's predictions on the pool. A class is known by its place in ``classes``.
+    """Every candidate's predictions on the pool. A class is coded by its index in ``classes``.
 
     Attributes
     ----------
@@ -42,11 +40,11 @@ class Predictions(NamedTuple):
 
     columns: dict[str, np.ndarray]
     classes: list[Any]
-    positive: int = 1
+    positive: int
 
 
-def served(metric: Any) -> Measure:
-    """The measure of a metric to which each row's label adds a part of its own."""
+def check_metric(metric: Any) -> Measure:
+    """The metric's measure. Its gaps must be sums with one term for each row's label."""
     measure = resolve_metric(metric)
     if not isinstance(measure, Accuracy | OfProbabilities) and type(measure) is not AUC:
         raise ValueError(
@@ -57,7 +55,7 @@ def served(metric: Any) -> Measure:
 
 
 def check_predictions(given: Any, measure: Measure, classes: Any, pos_label: Any) -> Predictions:
-    """Copies of the predictions, with the classes that were given or that they show."""
+    """Copies of the predictions, with the classes that were given, or else inferred."""
     named = named_candidates(given)
     listed = None if classes is None else check_classes(classes)
     tables, columns = {}, {}
@@ -72,11 +70,11 @@ def check_predictions(given: Any, measure: Measure, classes: Any, pos_label: Any
     check_aligned({f"predictions of {k!r}": v for k, v in named.items() if np.ndim(v)})
     guesses = {name: column for name, column in columns.items() if column.dtype == object}
     is_scored = len(guesses) < len(columns) or isinstance(measure, AUC)
-    listed = listed or _shown_classes(tables, guesses, is_scored)
+    listed = listed or _infer_classes(tables, guesses, is_scored)
     positive = _positive(listed, pos_label) if is_scored else 1
 
     for name, guess in guesses.items():
-        columns[name] = _places(guess, listed, name)
+        columns[name] = _codes(guess, listed, name)
     for name, table in tables.items():
         columns[name] = _in_order(table, listed, name, is_given=classes is not None)
         if isinstance(measure, AUC):
@@ -107,7 +105,7 @@ def _headings(table: Any) -> list[Any]:
     return list(table if isinstance(table, Mapping) else getattr(table, "columns", ()))
 
 
-def _shown_classes(tables: dict[str, Any], guesses: dict[str, Any], is_scored: bool) -> list[Any]:
+def _infer_classes(tables: dict[str, Any], guesses: dict[str, Any], is_scored: bool) -> list[Any]:
     if tables:
         first = next(iter(tables.values()))
         classes = check_classes(_headings(first) or range(np.shape(first)[1]))
@@ -141,10 +139,10 @@ def _positive(classes: list[Any], pos_label: Any) -> int:
     return int(as_labels(np.array(classes, object), Classes(pos_label))[0].argmax())
 
 
-def _places(guess: np.ndarray, classes: list[Any], name: str) -> np.ndarray:
-    place = {label: index for index, label in enumerate(classes)}
+def _codes(guess: np.ndarray, classes: list[Any], name: str) -> np.ndarray:
+    code_of = {label: index for index, label in enumerate(classes)}
     try:
-        return np.array([place[label] for label in guess.tolist()], np.int32)
+        return np.array([code_of[label] for label in guess.tolist()], np.int32)
     except KeyError as error:
         raise ValueError(
             f"{name!r} predicts {error.args[0]!r}, which is none of the classes: "
@@ -153,6 +151,7 @@ def _places(guess: np.ndarray, classes: list[Any], name: str) -> np.ndarray:
 
 
 def _in_order(table: Any, classes: list[Any], name: str, is_given: bool) -> np.ndarray:
+    """A table of probabilities as an array, with its columns in the order of ``classes``."""
     rows = len(next(iter(table.values()))) if isinstance(table, Mapping) else len(table)
     headings, texts = list(map(str, _headings(table))), list(map(str, classes))
     is_named = sorted(headings) == sorted(texts)
@@ -169,47 +168,6 @@ def _in_order(table: Any, classes: list[Any], name: str, is_given: bool) -> np.n
     return np.array(found.matrix[:, list(map(found.labels.index, classes))], np.float64)
 
 
-def check_column_numbers(predictions: Predictions, rows: np.ndarray, labels: np.ndarray) -> None:
-    """Refuse to take labels for column numbers from 0, if those of ``rows`` seem to count from 1.
-
-    The rows are no random sample: they may all be mistakes of one candidate, and lack a class. So
-    each reading is judged by the rows that no candidate then gets right, with a sign test. Two
-    columns need no check, since labels from 1 soon bring a 2.
-    """
-    rows = rows[labels[rows] >= 0]
-    tables = [column for column in predictions.columns.values() if column.ndim == 2]
-    if not tables or len(predictions.classes) == 2 or (labels == 0).any():
-        return
-    predicted = np.array([table[rows].argmax(axis=1) for table in tables])
-    from_0, from_1 = ((predicted != labels[rows] - first).all(axis=0).sum() for first in (0, 1))
-    if from_0 - from_1 > 3 * np.sqrt(from_0 + from_1):
-        raise ValueError(
-            f"The labels would be the numbers of the predictions' columns from 0, but no label is "
-            f"0, and every candidate would be wrong on {from_0:,} of {len(rows):,} rows (on "
-            f"{from_1:,}, if they count from 1). Start a race with the class of each column, in "
-            "order, as classes=. After a refused tell, known=race.labels | dict(zip(rows, labels)) "
-            "gives it every label."
-        )
-
-
 def describe(classes: list[Any]) -> str:
     """The first few classes, for an error."""
     return ", ".join(map(repr, classes[:12])) + (", ..." if len(classes) > 12 else "")
-
-
-def index_marks(*columns: Any) -> np.ndarray:
-    """A checksum of each entry of the first pandas index among ``columns``, if any has one."""
-    index = next((column.index for column in columns if is_pandas(column)), ())
-    return np.array([zlib.crc32(str(entry).encode()) for entry in index], np.uint32)
-
-
-def check_index(labels: Any, marks: np.ndarray, rows: Any) -> None:
-    """Refuse a Series of labels whose index says that it is about other rows than ``rows``."""
-    if not (len(marks) and is_pandas(labels)) or np.array_equal(index_marks(labels), marks[rows]):
-        return
-    if type(labels.index).__name__ != "RangeIndex" or list(labels.index) != [*range(len(labels))]:
-        raise ValueError(
-            "The labels' pandas index is not that of these rows in the predictions. Rows are "
-            "positions: take labels.iloc[rows], not labels[rows]. If the labels are right, pass "
-            "them .to_numpy()."
-        )

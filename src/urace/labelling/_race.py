@@ -1,28 +1,18 @@
 """``LabelRace``: a race that says which rows of a pool to label, and when to stop."""
 
 import threading
-from collections.abc import Hashable, Mapping
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from urace._validation import Classes, check_count, named_candidates
-from urace._validation.arrays import as_column, is_missing
 from urace._validation.warn import warn
-from urace.labelling._drawn import forgotten, is_forgotten, pack, unpack
-from urace.labelling._outcomes import NO_LABEL, UNTOLD
+from urace.labelling import _labels
+from urace.labelling._outcomes import UNTOLD
 from urace.labelling._pool import Pool
-from urace.labelling._predictions import (
-    Predictions,
-    check_column_numbers,
-    check_index,
-    check_predictions,
-    describe,
-    index_marks,
-    served,
-)
+from urace.labelling._predictions import Predictions, check_metric, check_predictions
 from urace.labelling._result import LabelResult
+from urace.labelling._saved import lacks_chances, pack, unpack, without_chances
 from urace.labelling._source import LabelSource, rule_from
 from urace.labelling._standings import result_of
 from urace.metrics import Metric
@@ -115,9 +105,9 @@ class LabelRace:
         known: Any = None,
         random_state: Any = 0,
     ) -> None:
-        measure = served(metric)
+        measure = check_metric(metric)
         predictions = named_candidates(predictions)
-        self._index = index_marks(*predictions.values())
+        self._index = _labels.index_checksums(*predictions.values())
         checked = check_predictions(predictions, measure, classes, pos_label)
         measure = measure.suited_to(Classes(labels=checked.classes))
         settings = make_settings(
@@ -132,11 +122,12 @@ class LabelRace:
             random_state=make_seed(random_state),
         )
         pool = Pool(checked, measure)
-        labels = _known_labels(known, pool)
-        check_index(known, self._index, slice(None))
+        labels = _labels.known_codes(known, checked.classes, pool.outcomes.rows)
+        _labels.check_index(known, self._index, slice(None))
+        # Whether labels are taken for column numbers, although the user has not said so.
         self._by_number = classes is None and checked.classes == [*range(len(checked.classes))]
         if self._by_number:
-            check_column_numbers(checked, np.arange(len(labels)), labels)
+            _labels.check_column_numbers(checked, np.arange(len(labels)), labels)
         rule = rule_from(pool, measure, labels, np.empty(0, np.int64))
         race = Controller(list(checked.columns), settings, measure, goal or Best(), rule)
         self._source = LabelSource(pool, rule, race, labels)
@@ -157,9 +148,9 @@ class LabelRace:
         on the same pool takes it as ``known``.
         """
         with self._lock:
-            places, classes = self._source.labels, self._source.pool.predictions.classes
-        rows = np.flatnonzero(places != UNTOLD).tolist()
-        return {row: _label(places[row], classes) for row in rows}
+            codes, classes = self._source.labels, self._source.pool.predictions.classes
+        rows = np.flatnonzero(codes != UNTOLD).tolist()
+        return {row: _labels.label_of(codes[row], classes) for row in rows}
 
     def ask(self, n: int = 1) -> np.ndarray:
         """The positions in the pool of the next ``n`` rows to label: fewer near the end.
@@ -202,8 +193,8 @@ class LabelRace:
             source, told = self._source, self._labels_with(rows, labels, may_replace=True)
             changed = np.flatnonzero((source.labels != UNTOLD) & (source.labels != told))
             replaced = np.column_stack([changed, source.labels[changed]])
-            if not np.isin(changed, source.asked[source.race.rows :]).all():  # some have counted
-                if is_forgotten(source.drawn):
+            if not np.isin(changed, source.asked[source.race.rows :]).all():  # some were counted
+                if lacks_chances(source.drawn):
                     warn(_BEGUN_IN_0_2)
                 source = source.recounted(told)
             with uninterrupted():
@@ -212,36 +203,12 @@ class LabelRace:
                 self._source = source
 
     def _labels_with(self, rows: Any, labels: Any, may_replace: bool) -> np.ndarray:
-        """Every row's label, as a place among the classes, once these are checked and put in."""
-        positions = [rows] if np.ndim(rows) == 0 else as_column(rows, "rows").tolist()
-        given, source = _listed(labels), self._source
-        if len(given) != len(positions):
-            raise ValueError(f"There are {len(positions):,} rows, but {len(given):,} labels.")
-        positions = [_row(position, len(source.labels)) for position in positions]
-        check_index(labels, self._index, positions)
-        told, may_tell = source.labels.copy(), source.labels != UNTOLD
-        may_tell[source.asked] = True
-        classes = source.pool.predictions.classes
-        places = {label: place for place, label in enumerate(classes)} | {None: NO_LABEL}
-        seen = set()
-        for row, label in zip(positions, given, strict=True):
-            if not may_tell[row]:
-                raise ValueError(
-                    f"Row {row} was not asked for. The guarantee needs the race to choose the "
-                    "rows; labels that you had before it began go in known=."
-                )
-            place = _place(label, places, row)
-            if told[row] not in (UNTOLD, place) and (row in seen or not may_replace):
-                advice = "Give each row once." if row in seen else "To change it, use correct()."
-                raise ValueError(
-                    f"Row {row} already has the label {_label(told[row], classes)!r}, so it cannot "
-                    f"have {label!r}. {advice}"
-                )
-            told[row] = place
-            seen.add(row)
+        """Every row's code, once these labels are checked and put in. The race is unchanged."""
+        source = self._source
+        told = _labels.told_codes(source, rows, labels, self._index, may_replace)
         if self._by_number:  # up to the first open row, since labels may be told class by class
             is_in = np.logical_and.accumulate(told[source.asked] != UNTOLD)
-            check_column_numbers(source.pool.predictions, source.asked[is_in], told)
+            _labels.check_column_numbers(source.pool.predictions, source.asked[is_in], told)
         return told
 
     def result(self) -> LabelResult:
@@ -281,64 +248,10 @@ def restore(facts: dict[str, Any], arrays: dict[str, np.ndarray]) -> LabelRace:
     labels, asked, packed = arrays["labels"], arrays["asked"], part_of(arrays, "drawn")
     rule = rule_from(pool, measure, labels, asked)
     controller = revive(facts, arrays, measure, rule)
-    drawn = unpack(packed) if packed else forgotten(asked[: controller.rows]) + rule.queue
+    drawn = unpack(packed) if packed else without_chances(asked[: controller.rows]) + rule.queue
     race = LabelRace.__new__(LabelRace)
     race._source = LabelSource(pool, rule, controller, labels, drawn, arrays.get("replaced"))
     race._by_number = facts.get("by_number", False)
     race._index = arrays.get("index", np.empty(0, np.uint32))
     race._sheet, race._lock = dict(facts["sheet"]), threading.RLock()
     return race
-
-
-def _known_labels(known: Any, pool: Pool) -> np.ndarray:
-    labels = np.full(pool.outcomes.rows, UNTOLD, np.int32)
-    if known is None:
-        return labels
-    if not isinstance(known, Mapping):
-        known = dict(enumerate(_listed(known)))
-        if len(known) != len(labels):
-            raise ValueError(
-                f"known has {len(known):,} entries, but the pool has {len(labels):,} rows. Give an "
-                "entry for each row, or a dict from a row's position to its label."
-            )
-    places = {label: place for place, label in enumerate(pool.predictions.classes)}
-    for position, label in known.items():
-        row = _row(position, len(labels))
-        if not is_missing(label):
-            labels[row] = _place(label, places, row)
-    return labels
-
-
-def _listed(labels: Any) -> list[Any]:
-    if isinstance(labels, Mapping | set):
-        raise TypeError(f"Give the labels as a list, in the rows' order; got {labels!r}.")
-    if isinstance(labels, str) or not hasattr(labels, "__iter__"):
-        labels = [labels]
-    return [label.item() if isinstance(label, np.generic) else label for label in labels]
-
-
-def _row(position: Any, size: int) -> int:
-    if not isinstance(position, Integral) or isinstance(position, bool):
-        raise TypeError(f"A row is given by its position in the pool; got {position!r}.")
-    if not 0 <= int(position) < size:
-        raise ValueError(f"There is no row {position}: positions run from 0 to {size - 1}.")
-    return int(position)
-
-
-def _label(place: int, classes: list[Any]) -> Any:
-    return None if place == NO_LABEL else classes[place]
-
-
-def _place(label: Any, places: dict[Any, int], row: int) -> int:
-    if isinstance(label, Hashable) and label in places:
-        return places[label]
-    if is_missing(label):
-        raise ValueError(
-            f"The label of row {row} is missing ({label!r}). Leave the row out until it has one, "
-            "or tell None if it never will."
-        )
-    classes = describe([each for each in places if each is not None])
-    raise ValueError(
-        f"Row {row} has the label {label!r}, which is none of the classes: {classes}. If it is a "
-        "real class, start a new race with every class as classes=, and known=race.labels."
-    )

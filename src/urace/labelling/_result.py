@@ -15,7 +15,7 @@ class GapStanding:
     name, status : as in a race's standings
     gap : its metric on the pool less that of the result's ``reference``; NaN before any label
     gap_low, gap_high : the gap's interval. All hold at once and at all times, with probability
-        1 - δ: a δ of their own.
+        1 - δ. That δ is apart from the verdict's.
     rows : the labels that had been counted when it left, or have been by now
     """
 

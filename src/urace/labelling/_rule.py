@@ -1,6 +1,7 @@
 """The rule of a race on a pool whose rows are drawn with unequal chances, and then labelled.
 
-A claim is shown once its wealth reaches 1/α, or once no labelling of the rest could undo it.
+A claim says that a gap exceeds -s, its *slack*. It is shown once its wealth, an e-value, reaches
+1/α, or once it would hold whatever the remaining labels are.
 """
 
 import math
@@ -10,27 +11,25 @@ import numpy as np
 from scipy import special
 
 from urace.labelling._outcomes import Outcomes
-from urace.labelling._pool_gaps import Block, Draws, Gaps
+from urace.labelling._pool_gaps import DrawEstimates, Draws, PoolGaps
 from urace.metrics import Batch, Measure
 from urace.race import Ahead, Claim, Held, Progress, Shown, nest, pairs, part_of
 
-_BOLDNESS = 1.2  # a little over the stake that grows fastest reaches a threshold more surely
+_BOLDNESS = 1.2  # times the Kelly stake, since a little more reaches a threshold more surely
 _SMALLEST_BLOCK, _BLOCK_GROWTH = 10, 0.05
 _TINY = 1e-12
 
 
-class Evidence:
-    """Sums of ``Block.bet``. Were a gap at most -s, ``gain + s·stake`` is ln of a fair wealth."""
+class Evidence(NamedTuple):
+    """``gain + s·stake`` is the log e-value against the null hypothesis gap ≤ -s.
 
-    def __init__(self, shape: tuple[int, ...]) -> None:
-        self.gain, self.stake = np.zeros(shape), np.zeros(shape)
-        self.rival = np.full(shape, -1)  # the f of a claim that has been shown
+    Each array has an entry for each pair (f, g), or for each g if any rival f will do. ``rival``
+    is the f of a claim that has been shown, and otherwise -1.
+    """
 
-    def state(self) -> dict[str, np.ndarray]:
-        return {"gain": self.gain, "stake": self.stake, "rival": self.rival}
-
-    def restore(self, state: dict[str, np.ndarray]) -> None:
-        self.gain, self.stake, self.rival = (state[k].copy() for k in ("gain", "stake", "rival"))
+    gain: np.ndarray
+    stake: np.ndarray
+    rival: np.ndarray
 
 
 class Prospects(NamedTuple):
@@ -39,8 +38,8 @@ class Prospects(NamedTuple):
     Attributes
     ----------
     draws : about how many more it needs: 0 once it is shown, and infinite if it is not bet on
-    to_win : how far ln wealth is below its threshold
-    margin : by how much the claim is likely to be true, if it is
+    to_win : how far the log e-value is below its threshold
+    margin : the expected gap + slack, given that the claim is true
     """
 
     draws: np.ndarray
@@ -57,7 +56,7 @@ class LabelRule:
 
     def __init__(self, measure: Measure, outcomes: Outcomes, known: np.ndarray) -> None:
         self._measure, self._outcomes = measure, outcomes
-        self.gaps = Gaps(outcomes, known, measure.bounds[1] - measure.bounds[0])
+        self.gaps = PoolGaps(outcomes, known, measure.bounds[1] - measure.bounds[0])
         self.queue: list[Draws] = []
         self.claims: dict[str, Claim] = {}
         self._evidence: dict[str, Evidence] = {}
@@ -65,13 +64,14 @@ class LabelRule:
 
     def enter(self, count: int, delta: float) -> None:
         self._count = count
-        self.gaps.share(count, delta)
+        self.gaps.split_delta(count, delta)
 
     def watch(self, claims: dict[str, Claim]) -> None:
         self.claims = claims
         for name, claim in claims.items():
             shape = (self._count,) if claim.better is None else (self._count, self._count)
-            self._evidence.setdefault(name, Evidence(shape))
+            blank = Evidence(np.zeros(shape), np.zeros(shape), np.full(shape, -1))
+            self._evidence.setdefault(name, blank)
         self._conclude()
 
     def block_end(self, held: Held, ahead: Ahead) -> int | None:
@@ -87,23 +87,23 @@ class LabelRule:
         later = first.part(slice(block.rows, None))
         self.queue[:1] = [later] if len(later.rows) else []
         columns = self._outcomes.columns(ids)
-        played = self.gaps.block(first.part(slice(block.rows)), block.y, columns)
-        of_live = Block(*(part[:, : len(ids), : len(ids)] for part in played))
+        drawn = self.gaps.estimates_of(first.part(slice(block.rows)), block.y, columns)
+        of_live = DrawEstimates(*(part[:, : len(ids), : len(ids)] for part in drawn))
         # Every stake is chosen before anything is learnt of the block.
-        estimate, error = self.gaps.belief(ids, of_live.variance[0])
+        estimate, error = self.gaps.shrunk(ids, of_live.variance[0])
         for name, claim in self.claims.items():
-            self._play(claim, self._evidence[name], ids, of_live, estimate, error)
-        self.gaps.learn(columns, played)
+            self._bet(claim, self._evidence[name], ids, of_live, estimate, error)
+        self.gaps.update(columns, drawn)
         self._draws += block.rows
         self._conclude()
         return Progress(block.rows, checkpoint=False)
 
-    def _play(
+    def _bet(
         self,
         claim: Claim,
         evidence: Evidence,
         ids: np.ndarray,
-        block: Block,
+        block: DrawEstimates,
         estimate: np.ndarray,
         error: np.ndarray,
     ) -> None:
@@ -111,14 +111,14 @@ class LabelRule:
         is_open = (self._covered(claim) & (evidence.rival < 0))[square]
         is_open &= np.isfinite(block.variance[0])
         # A bet matters only if its claim is true, so the stake is the one for that case.
-        margin = _given_above(estimate + slack, error, max(slack, 0.0) / 2)
+        margin = _truncated_mean(estimate + slack, error, max(slack, 0.0) / 2)
         stake = _BOLDNESS * margin / (block.variance + margin**2) * is_open
         where: tuple[np.ndarray, ...] = square
         backed = ids[:, None]
         if claim.better is None:  # one wealth against each g, on its likeliest rival
             rivals = np.where(is_open, (estimate + slack) / error, -np.inf).argmax(axis=0)
             pick = (slice(None), rivals, np.arange(len(ids)))
-            block, stake = Block(*(part[pick] for part in block)), stake[pick]
+            block, stake = DrawEstimates(*(part[pick] for part in block)), stake[pick]
             where, backed, is_open = (ids,), ids[rivals], is_open.any(axis=0)
         gain, total = block.bet(stake, -slack)
         if self.gaps.divisors().least:  # a wealth may reach its threshold and fall back in a block
@@ -137,16 +137,18 @@ class LabelRule:
         return np.outer(is_better, is_worse) & ~np.eye(self._count, dtype=bool)
 
     def _least_slack(self, claim: Claim) -> float:
+        """The slack as a total over the pool, at the divisor that is worst for the claim."""
         divisors = self.gaps.divisors()
         return claim.slack * (divisors.least if claim.slack > 0 else divisors.most)
 
     def _to_win(self, claim: Claim, evidence: Evidence, slack: float) -> np.ndarray:
-        """How far ln wealth is below ln(1/α)."""
+        """How far the log e-value is below ln(1/α)."""
         with np.errstate(divide="ignore"):
             level = -np.log(self.gaps.share_of_delta * claim.alpha)
         return np.asarray(level - evidence.gain - slack * evidence.stake)
 
     def _conclude(self) -> None:
+        """Mark the claims that their e-values, or the floors of their gaps, now show."""
         if not self.gaps.divisors().least:  # the AUC is undefined until both classes have come
             return
         floor = self.gaps.floor[: self._count, : self._count]
@@ -179,7 +181,7 @@ class LabelRule:
     def prospects(self, ids: np.ndarray, variance: np.ndarray) -> dict[str, Prospects]:
         """How each claim stands for the pairs of ``ids``, given the variance of the next Z."""
         square, variance = np.ix_(ids, ids), variance + _TINY
-        estimate, error = self.gaps.belief(ids, variance)
+        estimate, error = self.gaps.shrunk(ids, variance)
         prospects = {}
         for name, claim in self.claims.items():
             evidence = self._evidence[name]
@@ -187,12 +189,12 @@ class LabelRule:
             to_win = np.maximum(self._to_win(claim, evidence, slack), 0.5)
             to_win = np.where(evidence.rival < 0, to_win, 0.0)
             to_win = np.where(self._covered(claim), to_win, np.inf)[square]
-            margin = _given_above(estimate + slack, error, 0.0)
+            margin = _truncated_mean(estimate + slack, error, 0.0)
             prospects[name] = Prospects(2 * to_win * variance / margin**2, to_win, margin)
         return prospects
 
     def estimates(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each one's gap to the rival that it fares worst against: labels say no more than that."""
+        """Each candidate's least gap to a rival, in place of its metric, which is unknown."""
         worst = self.gaps.estimate(self._count).min(axis=1) / (self.gaps.divisors().likely or 1)
         return worst if self._measure.greater_is_better else -worst, np.full(self._count, np.nan)
 
@@ -201,7 +203,7 @@ class LabelRule:
         return np.repeat(np.array(self._measure.bounds)[:, None], self._count, axis=1)
 
     def state(self) -> dict[str, np.ndarray]:
-        claims = nest(**{name: evidence.state() for name, evidence in self._evidence.items()})
+        claims = nest(**{name: evidence._asdict() for name, evidence in self._evidence.items()})
         queue = nest(**{str(place): draws._asdict() for place, draws in enumerate(self.queue)})
         counts = {"draws": np.array(self._draws), "queued": np.array(len(self.queue))}
         return counts | nest(gaps=self.gaps.state(), claims=claims, queue=queue)
@@ -209,12 +211,13 @@ class LabelRule:
     def restore(self, state: dict[str, np.ndarray]) -> None:
         self._draws = int(state["draws"])
         self.gaps.restore(part_of(state, "gaps"))
-        for name, evidence in self._evidence.items():
-            evidence.restore(part_of(state, f"claims/{name}"))
+        for name in self._evidence:
+            saved = part_of(state, f"claims/{name}")
+            self._evidence[name] = Evidence(*(saved[key].copy() for key in Evidence._fields))
         self.queue = [Draws(**part_of(state, f"queue/{i}")) for i in range(int(state["queued"]))]
 
 
-def _given_above(mean: np.ndarray, error: np.ndarray, least: float) -> np.ndarray:
+def _truncated_mean(mean: np.ndarray, error: np.ndarray, least: float) -> np.ndarray:
     """The mean of a normal variable, given that it exceeds ``least``."""
     z = np.maximum((mean - least) / error, -30.0)
     mills = math.sqrt(2 / math.pi) / special.erfcx(-z / math.sqrt(2))

@@ -21,12 +21,12 @@ def rule_from(pool: Pool, measure: Measure, labels: np.ndarray, asked: np.ndarra
 
 
 class LabelSource:
-    """The book of a pool's labels.
+    """A pool's labels and draws, and the ``race`` and ``rule`` that they feed.
 
     Attributes
     ----------
     labels : each row's class; ``NO_LABEL`` if it cannot be labelled, ``UNTOLD`` while not known
-    drawn : each batch of draws, kept so that its bets can be settled again after a correction
+    drawn : each batch of draws, kept so that it can be counted again after a correction
     asked : the rows drawn, in order. The race has counted the first ``race.rows``.
     replaced : for each correction in turn, the row and the label that it had before
     """
@@ -45,7 +45,7 @@ class LabelSource:
         self.asked = np.concatenate([np.empty(0, np.int64), *(draws.rows for draws in drawn)])
         self.replaced = np.empty((0, 2), np.int64) if replaced is None else replaced
         self._useful = np.ones(len(labels), bool)
-        self._useful_to = 0  # how many were in the race when `_useful` was last narrowed
+        self._useful_to = 0  # the number of live candidates when `_useful` was last updated
 
     @property
     def open_rows(self) -> np.ndarray:
@@ -67,11 +67,11 @@ class LabelSource:
         return undrawn
 
     def _useful_rows(self) -> np.ndarray:
-        """The undrawn rows whose label could change a gap between two who are still in."""
+        """The undrawn rows whose label could change a gap between two live candidates."""
         rows, outcomes = np.flatnonzero(self._undrawn() & self._useful), self.pool.outcomes
         if len(rows) and self._useful_to != len(self.race.live):
-            options, starts = outcomes.of_rows(rows)
-            values = outcomes.table(options, outcomes.columns(self.race.live))
+            places, starts = outcomes.of_rows(rows)
+            values = outcomes.table(places, outcomes.columns(self.race.live))
             gaps = values[:, 1:] - values[:, :1]
             differs = (gaps != np.repeat(gaps[starts[:-1]], np.diff(starts), axis=0)).any(axis=1)
             self._useful[rows] = np.logical_or.reduceat(differs, starts[:-1])
@@ -98,6 +98,7 @@ class LabelSource:
     def take(self, plan: Plan, places: np.ndarray) -> None:
         """Ask for the rows that were drawn from ``plan``."""
         values, starts, _ = self.pool.outcomes
+        # A row whose label cannot matter gives the same gaps at any outcome, so take its first.
         is_settled = np.zeros(len(values))
         is_settled[starts[:-1]] = self._undrawn() & ~self._useful
         draws = plan.draws(places, is_settled @ values)

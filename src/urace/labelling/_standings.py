@@ -18,7 +18,7 @@ def result_of(source: LabelSource) -> LabelResult:
     _, survivors, dropped = places
     baseline = race.goal.reference(race.lineup)
     reference = survivors[0] if baseline is None else baseline
-    advantage, low, high = source.rule.gaps.to(reference, len(names))
+    advantage, low, high = source.rule.gaps.advantages(reference, len(names))
     gaps = [advantage, low, high] if race.measure.greater_is_better else [-advantage, -high, -low]
     dropped.sort(key=lambda i: (-race.span([i])[1], -np.nan_to_num(advantage[i]), i))
 
@@ -55,7 +55,7 @@ def _needed(source: LabelSource) -> int | None:
     plan, waiting = source.plan(), len(source.asked) - source.race.rows
     if plan is None:
         return len(source.open_rows)
-    # Each label leaves less unknown, so that a finite pool is settled sooner than an endless one.
+    # Each label leaves less unknown, so that a finite pool is settled sooner than an infinite one.
     draws = 1 / (1 / plan.draws_needed + 1 / (len(plan.rows) + waiting))
     more = max(math.ceil(draws) - waiting + len(source.open_rows), 1)
     return min(round(more, 2 - len(str(more))), len(plan.rows) + len(source.open_rows))

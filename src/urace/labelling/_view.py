@@ -36,10 +36,8 @@ def _answer(result: LabelResult) -> Verdict:
 
 def _outlook(result: LabelResult) -> str:
     if result.stopped == "rows":
-        cause = ": the answer rests on rows that cannot be labelled" * bool(
-            result.rows_unlabellable
-        )
-        return f" No row is left whose label could help{cause}."
+        cause = ": the answer rests on rows that cannot be labelled"
+        return f" No row is left whose label could help{cause if result.rows_unlabellable else ''}."
     if not result.rows_needed:
         return ""
     return f" At a rough guess, it will take {say.counted(result.rows_needed, 'more label')}."
@@ -53,9 +51,8 @@ def _spent(result: LabelResult) -> str:
     }
     others = [f"{say.counted(count, 'row')} {what}" for what, count in parts.items() if count]
     share = say.share(result.rows / result.rows_available)
-    return (
-        f"{'; '.join([f'Labels spent: {result.rows:,}, which is {share} of the pool', *others])}."
-    )
+    spent = f"Labels spent: {result.rows:,}, which is {share} of the pool"
+    return "; ".join([spent, *others]) + "."
 
 
 @view.register

@@ -1,4 +1,4 @@
-"""Labels cost people's time, so no save destroys any that it does not hold itself."""
+"""A label race's saved file: its draws as arrays, and a backup of labels that a save would lose."""
 
 import os
 import shutil
@@ -12,12 +12,46 @@ from numpy.lib.npyio import NpzFile
 
 from urace._validation.warn import warn
 from urace.labelling._outcomes import UNTOLD
+from urace.labelling._pool_gaps import Draws
 
 Arrays = Mapping[str, np.ndarray]
 
+_NOBODY = -1  # the only entry in ``Draws.columns``, where the draws' probabilities were not saved
+
+
+def pack(drawn: list[Draws]) -> dict[str, np.ndarray]:
+    """Each field concatenated over the batches, and their ``sizes``. These keys are a format."""
+    fields = zip(Draws._fields, zip(*drawn, strict=True), strict=False)
+    packed = {name: np.concatenate([part.ravel() for part in parts]) for name, parts in fields}
+    return packed | {"sizes": np.array([draws.guess.shape for draws in drawn], np.int64)}
+
+
+def unpack(packed: dict[str, np.ndarray]) -> list[Draws]:
+    """The inverse of ``pack``."""
+    drawn, rest = [], dict(packed)
+    for n, k in packed["sizes"].tolist():
+        shapes, parts = [(k,), (n,), (n,), (n,), (n, k), (n, k), (k, k), (k, k)], []
+        for name, shape in zip(Draws._fields, shapes, strict=True):
+            part, rest[name] = np.split(rest[name], [np.prod(shape)])
+            parts.append(part.reshape(shape))
+        drawn.append(Draws(*parts))
+    return drawn
+
+
+def without_chances(rows: np.ndarray) -> list[Draws]:
+    """Draws of ``rows`` that no pair can bet on: version 0.2 did not save their probabilities."""
+    ones, guess, pairs = np.ones(len(rows)), np.zeros((len(rows), 1)), np.zeros((1, 1))
+    draws = Draws(np.array([_NOBODY]), rows, ones, ones, guess, guess, pairs, pairs)
+    return [draws] if len(rows) else []
+
+
+def lacks_chances(drawn: list[Draws]) -> bool:
+    """Whether some of the draws were made by ``without_chances``."""
+    return any(draws.columns[0] == _NOBODY for draws in drawn)
+
 
 def keep_if_lost(path: str | os.PathLike[str], new: Arrays) -> None:
-    """Copy the file aside, if it is a label race with work in it that the race ``new`` lacks."""
+    """Copy the file aside, if it is a label race with labels or draws that ``new`` lacks."""
     path = Path(path)
     try:
         with path.open("rb") as file, NpzFile(file) as old:
