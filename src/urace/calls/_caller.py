@@ -276,8 +276,10 @@ def _as_outcome(answer: Any) -> Outcome:
     answer, cost = (answer.value, answer.cost) if isinstance(answer, Scored) else (answer, None)
     if hasattr(answer, "item") and math.prod(getattr(answer, "shape", (0,))) == 1:
         answer = answer.item()  # a scalar of numpy or torch
-    if isinstance(answer, Real | Decimal) and math.isfinite(answer := float(answer)):
-        return Outcome(value=answer, cost=cost)
-    text = repr(answer)[:200]
-    is_missing = answer is None or (isinstance(answer, float) and math.isnan(answer))
-    return _NoAnswer(returned=text, cost=cost) if is_missing else Outcome(returned=text, cost=cost)
+    if answer is None:
+        return _NoAnswer(returned="None", cost=cost)
+    if not isinstance(answer, Real | Decimal):
+        return Outcome(returned=repr(answer)[:200], cost=cost)
+    if math.isfinite(answer):
+        return Outcome(value=float(answer), cost=cost)
+    return (_NoAnswer if math.isnan(answer) else Outcome)(returned=repr(float(answer)), cost=cost)

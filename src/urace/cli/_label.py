@@ -2,16 +2,14 @@
 
 from argparse import Namespace
 from pathlib import Path
-from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from urace.cli import _converters as to, _goals as goals
 from urace.cli._flags import COLUMNS, DELTA, LABEL, RACING, READING, add_command, flag, switch
-from urace.cli._output import Answer, OutputError, UsageError, tell
+from urace.cli._output import Answer, OutputError, tell
 
 if TYPE_CHECKING:
     from urace.labelling import LabelRace
-    from urace.tables import Table
 
 _SHEETS = {
     "file": flag("FILE", "every candidate's predictions on the pool, a column each"),
@@ -39,7 +37,6 @@ _RACE = {
     "--label": flag("COL", "labels that you have already, blank elsewhere"),
 }
 _GOALS = goals.GOALS | {"--cost": flag("PRICES", "such as small=0.2,big=3")}
-_MOST_FOOTER_ROWS = 8  # that version 0.2 may have taken for totals when it began a race
 
 
 def add_to(commands: Any) -> None:
@@ -52,6 +49,8 @@ def add_to(commands: Any) -> None:
 
 def _run(options: Namespace) -> Answer:
     from urace._files import lock_beside
+    from urace.cli._pool import check_same_race, new_race
+    from urace.cli._sheet import exchange_sheets
     from urace.tables import about_file, read_table
 
     goals.check(options)
@@ -78,10 +77,15 @@ def _run(options: Namespace) -> Answer:
                 )
                 for note in table.notes:
                     tell(f"note: {note}")
-                race = _same_race(race, table, options) if race else _new_race(table, options)
-            return _go_on(race, table, state, options)
+                if race is None:
+                    race = new_race(table, options)
+                else:
+                    check_same_race(race, table, options)
+            exchange_sheets(race, table, state, options)
     except OSError as error:
         raise OutputError(f"{error.filename or state}: {error.strerror or error}.") from None
+    result = race.result()
+    return Answer(result, exit_code=goals.exit_code(result))
 
 
 def _load(state: Path) -> "LabelRace":
@@ -94,94 +98,3 @@ def _load(state: Path) -> "LabelRace":
     if not isinstance(race, urace.LabelRace):
         raise OutputError(f"--state {state} holds another kind of race, which asks for no labels.")
     return race
-
-
-def _settings(options: Namespace, names: list[str]) -> dict[str, Any]:
-    """The arguments of a ``LabelRace`` that were given as flags."""
-    given = {
-        "metric": options.metric,
-        "delta": options.delta,
-        "tolerance": options.tolerance,
-        "random_state": options.seed,
-        "goal": goals.goal(options, SimpleNamespace(candidates=names, costs={}, _of_file={})),
-    }
-    return {key: value for key, value in given.items() if value is not None}
-
-
-def _new_race(table: "Table", options: Namespace) -> "LabelRace":
-    from urace.cli._pool import read_pool
-    from urace.labelling import LabelRace, check_metric
-
-    pool, shown = read_pool(table, options, check_metric(options.metric or "accuracy").name)
-    race = LabelRace(**pool, **_settings(options, list(pool["predictions"])))
-    race._sheet = shown
-    return race
-
-
-def _same_race(race: "LabelRace", table: "Table", options: Namespace) -> "LabelRace":
-    import numpy as np
-
-    from urace.cli._pool import check_unchanged
-
-    controller = race._source.race
-    for key, given in _settings(options, controller.lineup.names).items():
-        if given != (kept := getattr(controller.settings, key)):
-            raise UsageError(
-                f"this race's {key.replace('random_state', 'seed')} is {kept}, and cannot change "
-                f"to {given} once its rows are drawn. Leave the flag out."
-            )
-    size = len(race._source.labels)
-    if 0 < len(table.rows) - size <= _MOST_FOOTER_ROWS:
-        tell(
-            f"warning: The race's pool ends at row {table.rows[size - 1]}. Later rows are left out."
-        )
-        table.keep(np.arange(len(table.rows)) < size)
-    race._sheet = check_unchanged(table, options, race)
-    return race
-
-
-def _new_file(name: str, path: Path, *others: Path | None) -> Path:
-    """``path``, once it is known that a sheet can be written there at no loss."""
-    if path.exists():
-        raise OutputError(f"{name} {path} exists, and may hold labels. Name another file.")
-    if any(other and other.resolve() == path.resolve() for other in others):
-        raise OutputError(f"{name} {path} is also named by another flag. Name another file.")
-    if not path.parent.is_dir():
-        raise OutputError(f"{name} {path}: there is no folder {path.parent}.")
-    return path
-
-
-def _go_on(race: "LabelRace", table: "Table", state: Path, options: Namespace) -> Answer:
-    import numpy as np
-
-    import urace
-    from urace.cli._sheet import take_sheets, write_sheet
-
-    report = take_sheets(options.tell, race, options.correct)
-    if not (options.tell or race.done) and (waiting := len(race._source.open_rows)):
-        tell(
-            f"warning: {waiting:,} rows of earlier sheets have no label yet, and come first on any "
-            "new sheet. A sheet that you have filled in counts only once you give it to --tell."
-        )
-    rows = race.ask(options.ask) if options.ask else np.empty(0, np.int64)
-    if Path(options.export or "").suffix.lower() in (".xlsx", ".parquet", ".json", ".jsonl"):
-        raise OutputError(f"--export {options.export}: it writes CSV, so end the name in .csv.")
-    export = options.export and _new_file("--export", Path(options.export), state)
-    numbered = (state.with_name(f"{state.stem}-{n}.csv") for n in range(1, 1_000_000))
-    free = (p for p in numbered if not (p.exists() or (export and p.resolve() == export.resolve())))
-    path = Path(options.out) if options.out else next(free)
-    if len(rows):
-        _new_file("--out", path, state, export)
-    urace.save(race, state)  # first, so that no sheet ever holds a row that the race has not asked
-    for line in report:
-        tell(line)
-    if export:
-        write_sheet(export, race, table, np.array(list(race.labels), np.int64))
-        tell(f"Wrote every label so far to {export} ({len(race.labels):,} rows).")
-    if len(rows):
-        write_sheet(path, race, table, rows)
-        tell(f"Fill in the column 'label' of {path} ({len(rows):,} rows), and give it to --tell.")
-    elif options.ask:
-        tell("The race is over, so there is no new sheet.")
-    result = race.result()
-    return Answer(result, exit_code=goals.exit_code(result))

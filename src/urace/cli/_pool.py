@@ -4,12 +4,14 @@ from argparse import Namespace
 from collections.abc import Collection
 from dataclasses import replace
 from itertools import chain
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from urace.cli._output import tell
+from urace.cli import _goals as goals
+from urace.cli._output import UsageError, tell
 from urace.display.words import listed, quoted
 from urace.labelling import LabelRace, check_metric, check_predictions
 from urace.tables import (
@@ -37,11 +39,12 @@ from urace.tables import (
     why_no_models_unlabelled,
 )
 
+_MOST_FOOTER_ROWS = 8  # that version 0.2 may have taken for totals when it began a race
 
-def read_pool(
-    table: Table, options: Namespace, metric: str
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The arguments of a ``LabelRace`` that the file gives, and the columns of its sheets."""
+
+def new_race(table: Table, options: Namespace) -> LabelRace:
+    """The race that the file and the flags describe."""
+    metric = check_metric(options.metric or "accuracy").name
     shown, given = _shown(table, options, {}), _given(options)
     label = table.find(options.label) if options.label else _label(table, options)
     taken = {label, *shown["columns"]}
@@ -56,27 +59,55 @@ def read_pool(
     guesses = [name for name in names if numbers[name] is None]
     dimensions = {each.ndim for each in numbers.values() if each is not None}
     is_scored = metric == "roc_auc" or 1 in dimensions
-    classes = given or _met(table, guesses, label, is_scored, options)
+    classes = given or _inferred(table, guesses, label, is_scored, options)
     if 2 not in dimensions:  # or else the order is that of the columns
         classes = ClassNames(sorted(classes.names), classes.exact, classes.is_given)
     predictions = {
         name: _labels(table, name, classes) if scores is None else scores
         for name, scores in numbers.items()
     }
-    race: dict[str, Any] = {"predictions": predictions, "classes": classes.names}
-    race["pos_label"] = _positive(classes, options.positive) if is_scored else None
-    race["known"] = _labels(table, label, classes, may_be_blank=True) if label else None
+    positive = _positive(classes, options.positive) if is_scored else None
+    known = _labels(table, label, classes, may_be_blank=True) if label else None
     tell(
         f"note: The candidates are {listed(names, 8)}; the classes are {listed(classes.names, 8)}."
     )
     for note in classes.notes():
         tell(f"note: {note}")
-    return race, shown
+    settings = _settings(options, list(predictions))
+    race = LabelRace(
+        predictions, classes=classes.names, pos_label=positive, known=known, **settings
+    )
+    race._sheet = shown
+    return race
 
 
-def check_unchanged(table: Table, options: Namespace, race: LabelRace) -> dict[str, Any]:
-    """Refuse a file or flags that are not the race's own. Return the columns of its sheets."""
-    measure, (kept, labels, positive) = race._source.race.measure, race._source.pool.predictions
+def _settings(options: Namespace, names: list[str]) -> dict[str, Any]:
+    """The arguments of a ``LabelRace`` that were given as flags."""
+    given = {
+        "metric": options.metric,
+        "delta": options.delta,
+        "tolerance": options.tolerance,
+        "random_state": options.seed,
+        "goal": goals.goal(options, SimpleNamespace(candidates=names, costs={}, _of_file={})),
+    }
+    return {key: value for key, value in given.items() if value is not None}
+
+
+def check_same_race(race: LabelRace, table: Table, options: Namespace) -> None:
+    """Refuse a file or flags that are not the race's own. The columns of its sheets may change."""
+    measure, size = race._source.race.measure, len(race._source.labels)
+    kept, labels, positive = race._source.pool.predictions
+    for key, value in _settings(options, list(kept)).items():
+        if value != (before := getattr(race._source.race.settings, key)):
+            raise UsageError(
+                f"this race's {key.replace('random_state', 'seed')} is {before}, and cannot change "
+                f"to {value} once its rows are drawn. Leave the flag out."
+            )
+    if 0 < len(table.rows) - size <= _MOST_FOOTER_ROWS:
+        tell(
+            f"warning: The race's pool ends at row {table.rows[size - 1]}. Later rows are left out."
+        )
+        table.keep(np.arange(len(table.rows)) < size)
     classes = ClassNames(map(str, labels), options.exact_labels, is_given=True)
     given = _given(options)
     if any(column.ndim == 2 for column in kept.values()):
@@ -89,10 +120,10 @@ def check_unchanged(table: Table, options: Namespace, race: LabelRace) -> dict[s
     }
     for flag in filter(differences.get, differences):
         raise FileError(f"{flag} differs from the first run, and cannot change. Leave it out.")
-    if len(table.rows) != len(race._source.labels):
+    if len(table.rows) != size:
         raise FileError(
-            f"it has {len(table.rows):,} rows, but the race's pool has "
-            f"{len(race._source.labels):,}. Give the file that the race began with."
+            f"it has {len(table.rows):,} rows, but the race's pool has {size:,}. Give the file "
+            "that the race began with."
         )
     for name, before in kept.items():
         found = table.find(name)
@@ -105,12 +136,12 @@ def check_unchanged(table: Table, options: Namespace, race: LabelRace) -> dict[s
                 f"the predictions of {quoted(name)}, or the rows' order, have changed since the "
                 "race began. Give the file that it began with, or start a new race."
             )
-    shown = _shown(table, options, race._sheet)
-    _refuse_to_show(shown, list(kept))
-    return shown
+    race._sheet = _shown(table, options, race._sheet)
+    _refuse_to_show(race._sheet, list(kept))
 
 
 def _shown(table: Table, options: Namespace, before: dict[str, Any]) -> dict[str, Any]:
+    """The id and all the columns that sheets show: by the flags, or else as ``before``."""
     usual = [name for name in table.columns if folded(name) == "id"]
     key = options.id or before.get("id") or next(iter(usual), None)
     others = options.show or [n for n in before.get("columns", ()) if n != before["id"]]
@@ -139,7 +170,7 @@ def _given(options: Namespace) -> ClassNames | None:
     return ClassNames.given(names, options.exact_labels) if names else None
 
 
-def _met(
+def _inferred(
     table: Table, guesses: list[str], label: str | None, is_scored: bool, options: Namespace
 ) -> ClassNames:
     """The classes that the file shows. Beside scores, one such as "yes" implies the other."""
@@ -187,7 +218,7 @@ def _scores(
     column = table.columns[name]
     if not is_per_class(column):
         if metric == "accuracy" and not _has_fractions(table, name, classes, options):
-            if not _is_sure_probability(column, classes):
+            if not _is_hard_probability(column, classes):
                 return None
             # The race would take whole numbers for classes, and accuracy only cuts at 0.5.
             column = _numbers(table, name, options).cast(pl.Float64).clip(0.001, 0.999)
@@ -198,7 +229,7 @@ def _scores(
     return column.to_numpy()
 
 
-def _is_sure_probability(column: pl.Series, classes: ClassNames) -> bool:
+def _is_hard_probability(column: pl.Series, classes: ClassNames) -> bool:
     """Whether it holds probabilities of just 0 and 1, for classes with other names."""
     if not 0 < len(classes.names) <= 2 or set(map(class_key, classes.names)) <= {"0", "1"}:
         return False

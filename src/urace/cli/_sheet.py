@@ -7,6 +7,7 @@ tickets and the labels are read back, so a spreadsheet may do as it likes with t
 import hashlib
 import json
 import re
+from argparse import Namespace
 from collections.abc import Callable, Iterator
 from decimal import Decimal
 from pathlib import Path
@@ -14,13 +15,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from urace.cli._output import tell
+import urace
+from urace.cli._output import OutputError, tell
 from urace.display.formats import as_csv, csv_cell
 from urace.display.words import counted, listed, quoted
 from urace.labelling import LabelRace
 from urace.tables import (
     TICKET,
     WORKBOOKS,
+    ClassNames,
     FileError,
     InputFile,
     Table,
@@ -30,6 +33,7 @@ from urace.tables import (
     local_file,
     looks_like_number,
     read_table,
+    read_tabs,
 )
 
 _NEVER = "?"
@@ -46,16 +50,45 @@ class _Entry(NamedTuple):
     place: str
 
 
-def class_of(cell: Any, classes: list[Any]) -> Any:
-    """The class that a cell means, however it was typed or saved; None if it means none."""
-    spellings: list[Callable[[Any], Any]] = [str, lambda each: folded(str(each)), class_key]
-    for spell in spellings:
-        matches = [
-            each for each in classes if spell(cell) is not None and spell(each) == spell(cell)
-        ]
-        if len(matches) == 1:
-            return matches[0]
-    return None
+def exchange_sheets(race: LabelRace, table: Table, state: Path, options: Namespace) -> None:
+    """Read the sheets of --tell, save the race, and write the sheets of --export and --ask."""
+    report = _take_sheets(options.tell, race, options.correct)
+    if not (options.tell or race.done) and (waiting := len(race._source.open_rows)):
+        tell(
+            f"warning: {waiting:,} rows of earlier sheets have no label yet, and come first on any "
+            "new sheet. A sheet that you have filled in counts only once you give it to --tell."
+        )
+    rows = race.ask(options.ask) if options.ask else np.empty(0, np.int64)
+    if Path(options.export or "").suffix.lower() in (".xlsx", ".parquet", ".json", ".jsonl"):
+        raise OutputError(f"--export {options.export}: it writes CSV, so end the name in .csv.")
+    export = options.export and _new_file("--export", Path(options.export), state)
+    numbered = (state.with_name(f"{state.stem}-{n}.csv") for n in range(1, 1_000_000))
+    free = (p for p in numbered if not (p.exists() or (export and p.resolve() == export.resolve())))
+    path = Path(options.out) if options.out else next(free)
+    if len(rows):
+        _new_file("--out", path, state, export)
+    urace.save(race, state)  # first, so that no sheet ever holds a row that the race has not asked
+    for line in report:
+        tell(line)
+    if export:
+        _write_sheet(export, race, table, np.array(list(race.labels), np.int64))
+        tell(f"Wrote every label so far to {export} ({len(race.labels):,} rows).")
+    if len(rows):
+        _write_sheet(path, race, table, rows)
+        tell(f"Fill in the column 'label' of {path} ({len(rows):,} rows), and give it to --tell.")
+    elif options.ask:
+        tell("The race is over, so there is no new sheet.")
+
+
+def _new_file(name: str, path: Path, *others: Path | None) -> Path:
+    """``path``, once it is known that a sheet can be written there at no loss."""
+    if path.exists():
+        raise OutputError(f"{name} {path} exists, and may hold labels. Name another file.")
+    if any(other and other.resolve() == path.resolve() for other in others):
+        raise OutputError(f"{name} {path} is also named by another flag. Name another file.")
+    if not path.parent.is_dir():
+        raise OutputError(f"{name} {path}: there is no folder {path.parent}.")
+    return path
 
 
 def _tickets(race: LabelRace) -> Callable[[int], str]:
@@ -71,7 +104,7 @@ def _tickets(race: LabelRace) -> Callable[[int], str]:
     return lambda row: f"r{row}-{hashlib.sha256(f'{key}{row}'.encode()).hexdigest()[:8]}"
 
 
-def write_sheet(path: Path, race: LabelRace, table: Table, rows: np.ndarray) -> None:
+def _write_sheet(path: Path, race: LabelRace, table: Table, rows: np.ndarray) -> None:
     """Write a new file with ``rows``, their labels so far, and the columns of ``table`` to show."""
     ticket, shown = _tickets(race), race._sheet["columns"]
     cells = {} if race._sheet["id"] else {"row": np.asarray(table.rows)[rows].tolist()}
@@ -102,7 +135,7 @@ def _cell(label: Any, classes: list[Any]) -> Any:
     return Decimal(str(label)) if is_negative else label
 
 
-def take_sheets(paths: list[str], race: LabelRace, may_correct: bool) -> list[str]:
+def _take_sheets(paths: list[str], race: LabelRace, may_correct: bool) -> list[str]:
     """Tell the race the sheets' labels, all or none. Return what to say once it is saved."""
     before, report = race.labels, []
     entries: dict[int, _Entry] = {}
@@ -141,8 +174,6 @@ def _tabs(name: str) -> dict[str, Table]:
     with local_file(name) as path:
         file = InputFile(path, lambda _: None)
         if file.head.startswith(WORKBOOKS):
-            from urace.tables import read_tabs
-
             tabs, others = read_tabs(file.whole(), "ticket")
         else:
             tabs, others = {"": read_table(str(path), as_text=["label", "ticket"])}, []
@@ -195,10 +226,15 @@ def _ticketed(sheet: Table, race: LabelRace) -> Iterator[tuple[int, int, str]]:
 
 
 def _meant(sheet: Table, index: int, typed: str, race: LabelRace) -> Any:
+    """The class that a cell means, however it was typed or saved; None for "cannot be labelled"."""
     classes = race._source.pool.predictions.classes
     for text in (typed, typed.removeprefix("'")):  # an apostrophe keeps a cell from being a formula
-        if (meant := class_of(text, classes)) is not None or text == _NEVER:
-            return meant
+        # Letter case comes first, so that "TRUE" means the class "true" even beside a class 1.
+        alike = [each for each in classes if folded(str(each)) == folded(text)] or classes
+        if (code := ClassNames(map(str, alike)).find(text)) is not None:
+            return alike[code]
+        if text == _NEVER:
+            return None
     raise sheet.error(
         index,
         sheet.find("label"),
