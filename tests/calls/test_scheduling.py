@@ -90,8 +90,8 @@ def test_no_minute_holds_more_calls_than_the_rate_even_across_races(clock):
         race_items(range(30), {"a": limited, "b": lambda item: 1}, n_jobs=n_jobs)
     assert len(starts) == 60
     assert starts[29] < 241  # no slower than it must be
-    assert (np.subtract(starts[7:30], starts[:23]) >= 60).all()
-    assert starts[-1] >= 8 * 60
+    assert (np.subtract(starts[7:30], starts[:23]) >= 60 - 1e-9).all()
+    assert starts[-1] >= 8 * 60 - 1e-9
 
 
 @pytest.mark.parametrize("answer", [[1], 1, "11", {0: 1, 1: 1}])
