@@ -77,10 +77,7 @@ class Caller:
             if not outcome.late:
                 session.spending.charge(self.name, 1)
                 self.calls_replayed += 1
-            if outcome.cost is not None:
-                session.spending.correct(self.name, outcome.cost)
-            if self._is_valid(outcome):
-                self._accept(item, outcome)
+            if self._take(item, outcome):
                 return
         # Unless failures count as the worst value, a rerun gives them all their attempts again.
         if session.worst is not None and past and past[-1].raised is not None:
@@ -198,28 +195,26 @@ class Caller:
         return [_WrongBatch(returned=f"{answer!r:.200} for a batch of {count}")] * count
 
     def _record(self, items: list[int], outcomes: list[Outcome]) -> None:
-        session = self._session
-        if session.journal is not None:
-            session.journal.record(self.name, items, outcomes)
+        if self._session.journal is not None:
+            self._session.journal.record(self.name, items, outcomes)
         for item, outcome in zip(items, outcomes, strict=True):
-            if outcome.cost is not None:
-                session.spending.correct(self.name, outcome.cost)
-            if self._is_valid(outcome):
-                self._accept(item, outcome)
+            self._take(item, outcome)
 
-    def _is_valid(self, outcome: Outcome) -> bool:
-        return outcome.value is not None and not is_outside(outcome.value, self._session.bounds)
-
-    def _accept(self, item: int, outcome: Outcome) -> None:
-        assert outcome.value is not None
-        if outcome.cost is None and self._session.spending.needs_returned_costs:
+    def _take(self, item: int, outcome: Outcome) -> bool:
+        """Charge an outcome's cost. If it has a valid value, settle ``item`` and return True."""
+        spending, (low, high) = self._session.spending, self._session.bounds
+        if outcome.cost is not None:
+            spending.correct(self.name, outcome.cost)
+        if outcome.value is None or is_outside(outcome.value, (low, high)):
+            return False
+        if outcome.cost is None and spending.needs_returned_costs:
             self.failures[item] = ValueError(
                 f"max_cost needs to know what calls cost, but {self.name!r} gave no cost for item "
                 f"{item}. State its price in costs=, or return urace.Scored(value, cost)."
             )
-        else:
-            low, high = self._session.bounds  # clip a value that is outside by a rounding error
+        else:  # clip a value that is outside by a rounding error
             self.answers.setdefault(item, min(max(float(outcome.value), low), high))
+        return True
 
     def _judge(self, item: int, outcome: Outcome, error: Exception | None, asked: float) -> None:
         """Count an attempt, and fail ``item`` if it was the last. ``asked`` is ``Reply.wait``."""
