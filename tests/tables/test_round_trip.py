@@ -119,3 +119,27 @@ def test_two_stray_quotation_marks_in_different_columns_lose_no_row(tmp_path):
     rows = with_notes(lambda n: {2: '"open\tx', 9: 'x\t15"'}.get(n, "x\tx"), "\t")
     rows[0] += "\tsize"
     assert_right(read(tmp_path, rows))
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+@pytest.mark.parametrize(
+    ("headings", "cells"),
+    [
+        (["word", "record", "[a] p"], ["en", "[object Object]", "[PASS] (1.00)"]),
+        (["address", "town"], ["{} Elm", "Leeds"]),
+        (["street address", "town"], ["{} Elm", "Leeds"]),
+    ],
+)
+def test_a_table_of_words_is_not_split_on_its_spaces(tmp_path, separator, headings, cells):
+    rows = [separator.join(cells).format(n) for n in range(1, 9)]
+    table = read_table(save(tmp_path, [separator.join(headings), *rows]))
+    assert list(table.columns) == headings
+    assert table.columns[headings[-1]].to_list() == [cells[-1]] * 8
+
+
+def test_numbers_between_spaces_beside_names_with_commas(tmp_path):
+    rows = [
+        "last,first label score",
+        *(f"Ng,{name} {n % 2} 0.{n}" for n, name in enumerate("ABCD")),
+    ]
+    assert list(read_table(save(tmp_path, rows)).columns) == ["last,first", "label", "score"]

@@ -9,6 +9,7 @@ import re
 from collections import Counter, deque
 from collections.abc import Collection, Iterator, Sequence
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -293,29 +294,52 @@ def _is_figure(cell: str) -> bool:
     return (looks_like_number(cell) and cell[-1] != ",") or bool(re.match(DECORATED, cell))
 
 
+class _Merit(NamedTuple):
+    """How well a separator splits the first rows. Of two, the greater is the likelier."""
+
+    is_regular: bool  # the headings and all rows have one width, and some cell is a number
+    has_headings: bool
+    is_regular_and_no_prose: bool
+    evidence: int  # the cells that are numbers, and the rows of the usual width
+
+
 def _likeliest(samples: dict[str, list[list[str]]]) -> str:
     """The separator that gives the headings and the rows one width, or else the most numbers."""
+    split = {
+        mark: [row for row in rows if any(map(str.strip, row))] for mark, rows in samples.items()
+    }
+    figures = [_is_figure(cell) for row in split[" "][1:] for cell in row[:50]]
+    if 2 * sum(figures) <= len(figures) and any(_is_even(split[mark]) for mark in SEPARATORS):
+        del split[" "]  # the spaces stand inside cells of text
+    merits = {mark: merit for mark, rows in split.items() if (merit := _merit(mark, rows))}
+    return max(merits, key=merits.__getitem__, default=",")
 
-    def merit(separator: str) -> tuple[int, ...]:
-        rows = [row for row in samples[separator] if any(map(str.strip, row))]
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        if not widths or (2 * widths.total() < len(rows) and max(widths.values()) < 3):
-            return ()
-        width, count = widths.most_common(1)[0]
-        numbers = [list(map(_is_figure, row[:50])) for row in rows]
-        found = sum(chain.from_iterable(numbers))
-        data = next(
-            (at for at, row in enumerate(rows) if len(row) == width and any(numbers[at])), 0
-        )
-        # R writes no heading over its row names.
-        has_headings = data > 0 and len(rows[data - 1]) in (width, max(width - 1, 2))
-        splits_quotes = any(cell.count('"') % 2 for cell in rows[0])
-        is_even = found > 0 and count + (len(rows[0]) == width - 1 > 1) == len(rows)
-        is_even &= not splits_quotes
-        may_be_prose = separator == " " and not all(chain.from_iterable(numbers[data:]))
-        return is_even, has_headings or is_even, not may_be_prose and is_even, found + count
 
-    return max(samples, key=merit) if any(map(merit, samples)) else ","
+def _is_even(rows: list[list[str]]) -> bool:
+    """Whether all rows have as many cells as the first, and that is two or more."""
+    return len(set(map(len, rows))) == 1 and len(rows[0]) > 1 and not _splits_quotes(rows[0])
+
+
+def _splits_quotes(row: list[str]) -> bool:
+    return any(cell.count('"') % 2 for cell in row)
+
+
+def _merit(separator: str, rows: list[list[str]]) -> _Merit | None:
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    if not widths or (2 * widths.total() < len(rows) and max(widths.values()) < 3):
+        return None
+    width, count = widths.most_common(1)[0]
+    numbers = [list(map(_is_figure, row[:50])) for row in rows]
+    found = sum(chain.from_iterable(numbers))
+    data = next((at for at, row in enumerate(rows) if len(row) == width and any(numbers[at])), 0)
+    # R writes no heading over its row names, so the headings may be one short.
+    has_headings = data > 0 and len(rows[data - 1]) in (width, max(width - 1, 2))
+    has_one_width = count + (len(rows[0]) == width - 1 > 1) == len(rows)
+    is_regular = has_one_width and found > 0 and not _splits_quotes(rows[0])
+    is_prose = separator == " " and not all(chain.from_iterable(numbers[data:]))
+    return _Merit(
+        is_regular, has_headings or is_regular, is_regular and not is_prose, found + count
+    )
 
 
 def _fit(names: list[str], count: int, rows: Sequence[Sequence[str]], separator: str) -> list[str]:
