@@ -33,3 +33,8 @@ def test_a_closed_pipe_ends_quietly():
         errors = process.stderr.read()
     assert process.returncode == 141
     assert b"Error" not in errors
+
+
+def test_reading_a_table_does_not_load_scipy_stats():
+    code = "import sys, urace.tables; sys.exit('scipy.stats' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)

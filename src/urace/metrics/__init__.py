@@ -4,7 +4,13 @@ from urace.metrics._accuracy import Accuracy
 from urace.metrics._auc import AUC, delong
 from urace.metrics._batch import Batch
 from urace.metrics._blocks import AUCBlock, Bets, Block, MeanBlock
-from urace.metrics._choice import BUILT_IN, measure_from_facts, metric_facts, resolve_metric
+from urace.metrics._choice import (
+    BUILT_IN,
+    SPELLINGS,
+    measure_from_facts,
+    metric_facts,
+    resolve_metric,
+)
 from urace.metrics._class_columns import are_shifted, check_numbers_from_zero, class_columns
 from urace.metrics._clip import UNCLIPPED, clipped_rows, leader_changes, leader_may_change
 from urace.metrics._dependence import (

@@ -6,7 +6,6 @@ from functools import cache
 
 import numpy as np
 import polars as pl
-from scipy.stats import rankdata
 
 from urace.display.words import quoted
 from urace.tables._table import TICKET, Table, folded, sample
@@ -141,6 +140,8 @@ class _LastRows:
 def _statistics(rows: np.ndarray, name: str) -> np.ndarray:
     """What a row of this name could hold for each column: a line for each way to work it out."""
     if re.search("rank|win|losses|best", name):
+        from scipy.stats import rankdata  # slow to import, and seldom needed
+
         methods = ("average", "min", "max", "dense")
         ranks = np.array([rankdata(way, how, axis=1) for way in (rows, -rows) for how in methods])
         return np.concatenate([ranks.mean(axis=1), (ranks == 1).sum(axis=1)])

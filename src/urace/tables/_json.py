@@ -16,6 +16,7 @@ from urace.tables._table import FileError, Table
 
 BATCH_RECORDS = 20_000
 _REMARK = re.compile(r"^[ \t]*(//|#|```).*", re.MULTILINE)  # a comment, or a Markdown fence
+_OPEN_STRING = re.compile(r'"(?:[^"\\]|\\.?)*+', re.DOTALL)  # with no closing quotation mark
 
 
 def is_json(file: InputFile, encoding: str) -> bool:
@@ -63,7 +64,7 @@ def parse(text: str, line: int = 1) -> Any:
     try:
         return json.loads(text.rstrip().removesuffix(","), strict=False)
     except json.JSONDecodeError as error:
-        is_cut = error.pos >= len(text.rstrip()) - 1 or error.msg.startswith("Unterminated")
+        is_cut = error.pos >= len(text.rstrip()) - 1 or _OPEN_STRING.fullmatch(text, error.pos)
         cut = " The file seems cut short." if is_cut else ""
         where = f"line {line + error.lineno - 1}, character {error.colno}"
         raise FileError(f"{where} is not valid JSON: {error.msg}.{cut}") from None

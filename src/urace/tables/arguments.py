@@ -4,7 +4,7 @@ import codecs
 from collections.abc import Sequence
 
 from urace._validation import check_choice
-from urace.metrics import BUILT_IN, Metric, resolve_metric
+from urace.metrics import BUILT_IN, SPELLINGS, Metric
 
 
 def separator(text: str) -> str:
@@ -46,9 +46,8 @@ def metric(text: str) -> str | Metric:
         except ValueError:
             raise ValueError(f"write {name}=RATE, such as {name}=0.01; got {text!r}") from None
         return with_rate[name](number)
+    also = f"There are also {'=RATE and '.join(with_rate)}=RATE."
     try:
-        measure = resolve_metric(text.lower())
+        return check_choice("metric", SPELLINGS.get(text.lower(), text.lower()), BUILT_IN)
     except ValueError as error:
-        also = f" There are also {'=RATE and '.join(with_rate)}=RATE."
-        raise ValueError(str(error).partition(" For any other")[0] + also) from None
-    return next(name for name, each in BUILT_IN.items() if each is measure)
+        raise ValueError(f"{error} {also}") from None
