@@ -207,3 +207,10 @@ def test_bad_input(cli, line, message):
     code, out, err = cli(line)
     assert (code, out) == (2, "")
     assert message in err.splitlines()[-1]
+
+
+@pytest.mark.parametrize("command", ["rank --values", "items", "rank --metric brier --label b"])
+def test_a_value_may_pass_its_bound_by_rounding(cli, tmp_path, command):
+    for top, code in [("1.0000000000000002", 0), ("1.001", 2)]:
+        (tmp_path / "f.csv").write_text("a,b\n" + f"{top},1\n0,0\n" * 5)
+        assert cli(f"{command} f.csv").code == code

@@ -5,6 +5,7 @@ import shlex
 
 import polars as pl
 
+from urace.metrics import is_outside
 from urace.tables._request import Request
 from urace.tables._table import Table, first
 
@@ -26,9 +27,9 @@ def check_range(table: Table, name: str, request: Request) -> None:
 
 
 def refuse_outside(table: Table, name: str, low: float, high: float, advice: str) -> None:
-    """Refuse a column's first number that is infinite, or outside ``low`` to ``high``."""
-    column = table.columns[name]
-    outside = ~(column.is_between(low, high) & column.cast(pl.Float64).is_finite()).fill_null(True)
+    """Refuse a column's first number that is infinite, or out of range by more than rounding."""
+    column = table.columns[name].cast(pl.Float64)
+    outside = (is_outside(column, (low, high)) | ~column.is_finite()).fill_null(False)
     if outside.any():
         value = column[first(outside)]
         problem = "not finite" if low <= value <= high else f"outside {low:g} to {high:g}"
