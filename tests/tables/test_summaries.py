@@ -90,3 +90,9 @@ def test_the_settings_of_a_search_are_no_cases(tmp_path, headings):
         with pytest.raises(ValueError, match="its rows are a search's settings"):
             urace.read_scores(path, metric=metric)
     assert urace.read_scores(path, metric=None, columns=headings.split(",")[1]).candidates
+
+
+@pytest.mark.parametrize("setting", ["param_set", "params", "params_id"])
+def test_headings_that_only_resemble_those_of_a_search(tmp_path, setting):
+    rows = [f"{setting},value_old,value_new", "x,0.8,0.7", "x,0.9,0.6"]
+    assert list(read(tmp_path, rows, **VALUES).candidates) == ["value_old", "value_new"]

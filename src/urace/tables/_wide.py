@@ -28,6 +28,11 @@ from urace.tables._several import joined
 from urace.tables._table import FileError, Table, about_file
 from urace.tables.logs import Log
 
+_SEARCH_HEADINGS = [  # of a setting and of a result, as scikit-learn and Optuna write them
+    (re.compile(r"params|param_.+"), re.compile(r"(mean|rank|split\d+)_test_.+")),
+    (re.compile(r"params_.+"), re.compile(r"value|values_.+")),
+]
+
 
 def wide_table(request: Request) -> tuple[Table, Roles, Request, ClassNames | None]:
     """The table, the columns with a role, what is still to do of the request, and any classes."""
@@ -92,15 +97,15 @@ def _read(file: str, name: str, request: Request, is_alone: bool) -> Table:
 
 def _refuse_settings(table: Table) -> None:
     """Refuse scikit-learn's ``cv_results_`` and Optuna's ``trials_dataframe()``."""
-    settings = [name for name in table.columns if re.fullmatch(r"params?(_.+)?", name)]
-    outcome = re.compile(r"(mean|rank|split\d+)_test_.+|values?(_.+)?")
-    if settings and (results := list(filter(outcome.fullmatch, table.columns))):
-        raise FileError(
-            f"its rows are a search's settings, as {quoted(settings[0])} and {quoted(results[0])} "
-            "show, and its columns are no candidates. To compare settings, save a column for each, "
-            "with a row for each case. To take the rows as they stand, name the candidates with "
-            "--columns."
-        )
+    for patterns in _SEARCH_HEADINGS:
+        setting, result = (next(filter(each.fullmatch, table.columns), None) for each in patterns)
+        if setting and result:
+            raise FileError(
+                f"its rows are a search's settings, as {quoted(setting)} and {quoted(result)} "
+                "show, and its columns are no candidates. To compare settings, save a column for "
+                "each, with a row for each case. To take the rows as they stand, name the "
+                "candidates with --columns."
+            )
 
 
 def _refuse_long_form(table: Table, label: str | None, ignored: Sequence[str]) -> None:
