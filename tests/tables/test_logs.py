@@ -224,11 +224,20 @@ def changed(log, field, contents):
         ({"vars": {"_a": "x"}}, {"vars": {"_a": "y"}}),
         ({"vars": {"a": {"b": 1}}}, {"vars": {"a": {"b": 2}}}),
         ({"assert": [{"type": "is-json"}]}, {"assert": [{"type": "is-xml"}]}),
+        ({"vars": {"a": "x"}, "assert": ["one"]}, {"vars": {"a": "x"}, "assert": ["other"]}),
     ],
 )
 def test_promptfoo_tests_that_only_look_alike_stay_apart(read, one, other):
     log = changed(promptfoo({("a", "p"): [1, 0, 1]}), "testCase", [one, one, other])
     assert values(read(log)) == {"[a] p": [0.5, 1]}
+
+
+def test_promptfoo_logs_pair_although_an_assertion_was_edited(read):
+    def log(provider, assertion):
+        tests = [{"vars": {"word": word}, "assert": [assertion]} for word in "xy"]
+        return changed(promptfoo({(provider, "p"): [1, 0]}), "testCase", tests)
+
+    assert values(read(log("a", "old"), log("b", "new"))) == {"[a] p": [1, 0], "[b] p": [1, 0]}
 
 
 def test_a_promptfoo_csv_that_hides_which_test_is_which_asks_for_the_json(read):

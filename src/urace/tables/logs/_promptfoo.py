@@ -1,7 +1,8 @@
 """promptfoo: what ``promptfoo eval --output`` writes as JSON, JSON Lines or CSV.
 
 A candidate is a prompt with a provider, and an item is a test, known by its description and
-variables. Nothing else marks the runs of one test: each has a ``testIdx`` of its own.
+variables, and by its assertions where those leave a doubt. Nothing else marks the runs of one
+test: each has a ``testIdx`` of its own.
 """
 
 import json
@@ -32,6 +33,7 @@ class _Result(NamedTuple):
     status: str
     scores: dict[str, float | None]
     cost: float | None = None
+    assertions: str = ""
 
 
 def is_result(record: Any) -> bool:
@@ -54,7 +56,13 @@ def results_in(document: Any) -> list[Any] | None:
 def read(records: Iterable[Any]) -> Log:
     """The log of results as JSON has them."""
     placed = [((r.get("testIdx", 0), r.get("promptIdx", 0)), _from_json(r)) for r in records]
-    return _log([result for _, result in sorted(placed, key=lambda pair: pair[0])])
+    results = [result for _, result in sorted(placed, key=lambda pair: pair[0])]
+    versions = Counter(test for test, _ in {(each.test, each.assertions) for each in results})
+    for at, result in enumerate(results):
+        # Other tests keep the names by which they pair with a CSV's, which has no assertions.
+        if versions[result.test] > 1 or not result.test:
+            results[at] = result._replace(test=(*result.test, ("assert", result.assertions)))
+    return _log(results)
 
 
 def _from_json(record: dict[str, Any]) -> _Result:
@@ -71,10 +79,11 @@ def _from_json(record: dict[str, Any]) -> _Result:
     named = {**(record.get("namedScores") or {}), "score": record["score"]}
     return _Result(
         (record.get("promptIdx"), name),
-        _filled(fields) or (("assert", json.dumps(test.get("assert"), sort_keys=True)),),
+        _filled(fields),
         status,
         {key: number(value) for key, value in named.items()},
         _cost(record, status),
+        json.dumps(test.get("assert"), sort_keys=True),
     )
 
 
@@ -156,7 +165,7 @@ def _log(results: list[_Result]) -> Log:
     items = _item_names(result.test for result in results)
     attempts = [
         Attempt(names[column], items[test], "", scores | {"pass": float(status == "PASS")}, cost)
-        for column, test, status, scores, cost in results
+        for column, test, status, scores, cost, _ in results
     ]
     log = Log("promptfoo", attempts, usual="pass")
     if errors := sum(result.status == "ERROR" for result in results):
