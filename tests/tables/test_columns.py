@@ -1,8 +1,9 @@
 """Which column is the label and which are candidates: taken where plain, asked where not."""
 
 import pytest
-from score_files import HEADINGS, SCORES, Y, assert_right, lines, read, said, text
+from score_files import HEADINGS, SCORES, Y, assert_right, lines, read, said, save, text
 
+import urace
 from urace.tables._table import FileError
 
 
@@ -170,3 +171,13 @@ def test_true_beside_pred_is_the_label(tmp_path):
 @pytest.mark.parametrize("heading", ["rownames", "row.names", "Row name"])
 def test_row_names_are_no_candidate(tmp_path, heading):
     assert_right(read(tmp_path, table(**{heading: range(1, 13)}, label=Y, **SCORES)))
+
+
+@pytest.mark.parametrize("name", ["class_weight", "weights", "ipw"])
+def test_a_model_that_is_named_after_its_weights(tmp_path, name):
+    path = save(tmp_path, text(headings=["label", "forest", name]))
+    with pytest.warns(UserWarning, match="looks like weights"):
+        assert list(urace.read_scores(path).candidates) == ["forest", name]
+    path = save(tmp_path, table(label=Y, **SCORES, **{name: [1 + 2.5 * y for y in Y]}))
+    with pytest.warns(UserWarning, match="--weight .*If it is a model.*--columns"):
+        assert_right(urace.read_scores(path))

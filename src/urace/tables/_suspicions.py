@@ -20,6 +20,7 @@ _ERAS = [(36_526, 51_136), (20_000_000, 20_400_000), (0.94e9, 2.2e9), (0.94e12, 
 _LEAVE = " To leave that out, give --ignore {flag}."
 _WEIGHTS = """{names} look{s} like weights, but the rows are not weighted. If so, give
 --weight {first}{command}: without it, another candidate may win."""
+_LEFT_OUT_WEIGHTS = _WEIGHTS + " If it is a model, name the candidates with --columns."
 _COUNTER = "{names} only count{s} the rows, as an identifier does." + _LEAVE
 _DATES = "{names} could be dates, saved as numbers. If so, give --ignore {flag}."
 _LABEL_NAME = """{names} sound{s} like a label, which items do not have. Give --ignore {flag}, or
@@ -73,7 +74,8 @@ def _faults(scores: Scores, needs: str) -> Iterator[tuple[str, str]]:
         for name, column in scores.candidates.items()
         if column.ndim == 1 and name not in scores._like_weights
     }
-    yield from ((_WEIGHTS, name) for name in scores._like_weights)
+    for name in scores._like_weights:
+        yield _WEIGHTS if name in scores.candidates else _LEFT_OUT_WEIGHTS, name
     if y is None:
         yield from ((_LABEL_NAME, name) for name in columns if has_label_name(name))
         return

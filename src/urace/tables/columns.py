@@ -41,11 +41,11 @@ _BOOKKEEPING = re.compile(
 )
 _FOLD = re.compile(r"(k|cv|test|val|outer|inner)?_? ?(fold|split)_? ?(id|idx|index|no|number)?")
 _WEIGHTS = re.compile(
-    r"(sample|sampling|row|case|survey|class|instance|example|importance)[\W_]?weights?"
-    r"|weights|ipw|wgt"
+    r"(sample|sampling|row|case|survey|instance|example|importance)[\W_]?weights?|wgt"
 )
+_WEIGHTS_OR_MODEL = re.compile(r"class[\W_]?weights?|weights|ipw")  # one that was fitted with them
 _WEIGHTS_OR_NOT = re.compile(r"weight|wt|w")  # or a body's weight, or the model after u and v
-_DOUBTFUL = re.compile(r"(.*[\W_])?(id|index)|unnamed: \d+|weight")
+_DOUBTFUL = re.compile(r"(.*[\W_])?(id|index)|unnamed: \d+|weight|" + _WEIGHTS_OR_MODEL.pattern)
 _TIME = re.compile(r"(.*[\W_])?(time(stamp)?|date(time)?|day|ts|period|start|at)")
 _NO_LABEL = (
     " If there is none, since the table holds each model's results, use `urace rank --values` or "
@@ -133,7 +133,8 @@ def time_choices(table: Table, names: Sequence[str]) -> list[str]:
 
 def looks_like_weights(name: str, column: pl.Series) -> bool:
     """Whether a column has a name that weights have, and numbers that weights could be."""
-    is_named = _WEIGHTS.fullmatch(folded(name)) or _WEIGHTS_OR_NOT.fullmatch(folded(name))
+    patterns = (_WEIGHTS, _WEIGHTS_OR_MODEL, _WEIGHTS_OR_NOT)
+    is_named = any(pattern.fullmatch(folded(name)) for pattern in patterns)
     if not is_named or numbers.kind(column) != "numbers":
         return False
     return not sample(column).cast(pl.String).str.starts_with("-").any()
@@ -143,8 +144,10 @@ def other_use(table: Table, name: str) -> str:
     """What a column of numbers plainly is, if that is no model; or else ""."""
     column = table.columns[name]
     if looks_like_weights(name, column):
-        is_sure = _WEIGHTS.fullmatch(folded(name)) or not _is_like_a_neighbour(table, name)
-        return "weights" if is_sure else ""
+        may_be_model = _WEIGHTS_OR_NOT.fullmatch(folded(name)) or (
+            _WEIGHTS_OR_MODEL.fullmatch(folded(name)) and _scale(column) == "0 to 1"
+        )
+        return "" if may_be_model and _is_like_a_neighbour(table, name) else "weights"
     is_fold = _FOLD.fullmatch(folded(name))
     is_index = name in table.unnamed and name == next(iter(table.columns))
     if not (is_fold or is_index or _BOOKKEEPING.fullmatch(name)):
