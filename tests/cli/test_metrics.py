@@ -214,3 +214,19 @@ def test_a_value_may_pass_its_bound_by_rounding(cli, tmp_path, command):
     for top, code in [("1.0000000000000002", 0), ("1.001", 2)]:
         (tmp_path / "f.csv").write_text("a,b\n" + f"{top},1\n0,0\n" * 5)
         assert cli(f"{command} f.csv").code == code
+
+
+@pytest.mark.parametrize(
+    ("labels", "typed"),
+    [(["pos", "neu", "neg"], "pos,neu,neg"), ([-1, 0, 1], "-1,0,1"), (['"z, x"', "b", "c"], None)],
+)
+def test_classes_are_listed_as_the_advice_says(cli, tmp_path, labels, typed):
+    chances = ["0.8,0.1,0.1", "0.1,0.8,0.1", "0.1,0.1,0.8"]
+    rows = "".join(f"{label},{row}\n" for label, row in zip(labels, chances, strict=True))
+    (tmp_path / "f.csv").write_text("label,m_up,m_flat,m_down\n" + rows * 4)
+    command = "rank f.csv --metric accuracy --json"
+    assert "Give the class of each column by --classes, in" in cli(command).err
+    if typed is None:
+        assert "Quote one that holds a comma" in cli(f"{command} --classes 'z, x,b,c'").err
+        typed = """'"z, x",b,c'"""
+    assert cli(f"{command} --classes {typed}").json["standings"][0]["estimate"] == 1

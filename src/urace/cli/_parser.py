@@ -13,6 +13,7 @@ from urace.cli import _demo, _label, _race, _sample, _shadow
 
 _MODULES = [_race, _sample, _shadow, _label, _demo]
 _LISTS_OF_FILES = {"files", "scores", "labels", "periods", "tell"}
+_MAY_BE_NEGATIVE = {"--bounds", "--margin", "--classes"}  # argparse takes -1,1 or -1e-2 for a flag
 _ELSEWHERE = {
     "--baseline": ". It is a flag of `urace rank`; in a race, give --gate BASELINE.",
     "--gate": ". It is a flag of `urace race` and `items`; for `rank`, give --baseline COL.",
@@ -47,7 +48,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         module.add_to(commands)
     words = list(sys.argv[1:] if argv is None else argv)
     for at in reversed(range(len(words) - 1)):
-        if words[at] in ("--bounds", "--margin"):  # argparse would take -1,1 or -1e-2 for a flag
+        if words[at] in _MAY_BE_NEGATIVE:
             words[at : at + 2] = [f"{words[at]}={words[at + 1]}"]
     options, rest = parser.parse_known_args(words or ["--help"])
     if rest and (not hasattr(options, "files") or any(word.startswith("-") for word in rest)):

@@ -1,7 +1,6 @@
 """Candidates that give a number for each class."""
 
 import re
-import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
@@ -105,10 +104,9 @@ def advice(classes: ClassNames) -> str:
     have = f"{len(classes.names):,} classes, {listed(classes.names, 6)}"
     if classes.is_given:
         return f"--classes lists {have}: it must give the class of each column, in order."
-    example = shlex.quote(",".join(classes.names)) if len(classes.names) <= 12 else "A,B,C"
     return (
-        f"The label has {have}. Give the class of each column, in the columns' order and as the "
-        f"label spells them, as in --classes {example}."
+        f"The label has {have}. Give the class of each column by --classes, in the columns' order "
+        "and as the label spells them, with commas between. Include any class that no row has."
     )
 
 

@@ -76,6 +76,8 @@ def find_classes(
         if (strange := pl.Series(classes.codes(column) >= len(classes.names))).any():
             problem = f"{quoted(column[first(strange)])} is not among --classes"
             problem += f" {listed(classes.names, 6)}. List them as the label spells them."
+            if "," in str(column[first(strange)]):
+                problem += """ Quote one that holds a comma, as in --classes '"a, b",c'."""
             raise labelled.error(first(strange), label, problem)
         return classes
     texts = spellings(column)

@@ -1,6 +1,7 @@
 """What the words after a flag mean. ``read_scores`` takes the same words."""
 
 import codecs
+import csv
 from collections.abc import Sequence
 
 from urace._validation import check_choice
@@ -32,8 +33,8 @@ def decimal(name: str | None) -> str | None:
 
 
 def classes(typed: Sequence[str]) -> list[str]:
-    """The classes of --classes A,B,C. The flag may be repeated."""
-    return [name for text in typed for name in text.split(",")]
+    """The classes of --classes A,B,C. The flag may be repeated, and "A" quoted as in a CSV."""
+    return [name for names in csv.reader(typed, skipinitialspace=True) for name in names or [""]]
 
 
 def metric(text: str) -> str | Metric:
