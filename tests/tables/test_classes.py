@@ -155,3 +155,28 @@ def test_targets_that_differ_by_rounding_are_the_same():
             estimates([one, other], "rmse")
     write("long.csv", id=[1, 1], model=["a", "b"], y=[0.3, 0.1 + 0.2], p=[1, 2])
     assert urace.read_scores("long.csv", metric="rmse", long="id,model,p").y.tolist() == [0.3]
+
+
+def test_rounded_probabilities_keep_a_class_that_no_row_has():
+    rng = np.random.default_rng(0)
+    y = np.arange(400) % 9
+    chances = softmax(np.eye(10)[y] + rng.normal(size=(400, 10)), axis=1).round(2)
+    kinds = np.array(list("abcdefghij"))
+    path = write(
+        "f.csv", label=kinds[y], **{f"m_{k}": chances[:, at] for at, k in enumerate(kinds)}
+    )
+    assert urace.read_scores(path, metric="accuracy").candidates["m"].tolist() == chances.tolist()
+
+
+def test_a_further_column_beside_logits_needs_a_word():
+    logits = np.log(np.c_[CHANCES["a"], CHANCES["b"][:, 0]])
+    columns = dict(zip(["m_cat", "m_dog", "m_owl", "m_emu"], logits.T, strict=True))
+    path = write("f.csv", label=KINDS[Y], **columns)
+    with pytest.raises(ValueError, match=r"'m_emu' could be .* class.*--classes.*--ignore"):
+        estimates(path, "accuracy")
+    for flags, count in [({"classes": "cat,dog,owl,emu"}, 4), ({"ignore": "m_emu"}, 3)]:
+        right = np.mean(logits[:, :count].argmax(axis=1) == Y)
+        assert estimates(path, "accuracy", **flags) == {"m": pytest.approx(right)}
+    del columns["m_emu"]
+    path = write("f.csv", label=KINDS[Y], **columns, m_best=logits[:, :3].max(axis=1), m_ms=40.5)
+    assert estimates(path, "accuracy") == {"m": pytest.approx(right)}

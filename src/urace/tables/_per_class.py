@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from urace._validation.headings import are_counted, class_headings
@@ -26,6 +27,7 @@ class _Found(NamedTuple):
     sums_to_one: bool
     stem: str
     headings: list[str]
+    others: Sequence[str] = ()  # the headings with the same stem that name no known class
 
 
 class _Columns:
@@ -49,6 +51,14 @@ class _Columns:
         return len(names) > 2 and not any(
             predicts(self.table.columns[name], self.classes) for name in names
         )
+
+    def may_be_class(self, name: str, found: _Found) -> bool:
+        """Whether a column is now and then the highest of a model's scores, as a class's is."""
+        if found.sums_to_one or predicts(self.table.columns[name], self.classes):
+            return False
+        extra, *own = (column.to_numpy() for column in self.read([name, *found.headings]))
+        highest = np.max(own, axis=0)
+        return bool((extra > highest).any() and (extra < highest).any())
 
 
 def gather_classes(
@@ -80,16 +90,25 @@ def gather_classes(
             refuse([name], f"{quoted(name)} has {len(parts)} numbers a row.")
     left = [name for name in free if numbers.kind(table.columns[name]) == "numbers"]
     found = _disjoint(_by_heading(left, columns))
-    used = {name for _, names in found for name in names}
+    used = {name for each in found for name in each.headings}
+    for each in [] if classes.is_given else found:
+        doubtful = [n for n in each.others if n not in used and columns.may_be_class(n, each)]
+        if doubtful and (not wanted or matches([each.stem, *each.headings], wanted)):
+            raise FileError(
+                f"{quoted(doubtful[0])} could be the column of a class that no row has, beside "
+                f"{listed(each.headings)}. If so, list every class by --classes. If not, leave "
+                "it out with --ignore."
+            )
     left = [name for name in left if name not in used and not other_use(table, name)]
-    for stem, names in _disjoint(_by_stem(left, columns)) if is_many else ():
+    for each in _disjoint(_by_stem(left, columns)) if is_many else ():
+        stem, names = each.stem, each.headings
         if classes.is_given and len(names) == count:
             _refuse_other_order(names, classes)
             table.notes.append(f"{listed(names, 6)} are for {listed(classes.names, 6)}, in turn.")
-            found.append((stem, names))
+            found.append(each)
         elif columns.sum_to_one(names):
             refuse([stem, *names], f"the headings {listed(names, 6)} do not match the classes.")
-    for stem, names in found:
+    for _, stem, names, _ in found:
         arrays, title = _arrays(columns.read(names)), stem or "probabilities"
         for name in names:
             del table.columns[name]
@@ -124,7 +143,7 @@ def _by_heading(names: Sequence[str], columns: _Columns) -> Iterator[_Found]:
             own += unseen
         is_whole = columns.sum_to_one(own)
         if (is_whole and (classes.is_given or len(own) > 2)) or columns.may_be_scores(own):
-            yield _Found(is_whole, found.stem, own)
+            yield _Found(is_whole, found.stem, own, unseen)
 
 
 def _by_stem(names: Sequence[str], columns: _Columns) -> Iterator[_Found]:
@@ -140,13 +159,13 @@ def _by_stem(names: Sequence[str], columns: _Columns) -> Iterator[_Found]:
             yield _Found(is_whole, stem, own)
 
 
-def _disjoint(sets: Iterable[_Found]) -> list[tuple[str, list[str]]]:
+def _disjoint(sets: Iterable[_Found]) -> list[_Found]:
     """Sets that share no column. A sum of 1 says which part of ``p0_m1`` is the class."""
     chosen, used = [], set[str]()
     for found in sorted(sets, key=lambda found: not found.sums_to_one):
         if used.isdisjoint(found.headings):
             used.update(found.headings)
-            chosen.append((found.stem, found.headings))
+            chosen.append(found)
     return chosen
 
 
@@ -184,7 +203,8 @@ def names_twins(table: Table, free: Sequence[str], labels: Sequence[str]) -> boo
 
 def sum_to_one(parts: list[pl.Series]) -> bool:
     """Whether columns could be the probabilities of all classes."""
-    is_one = (sum(parts[1:], parts[0]) - 1).abs() < 0.02
+    slack = np.clip(0.005 * len(parts), 0.02, 0.1)  # each may be rounded to two places
+    is_one = (sum(parts[1:], parts[0]) - 1).abs() < slack
     return bool(is_one.all() and is_one.any())
 
 
