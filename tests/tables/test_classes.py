@@ -180,3 +180,24 @@ def test_a_further_column_beside_logits_needs_a_word():
     del columns["m_emu"]
     path = write("f.csv", label=KINDS[Y], **columns, m_best=logits[:, :3].max(axis=1), m_ms=40.5)
     assert estimates(path, "accuracy") == {"m": pytest.approx(right)}
+
+
+@pytest.mark.parametrize(("start", "classes"), [(0, "1,2,3,4"), (1, "0,1,2,3")])
+@pytest.mark.parametrize("labels_apart", [False, True])
+def test_headings_that_count_columns_while_a_class_is_absent(start, classes, labels_apart):
+    rng = np.random.default_rng(0)
+    column = np.arange(300) % 3 + start
+    chances = softmax(2 * np.eye(4)[column] + rng.normal(size=(300, 4)), axis=1)
+    expected = {"m": pytest.approx(np.mean(chances.argmax(axis=1) == column))}
+
+    def files(labels):
+        columns = {f"m_{at + start}": each for at, each in enumerate(chances.T)}
+        if not labels_apart:
+            return write("m.csv", label=labels, **columns)
+        return [write("m.csv", id=range(300), **columns), write("y.csv", id=range(300), y=labels)]
+
+    with pytest.raises(ValueError, match="--classes"):
+        estimates(files(column + 1 - start), "accuracy")
+    assert estimates(files(column + 1 - start), "accuracy", classes=classes) == expected
+    if start == 0:
+        assert estimates(files(column), "accuracy") == expected

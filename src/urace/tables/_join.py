@@ -79,6 +79,7 @@ def join(parts: Sequence[Part], drop_missing: bool, classes: ClassNames | None) 
             if name in origins:
                 raise FileError(f"two candidates would be named {quoted(name)}: rename a file.")
             origins[name] = (part, at, heading)
+            joined.class_headings[name] = part.table.class_headings.get(heading, [])
             if heading in part.table.costs:
                 joined.costs[name] = part.table.costs[heading]
     joined.columns = {

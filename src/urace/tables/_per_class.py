@@ -11,6 +11,7 @@ import polars as pl
 
 from urace._validation.headings import are_counted, class_headings
 from urace.display.words import listed, quoted
+from urace.metrics import are_shifted
 from urace.tables import _numbers as numbers
 from urace.tables._classes import ClassNames
 from urace.tables._request import matches
@@ -115,7 +116,23 @@ def gather_classes(
         while title in table.columns:
             title += " (by class)"
         table.columns[title], made[title] = arrays, stem
+        table.class_headings[title] = names
     return made
+
+
+def refuse_shifted(table: Table, name: str, y: np.ndarray, classes: ClassNames) -> None:
+    """Refuse headings such as p_0 to p_3 over labels 1 to 3, if they only count their columns."""
+    headings = table.class_headings.get(name, [])
+    if classes.is_given or len(headings) <= len(classes.names):
+        return
+    counted = sorted(headings, key=lambda heading: (len(heading), heading))
+    matrix = table.columns[name].to_numpy()[:, list(map(headings.index, counted))]
+    truth = np.array(list(map(counted.index, headings)))[y]
+    if are_shifted(counted, matrix, truth, 0 in truth, f"predictions of {quoted(name)}"):
+        raise FileError(
+            f"the headings {listed(counted, 6)} seem to count their columns, and not to name "
+            f"classes. {advice(classes)}"
+        )
 
 
 def advice(classes: ClassNames) -> str:

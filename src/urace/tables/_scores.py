@@ -11,7 +11,7 @@ from urace.tables import _labels as labels, _numbers as numbers
 from urace.tables._candidates import choose_candidates
 from urace.tables._classes import ClassNames
 from urace.tables._labels import GAP
-from urace.tables._per_class import advice
+from urace.tables._per_class import advice, refuse_shifted
 from urace.tables._ranges import check_range, refuse_outside
 from urace.tables._request import Request, find_all
 from urace.tables._table import FileError, Table, first
@@ -80,6 +80,8 @@ def load_scores(request: Request) -> Scores:
         refuse_outside(table, label, -math.inf, math.inf, "Mend it.")
         y, taken = table.columns[label].to_numpy(), [f"Label {quoted(label)}: numbers to predict."]
     elif label and classes is not None:
+        for name in per_class:
+            refuse_shifted(table, name, table.columns[label].to_numpy(), classes)
         if request.measure.many_classes and not single:
             y, taken = _many_classes(table, label, classes, of_classes, per_class)
         elif per_class and single and request.measure.many_classes:

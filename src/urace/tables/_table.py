@@ -87,6 +87,7 @@ class Table:
     costs: dict[str, float] = field(default_factory=dict)  # each model's mean
     files: dict[str, str] = field(default_factory=dict)  # of a joined table's columns
     of_file: dict[str, list[str]] = field(default_factory=dict)  # each joined file's candidates
+    class_headings: dict[str, list[str]] = field(default_factory=dict)  # of a column of arrays
     like_weights: list[str] = field(default_factory=list)
 
     @classmethod
