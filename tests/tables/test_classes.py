@@ -201,3 +201,12 @@ def test_headings_that_count_columns_while_a_class_is_absent(start, classes, lab
     assert estimates(files(column + 1 - start), "accuracy", classes=classes) == expected
     if start == 0:
         assert estimates(files(column), "accuracy") == expected
+
+
+def test_the_label_again_as_a_column_for_each_class():
+    columns = {f"true_{kind}": (at == Y) * 1 for at, kind in enumerate(KINDS)}
+    columns |= {f"a_{kind}": CHANCES["a"][:, at] for at, kind in enumerate(KINDS)}
+    path = write("f.csv", label=KINDS[Y], **columns)
+    with pytest.warns(UserWarning, match="'true' tells the classes apart.*--ignore true"):
+        urace.read_scores(path, metric="log_loss")
+    assert estimates(path, "log_loss", ignore="true") == {"a": pytest.approx(LOSSES["a"])}

@@ -79,6 +79,9 @@ def _faults(scores: Scores, needs: str) -> Iterator[tuple[str, str]]:
     if y is None:
         yield from ((_LABEL_NAME, name) for name in columns if has_label_name(name))
         return
+    for name, matrix in scores.candidates.items():
+        if matrix.ndim == 2 and _is_one_hot(matrix, y):
+            yield _LABEL, name
     if y.dtype != bool:
         yield from ((_LABEL, name) for name in columns if np.array_equal(columns[name], y))
         return
@@ -99,6 +102,10 @@ def _faults(scores: Scores, needs: str) -> Iterator[tuple[str, str]]:
             yield _REVERSED, name
         elif needs == "score" and _has_two_values(column[rows]) and _has_two_values(column):
             yield _HARD, name
+
+
+def _is_one_hot(matrix: np.ndarray, y: np.ndarray) -> bool:
+    return np.count_nonzero(matrix) == len(y) and bool((matrix[np.arange(len(y)), y] == 1).all())
 
 
 def _has_two_values(column: np.ndarray) -> bool:
