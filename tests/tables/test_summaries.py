@@ -23,6 +23,11 @@ SUMMARIES = {
     "median": ERRORS.median(),
     "Std. dev.": ERRORS.std(),
     "Max": ERRORS.max(),
+    "Win rate": (RANKS == 1).mean(),
+    "Win count": (RANKS == 1).sum(),
+    "Num wins": (RANKS == 1).sum(),
+    "Mean rank (lower is better)": RANKS.mean(),
+    "Overall": np.average(ERRORS, axis=0, weights=range(1, 10)),
 }
 VALUES = {"metric": None, "bounds": None}
 
@@ -37,6 +42,14 @@ def test_rows_that_sum_up_the_others_are_skipped(tmp_path, names):
     scores = read(tmp_path, with_rows({name: SUMMARIES[name] for name in names}), **VALUES)
     assert scores.candidates["a"].tolist() == ERRORS["a"].tolist()
     assert f"from '{names[0]}' on" in said(scores)
+
+
+@pytest.mark.parametrize("name", ["Ties", "SE", "Nemenyi"])
+def test_rows_of_any_name_below_a_proven_summary_are_skipped(tmp_path, name):
+    scores = read(tmp_path, with_rows({"Mean": ERRORS.mean(), name: [2, 3, 1]}), **VALUES)
+    assert scores.candidates["a"].tolist() == ERRORS["a"].tolist()
+    scores = read(tmp_path, with_rows({"Mean": [3.1, 28.2, 7.7], name: [2, 3, 1]}), **VALUES)
+    assert scores.candidates["a"].tolist() == [*ERRORS["a"], 3.1, 2]
 
 
 @pytest.mark.parametrize("name", ["Total", "Mean", "wins", "count"])

@@ -12,17 +12,21 @@ from urace.tables._table import TICKET, Table, folded, sample
 
 MOST_ROWS = 8
 _STATISTIC = re.compile(
-    r"((grand|sub|mean|average|avg|total|overall|weighted|macro|micro|no|of|#) ?)*"
+    r"((grand|sub|mean|average|avg|total|overall|weighted|macro|micro|no|num|number|of|#"
+    r"|friedman) ?)*"
     r"(totals?|sum|mean|average|avg|median|count|overall|accuracy|auc|summe|gesamt\w*|mittelwert"
     r"|moyenne|somme|totale|totaal|suma|promedio|итого|合计|合計|rank(s|ing)?|wins?|losses|best"
     r"|min(imum)?|max(imum)?|sd|st ?d( ?dev)?|st ?dev|standard deviation|geo(metric)? ?mean)"
+    r"( (rate|count|score))?( ?\(.*\))?"
 )
 
 
 def drop_footer(table: Table, is_number: Callable[[str], bool]) -> None:
     """Drop such rows, with a note. One that only begins with a word such as "Total" stays."""
-    rows, count = _LastRows(table, is_number), 0
-    while count < min(MOST_ROWS, len(table.rows) - 1) and rows.may_be_footer(-count - 1):
+    rows, most = _LastRows(table, is_number), min(MOST_ROWS, len(table.rows) - 1)
+    # Whatever stands below a proven summary is no data, whether or not its name is known.
+    count = next((back for back in range(most, 1, -1) if rows.is_proven_summary(-back)), 0)
+    while count < most and rows.may_be_footer(-count - 1):
         count += 1
     while count and rows.is_data(-count):
         if any(map(is_number, rows.cells(-count))):
@@ -70,6 +74,25 @@ class _LastRows:
         words = re.sub(r"[\s_.:*-]+", " ", folded(self.opening(index)[1]))
         return _STATISTIC.fullmatch(words.strip()) is not None
 
+    def is_proven_summary(self, index: int) -> bool:
+        """Whether a row is the statistic that it names, to too many digits for chance."""
+        if not (self.names_statistic(index) and self.sums_up(index, index)):
+            return False
+        has_tickets = any(TICKET.fullmatch(c) for row in range(index, 0) for c in self.cells(row))
+        return self.new_digits(index) >= 3 and not has_tickets
+
+    def new_digits(self, index: int) -> int:
+        """The significant digits in those of a row's numbers that no row above it has."""
+        return sum(
+            len(re.sub(r"\D", "", f"{value:.{places}f}").strip("0"))
+            for at, value, places in self.figures(index)
+            if value not in self.above(at, index)
+        )
+
+    def above(self, position: int, index: int) -> np.ndarray:
+        """The numbers of a column above a row."""
+        return self.numbers(position)[:index].drop_nulls().to_numpy()
+
     def may_be_footer(self, index: int) -> bool:
         if any(map(TICKET.fullmatch, self.cells(index))):
             return False
@@ -88,22 +111,26 @@ class _LastRows:
 
     def has_totals_beyond_chance(self, index: int) -> bool:
         """Whether each number is the sum or mean of those above, to too many digits for chance."""
-        digits = 0
         for at, value, places in self.figures(index):
-            above = self.numbers(at)[:index].drop_nulls().to_numpy()
-            if len(above) < 10 or not _is_near(
-                [above.sum(), above.mean()], value, 0.51 / 10**places
-            ):
+            above, slack = self.above(at, index), 0.51 / 10**places
+            if len(above) < 10 or not _is_near([above.sum(), above.mean()], value, slack):
                 return False
-            if value not in above:
-                digits += len(re.sub(r"\D", "", f"{value:.{places}f}").strip("0"))
-        return digits >= 4
+        return self.new_digits(index) >= 4
 
     def is_data(self, index: int) -> bool:
         """Whether a row that may be the first of the footer is rather the last of the table."""
         if not (self.names_statistic(index) and self.is_like_those_above(index)):
             return False
-        return not any(self.sums_up(row, index) for row in range(index, 0))
+        is_summary = any(self.sums_up(row, index) for row in range(index, 0))
+        return not (is_summary or self.may_be_weighted_mean(index))
+
+    def may_be_weighted_mean(self, index: int) -> bool:
+        """Whether a row says that it is one, and has new numbers within each column's range."""
+        if not re.search("overall|weighted|micro", folded(self.opening(index)[1])):
+            return False
+        pairs = [(value, self.above(at, index)) for at, value, _ in self.figures(index)]
+        is_within = all((above <= value).any() and (above >= value).any() for value, above in pairs)
+        return is_within and self.new_digits(index) >= 3
 
     def is_like_those_above(self, index: int) -> bool:
         """Whether a row has text, numbers and gaps where they have, and numbers of their size."""
@@ -114,7 +141,7 @@ class _LastRows:
             if (bool(cell), self.is_number(cell)) not in kinds:
                 return False
         for at, value, _ in self.figures(index):
-            known = self.numbers(at)[:index].drop_nulls().to_numpy()
+            known = self.above(at, index)
             if len(known) and abs(value - np.median(known)) > 2 * max(np.ptp(known), 0.5):
                 return False
         is_in_label = self.columns[position][:index].n_unique() == 2 < len(self.columns[0][:index])
@@ -144,7 +171,8 @@ def _statistics(rows: np.ndarray, name: str) -> np.ndarray:
 
         methods = ("average", "min", "max", "dense")
         ranks = np.array([rankdata(way, how, axis=1) for way in (rows, -rows) for how in methods])
-        return np.concatenate([ranks.mean(axis=1), (ranks == 1).sum(axis=1)])
+        wins = (ranks == 1).sum(axis=1)
+        return np.concatenate([ranks.mean(axis=1), wins, wins / len(rows), 100 * wins / len(rows)])
     ways: dict[str, Callable[[], list[np.ndarray]]] = {
         "median": lambda: [np.median(rows, axis=0)],
         "count": lambda: [np.full(rows.shape[1], len(rows)), np.count_nonzero(rows, axis=0)],
