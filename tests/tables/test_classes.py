@@ -37,7 +37,7 @@ def per_model(labels, *headings):
     ]
 
 
-@pytest.mark.parametrize("form", ["csv", "parquet", "large", "long", "files"])
+@pytest.mark.parametrize("form", ["csv", "parquet", "large", "long", "files", "labels apart"])
 @pytest.mark.parametrize("kinds", [["a", "A", "b"], ["1.1", "1.10", "2.5"], ["7", "07", "8"]])
 def test_spellings_that_one_model_tells_apart_stay_apart(monkeypatch, form, kinds):
     kinds, flags = np.array(kinds), {}
@@ -53,6 +53,9 @@ def test_spellings_that_one_model_tells_apart_stay_apart(monkeypatch, form, kind
         flags = {"long": "id,variable,value"}
     elif form == "files":
         paths = [write(f"{n}.csv", label=kinds[y], p=columns[n]) for n in ("sharp", "blind")]
+    elif form == "labels apart":
+        paths = [write(f"{n}.csv", id=range(len(y)), p=columns[n]) for n in ("sharp", "blind")]
+        paths.append(write("truth.csv", id=range(len(y))[::-1], label=kinds[y][::-1]))
     expected = {"sharp": 1, "blind": np.mean(y != 1)}
     assert estimates(paths, "accuracy", **flags) == pytest.approx(expected)
 
@@ -64,13 +67,30 @@ def test_a_merge_is_remarked_on_and_either_reading_can_be_asked_for():
     assert estimates(path, "accuracy", exact_labels=True) == {"lower": 0.75}
     assert estimates(path, "accuracy", classes="a,A,b") == {"lower": 0.75}
     path = write("f.csv", label=["a", "A", "b", "b"], both=["A", "a", "b", "b"])
-    assert estimates(path, "accuracy") == {"both": 0.5}
+    with pytest.raises(ValueError, match=r"'a' and 'A'.*--exact-labels.*--classes"):
+        estimates(path, "accuracy")
+    assert estimates(path, "accuracy", exact_labels=True) == {"both": 0.5}
     assert estimates(path, "accuracy", classes=["a", "b"]) == {"both": 1}
 
 
 def test_a_model_that_spells_one_class_in_two_ways_is_not_punished():
     path = write("f.csv", label=["cat", "cat", "dog", "owl"], llm=["Cat", "cat", "dog", "owl"])
     assert estimates(path, "accuracy") == {"llm": 1}
+
+
+@pytest.mark.parametrize("share", [0.2, 0.5, 0.8])
+def test_one_slip_in_the_label_does_not_split_a_class(share):
+    rng = np.random.default_rng(0)
+    labels = ["Yes", *["no", "yes"] * 200]
+    answers = [each.title() if rng.random() < share else each.lower() for each in labels]
+    assert estimates(write("f.csv", label=labels, llm=answers), "accuracy") == {"llm": 1}
+
+
+@pytest.mark.parametrize("later", [["0.0", "1.0"], ["FALSE", "TRUE"]])
+def test_two_exports_of_the_same_values_have_the_same_classes(later):
+    labels = ["0", "1"] * 50 + later * 50
+    path = write("f.csv", label=labels, appended=labels, plain=[0, 1] * 100)
+    assert estimates(path, "accuracy") == {"appended": 1, "plain": 1}
 
 
 def test_headings_can_tell_spellings_apart():

@@ -40,8 +40,8 @@ class ClassNames:
         """The classes of these cells, sorted as scikit-learn sorts them."""
         names = list(dict.fromkeys(spellings))
         keys = _by_key(names)
-        if not (exact or apart):
-            names = [alike[0] for alike in keys.values()]
+        if not exact:
+            names = _unless_same_value(names) if apart else [alike[0] for alike in keys.values()]
         if len(keys) == len(names) and all(re.fullmatch(r"-?\d+(\.\d+)?", key) for key in keys):
             return cls(sorted(names, key=lambda name: float(_key(name))), exact)
         return cls(sorted(names), exact)
@@ -87,8 +87,8 @@ class ClassNames:
         alike = next((names for names in self._alike.values() if len(names) > 1), None)
         if alike and not (self.exact or self.is_given):
             notes.append(
-                f"Spellings such as {listed(alike)} are different classes, since one model uses "
-                "both. To merge them, list each class once by --classes."
+                f"Spellings such as {listed(alike)} are different classes, since one model tells "
+                "them apart. To merge them, list each class once by --classes."
             )
         return notes
 
@@ -100,8 +100,41 @@ def spellings(column: pl.Series, gaps: bool = False) -> list[str]:
 
 
 def has_twins(texts: Iterable[str]) -> bool:
-    """Whether two of these texts could be spellings of one class."""
-    return any(len(alike) > 1 for alike in _by_key(texts).values())
+    """Whether two of these texts could be either spellings of one class, or two classes."""
+    return any(len(alike) > 1 for alike in _by_key(_unless_same_value(texts)).values())
+
+
+def tells_apart(labels: pl.Series, predictions: pl.Series) -> bool | None:
+    """Whether a model's choice between spellings such as a and A follows the label's.
+
+    It is None if the rows are too few to say, and False if the model never has that choice.
+    """
+    truth, guess = (cells.cast(pl.String).str.strip_chars() for cells in (labels, predictions))
+    verdicts: set[bool | None] = set()
+    for alike in _by_key(_unless_same_value(spellings(truth))).values():
+        if len(alike) < 2 or len(set(alike) & set(guess.unique())) < 2:
+            continue
+        from scipy.stats import fisher_exact  # slow to import, and seldom needed
+
+        rows = (truth.is_in(alike) & guess.is_in(alike)).fill_null(False)
+        for spelling in alike:
+            is_true, is_guessed = ((c.filter(rows) == spelling).to_numpy() for c in (truth, guess))
+            counts = np.bincount(2 * is_true + is_guessed, minlength=4).reshape(2, 2)
+            chance = fisher_exact(counts, alternative="greater").pvalue
+            mismatches = counts[0, 1] + counts[1, 0]
+            if chance < 0.001 or (chance < 1 and not mismatches):
+                return True
+            verdicts.add(False if mismatches >= 10 and chance > 0.01 else None)
+    return None if None in verdicts else False
+
+
+def _unless_same_value(texts: Iterable[str]) -> list[str]:
+    """The texts, less those that repeat another's value as 1.0 and TRUE repeat that of 1."""
+    values: dict[str, str] = {}
+    for text in texts:
+        is_value = re.fullmatch(r"-?\d+[.,]0+", text) or (text.isalpha() and _key(text).isdigit())
+        values.setdefault(_key(text) if is_value else text, text)
+    return list(values.values())
 
 
 def _by_key(texts: Iterable[str]) -> dict[str, list[str]]:

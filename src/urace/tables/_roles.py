@@ -5,9 +5,11 @@ from collections.abc import Collection, Sequence
 
 import polars as pl
 
+from urace._validation.ids import joinable_ids
 from urace.display.words import listed, quoted
 from urace.tables import _numbers as numbers
-from urace.tables._classes import ClassNames, has_twins, spellings
+from urace.tables._classes import ClassNames, spellings, tells_apart
+from urace.tables._labels import class_key
 from urace.tables._long import keep_models, widen
 from urace.tables._per_class import gather_classes, names_twins
 from urace.tables._ranges import check_range
@@ -84,12 +86,30 @@ def find_classes(
     merged = ClassNames.met(texts, exact)
     if len(merged.names) == len(texts) or (len(texts) > 2 and not request.measure.many_classes):
         return merged
-    columns = (table.columns[name] for table, free in models for name in free)
-    apart = any(names_twins(table, free, texts) for table, free in models) or any(
-        predicts(each, merged) and has_twins(set(spellings(each)) & set(texts))
-        for each in (columns if request.needs == "prediction" else ())
-    )
-    return ClassNames.met(texts, exact, apart)
+    if any(names_twins(table, free, texts) for table, free in models):
+        return ClassNames.met(texts, exact, apart=True)
+    verdicts = {
+        tells_apart(_labels_for(table, labelled, label), table.columns[name])
+        for table, free in (models if request.needs == "prediction" else ())
+        for name in free
+        if predicts(table.columns[name], merged)
+    }
+    if None in verdicts and True not in verdicts:
+        twins = [text for text in texts if sum(class_key(text) == class_key(t) for t in texts) > 1]
+        raise FileError(
+            f"the label and a model both have spellings such as {listed(twins)}. If those are "
+            "different classes, give --exact-labels. If not, list each class once by --classes."
+        )
+    return ClassNames.met(texts, exact, apart=True in verdicts)
+
+
+def _labels_for(table: Table, labelled: Table, label: str) -> pl.Series:
+    """The label of each of a table's rows, which may come from another file; or null."""
+    column = labelled.columns[label]
+    if table is labelled or table.keys is None or labelled.keys is None:
+        return column.extend_constant(None, len(table.rows))[: len(table.rows)]
+    own, known = joinable_ids([table.keys, labelled.keys])
+    return own.replace_strict(known, column, default=None)
 
 
 def gather(table: Table, free: list[str], classes: ClassNames, request: Request) -> dict[str, str]:
