@@ -63,7 +63,7 @@ def wide_table(request: Request) -> tuple[Table, Roles, Request, ClassNames | No
             "candidate's price, as in --cost small=0.2,big=3."
         )
     elif not (request.columns or request.group or table.is_log):
-        _refuse_long_form(table, roles.get("label"), find_all(table.columns, request.ignore))
+        _refuse_long_form(table, roles.get("label"), matches(table.columns, request.ignore))
     if not request.has_classes:
         return table, roles, request, None
     free = free_columns(table, request, roles.values())
