@@ -230,3 +230,11 @@ def test_classes_are_listed_as_the_advice_says(cli, tmp_path, labels, typed):
         assert "Quote one that holds a comma" in cli(f"{command} --classes 'z, x,b,c'").err
         typed = """'"z, x",b,c'"""
     assert cli(f"{command} --classes {typed}").json["standings"][0]["estimate"] == 1
+
+
+def test_compare_calls_the_columns_by_their_names_in_its_notes(cli, tmp_path):
+    rows = "1,0,0.6\n" + "0,0,0.4\n1,1,0.6\n" * 12
+    (tmp_path / "f.csv").write_text("y,hard,soft\n" + rows)
+    notes = " ".join(cli("compare f.csv --metric log_loss --json").json["notes"])
+    assert "'hard'" in notes
+    assert "'s1'" not in notes

@@ -115,7 +115,7 @@ def _auc(options: Namespace) -> Answer:
 
 
 def _compare(options: Namespace) -> Answer:
-    from urace.samples import comparison_view, difference
+    from urace.samples import NamedScores, comparison_view, difference
 
     if len(options.files) > 2:  # the last two are the candidates
         *options.files, first, second = options.files
@@ -125,7 +125,8 @@ def _compare(options: Namespace) -> Answer:
     if len(scores.candidates) != 2:
         raise ValueError("compare needs two different columns: name them, as in FILE A B.")
     first, second = scores.candidates
-    judge = partial(_judge, urace.compare, options, scores, *scores.candidates.values())
+    pair = [NamedScores(*each) for each in scores.candidates.items()]
+    judge = partial(_judge, urace.compare, options, scores, *pair)
     result = judge()
     return Answer(
         result,

@@ -1,5 +1,5 @@
 from ._auc import auc as auc
-from ._compare import compare as compare
+from ._compare import NamedScores as NamedScores, compare as compare
 from ._plot import difference as difference
 from ._rank import rank as rank
 from ._result import AUCResult as AUCResult, Comparison as Comparison, Ranking as Ranking

@@ -1,12 +1,19 @@
 """``compare``: the paired difference of two scorers, from every row of a fixed sample."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from urace._validation import check_delta, declared
 from urace.metrics import Metric
 from urace.samples._choice import UNIT, chosen_measure, chosen_method
 from urace.samples._input import Inputs
 from urace.samples._result import Comparison
+
+
+class NamedScores(NamedTuple):
+    """An argument of ``compare`` with the name by which errors and notes are to call it."""
+
+    name: str
+    scores: Any
 
 
 def compare(
@@ -87,9 +94,8 @@ def compare(
     measure = chosen_measure(y, metric, method, greater_is_better, bounds)
     delta = check_delta(delta)
     known = declared(pos_label, classes)
-    inputs = Inputs(
-        y, {"s1": s1, "s2": s2}, measure, known, sample_weight, max_weight, groups, pooled
-    )
+    pair = dict([s1, s2]) if isinstance(s1, NamedScores) else {"s1": s1, "s2": s2}
+    inputs = Inputs(y, pair, measure, known, sample_weight, max_weight, groups, pooled)
     chosen = chosen_method(method, inputs)
     first, second = chosen.estimates.tolist()
     difference, low, high, p_value = chosen.gap(0, 1, delta)
