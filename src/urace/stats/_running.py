@@ -159,7 +159,7 @@ class RunningAUC:
         return self
 
     def _plain_row(self, y: Any, s: Any) -> tuple[bool, float] | None:
-        """One row that needs no further check: a label met before, and a number a float holds."""
+        """The fast path's row, or None: a label met before, and a score that a float holds."""
         kind = type(s)
         if (kind in _FLOATS and s == s) or (kind in _INTEGERS and -(2**53) < s < 2**53):
             try:
@@ -217,13 +217,6 @@ class RunningAUC:
     def __repr__(self) -> str:
         window = f", window {self._window:,}" if self._window else ""
         return f"<RunningAUC of {len(self):,} rows{window}: AUC {self.auc:.4f}>"
-
-    def _check(self) -> None:
-        """Assert every invariant. O(n)."""
-        self._store._check()
-        labels = list(self._arrivals.rows()[0])
-        assert len(labels) == self._arrivals.held <= (self._window or 0)
-        assert not self._window or (labels.count(True), labels.count(False)) == self._store.counts
 
 
 def _shown(scores: np.ndarray, row: int) -> str:
