@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from urace.tables._request import Request
-from urace.tables._scores import load_scores
+from urace.tables import Request, load_scores
 
 Y = [0, 1, 0, 0, 1, 1, 0, 1, 0, 0, 1, 0]
 SCORES = {

@@ -4,7 +4,7 @@ import pytest
 from score_files import HEADINGS, SCORES, Y, assert_right, lines, read, said, save, text
 
 import urace
-from urace.tables._table import FileError
+from urace.tables import FileError
 
 
 def table(**columns):

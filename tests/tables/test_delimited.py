@@ -7,8 +7,7 @@ import pytest
 from hypothesis import given, strategies as st
 from score_files import read, save
 
-from urace.tables._read import read_table
-from urace.tables._table import FileError
+from urace.tables import FileError, read_table
 
 BLOCK = "urace.tables._file.CHUNK_CHARACTERS"
 

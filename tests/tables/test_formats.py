@@ -15,9 +15,7 @@ import pytest
 import xlsxwriter
 from score_files import COLUMNS, HEADINGS, ROWS, assert_right, read, said, save, text
 
-from urace.tables._request import Request
-from urace.tables._scores import load_scores
-from urace.tables._table import FileError
+from urace.tables import FileError, Request, load_scores
 
 RECORDS = [dict(zip(HEADINGS, row, strict=True)) for row in ROWS]
 JSON_LINES = "\n".join(map(json.dumps, RECORDS))

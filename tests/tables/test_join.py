@@ -4,8 +4,7 @@ import polars as pl
 import pytest
 from score_files import SCORES, Y, assert_right, said
 
-from urace.tables._api import read_scores
-from urace.tables._table import FileError
+from urace.tables import FileError, read_scores
 
 IDS = [f"{n:03}" for n in range(5, 17)]
 FOREST, BAYES = SCORES.values()

@@ -7,8 +7,7 @@ import polars as pl
 import pytest
 from score_files import COLUMNS, assert_right, read, text
 
-from urace.tables import _limits as limits
-from urace.tables._table import FileError
+from urace.tables import FileError, _limits as limits
 
 
 def written(method):

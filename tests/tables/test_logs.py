@@ -11,9 +11,7 @@ from log_files import archive, harness, inspect, promptfoo
 from score_files import said, save
 
 from urace.cli import main
-from urace.tables import _limits as limits
-from urace.tables._api import read_scores
-from urace.tables._table import FileError
+from urace.tables import FileError, _limits as limits, read_scores
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*are copies")
 

@@ -5,7 +5,7 @@ import random
 import pytest
 from score_files import SCORES, Y, assert_right, read, said
 
-from urace.tables._table import FileError
+from urace.tables import FileError
 
 LONG = ["case", "model", "p"]
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from score_files import read, said
 
-from urace.tables._table import FileError
+from urace.tables import FileError
 
 
 def column(tmp_path, cells, beside=None, **request):

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 from score_files import assert_right, lines, read, said, save
 
-from urace.tables._read import read_table
+from urace.tables import read_table
 
 PIECES = [
     *",;|\t\"' \n#\\",

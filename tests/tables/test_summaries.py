@@ -6,7 +6,7 @@ import pytest
 from score_files import read, said, save
 
 import urace
-from urace.tables._read import read_table
+from urace.tables import read_table
 
 RNG = np.random.default_rng(0)
 ERRORS = pd.DataFrame(

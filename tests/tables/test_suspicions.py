@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 
-from urace.tables._scores import Scores
-from urace.tables._suspicions import suspicions
+from urace.tables import Scores, suspicions
 
 RNG = np.random.default_rng(0)
 Y = RNG.random(400) < 0.3

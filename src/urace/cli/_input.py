@@ -1,7 +1,6 @@
 """Reading the files that a command names."""
 
 from argparse import Namespace
-from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,17 +12,14 @@ if TYPE_CHECKING:
 
 def read_scores(options: Namespace, **overrides: Any) -> "Scores":
     """The files' scores, after telling the user what was taken and what looks wrong."""
-    from urace.tables import Request, classes, decimal, load_scores, suspicions
+    from urace.tables import Request, arguments, load_scores, suspicions
 
-    flags = vars(options).copy()
-    flags["decimal"] = decimal(options.decimal)
-    flags["classes"] = classes(flags.get("classes", []))
-    given = {field.name: flags[field.name] for field in fields(Request) if field.name in flags}
+    flags = vars(options) | overrides
     if flags.get("pooled") and not options.group:
         raise UsageError("--pooled needs --group COL.")
     if flags.get("max_weight") and not options.weight:
         raise UsageError("--max-weight needs --weight COL.")
-    request = Request(**given | overrides)
+    request = Request.of(flags | {"classes": arguments.classes(flags.get("classes", []))})
     scores = load_scores(request)
     found = suspicions(scores, request.needs, flags.get("keep_order", False))
     for remark in [*scores.notes, *(f"warning: {suspicion}" for suspicion in found)]:

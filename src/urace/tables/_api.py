@@ -7,7 +7,7 @@ from typing import Any
 
 from urace.metrics import Metric
 from urace.tables import arguments
-from urace.tables._files import matching
+from urace.tables._paths import matching
 from urace.tables._request import Request
 from urace.tables._scores import Scores, load_scores
 from urace.tables._suspicions import suspicions
@@ -92,42 +92,22 @@ def read_scores(
     >>> {name: values.tolist() for name, values in scores.candidates.items()}
     {'new': [1, 0, 1], 'old': [0, 0, 1]}
     """
+    flags: dict[str, Any] = dict(locals(), bounds=None, encoding=encoding or None)  # by name
     files = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     if not files:
         raise ValueError("paths is empty: give at least one file.")
-    classes = arguments.classes([classes]) if isinstance(classes, str) else classes
     long = long.split(",") if isinstance(long, str) else list(long)
     if 0 < len(long) < 3:
         raise ValueError(f"long must name the identifier, the model and the score; got {long!r}.")
-    request = Request(
-        matching(os.fspath(file) for file in files),
-        arguments.metric(metric) if isinstance(metric, str) else metric,
-        label,
-        None if positive is None else str(positive),
-        _listed(columns),
-        _listed(ignore),
-        _listed(lower_is_positive),
-        long,
-        id=id,
-        score=score,
-        group=group,
-        weight=weight,
-        cost=cost,
-        bounds=None,
-        drop_missing=drop_missing,
-        sheet=sheet,
-        encoding=encoding and arguments.encoding(encoding),
-        separator=None if separator is None else arguments.separator(separator),
-        decimal=arguments.decimal(decimal),
-        classes=[] if classes is None else list(map(str, classes)),
-        exact_labels=exact_labels,
-    )
+    for name in ("columns", "ignore", "lower_is_positive"):
+        flags[name] = [flags[name]] if isinstance(flags[name], str) else list(flags[name])
+    classes = arguments.classes([classes]) if isinstance(classes, str) else classes
+    flags["classes"] = [] if classes is None else list(map(str, classes))
+    flags["positive"] = None if positive is None else str(positive)
+    flags |= {"files": matching(os.fspath(file) for file in files), "long": long}
+    request = Request.of(flags)
     with about_file(*request.files):
         scores = load_scores(request)
     for suspicion in suspicions(scores, request.needs):
         warnings.warn(suspicion, stacklevel=2)
     return scores
-
-
-def _listed(names: _Names) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)

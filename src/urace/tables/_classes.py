@@ -2,15 +2,19 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 import polars as pl
 
 from urace._validation.headings import spelling_key
 from urace.display.words import listed, quoted
-from urace.tables._labels import GAP, class_key, plain_pair
+from urace.tables._numbers import GAPS
 from urace.tables._table import FileError
+
+GAP = -1  # the code of an empty cell
+_PLAIN_PAIRS = [("1", "0"), ("1", "-1"), ("yes", "no"), ("y", "n"), ("t", "f")]
+_PLAIN_PAIRS += [("positive", "negative"), ("pos", "neg"), ("+", "-")]
 
 
 class ClassNames:
@@ -37,7 +41,10 @@ class ClassNames:
 
     @classmethod
     def met(cls, spellings: Iterable[str], exact: bool, apart: bool = False) -> "ClassNames":
-        """The classes of these cells, sorted as scikit-learn sorts them."""
+        """The classes of these cells, sorted as scikit-learn sorts them.
+
+        With ``apart``, spellings such as a and A are different classes.
+        """
         names = list(dict.fromkeys(spellings))
         keys = _by_key(names)
         if not exact:
@@ -65,16 +72,16 @@ class ClassNames:
     def codes(self, column: pl.Series) -> np.ndarray:
         """Each row's code, or GAP. Cells that mean no class get codes after the classes'."""
         cells, codes = column.drop_nulls().unique(maintain_order=True), []
-        strangers: dict[str, int] = {}
+        unknown: dict[str, int] = {}
         for text in (str(cell).strip() for cell in cells):
             code = self.find(text)
             if code is not None and text != self.names[code]:
                 self._merged[text] = self.names[code]
             if code is None and (key := class_key(text)) is not None:
                 code = len(self.names)
-                code += strangers.setdefault(text if self.exact else key, len(strangers))
+                code += unknown.setdefault(text if self.exact else key, len(unknown))
             codes.append(GAP if code is None else code)
-        kind = pl.Int8 if len(self.names) + len(strangers) < 128 else pl.Int32
+        kind = pl.Int8 if len(self.names) + len(unknown) < 128 else pl.Int32
         coded = column.replace_strict(cells, pl.Series(codes, dtype=kind), default=GAP)
         return coded.cast(kind).fill_null(GAP).to_numpy()
 
@@ -91,6 +98,43 @@ class ClassNames:
                 "them apart. To merge them, list each class once by --classes."
             )
         return notes
+
+
+def class_key(cell: object) -> str | None:
+    """One spelling for all the ways to type a class, or None for a gap."""
+    key = "" if cell is None else spelling_key(str(cell).strip("\ufeff\u200b\0"))
+    return None if key in GAPS else key
+
+
+def class_codes(column: pl.Series) -> np.ndarray:
+    """Its values, however they were typed, as 0, 1, 2, ... in the order of their first rows."""
+    return ClassNames([]).codes(column)
+
+
+def plain_pair(labels: Collection[object]) -> tuple[str, str] | None:
+    """The positive and the negative class, if all these labels are such as yes and no."""
+    keys = set(map(class_key, labels))
+    return next((pair for pair in _PLAIN_PAIRS if keys <= set(pair)), None)
+
+
+def differ(one: pl.Series, other: pl.Series) -> np.ndarray:
+    """The rows in which two columns differ, by more than spelling or a float's rounding."""
+    one, other = one.cast(pl.String), other.cast(pl.String)
+    rows = one.ne_missing(other).to_numpy().copy()
+    if rows.any():
+        cells = pl.concat([one.filter(rows), other.filter(rows)])
+        codes = class_codes(cells).reshape(2, -1)
+        keys = dict.fromkeys(map(class_key, spellings(cells)))  # in the order of the codes
+        numbers = pl.Series([*keys, None], dtype=pl.String).cast(pl.Float64, strict=False)
+        a, b = numbers.to_numpy()[codes]
+        with np.errstate(invalid="ignore"):
+            is_near = np.isclose(a, b, rtol=1e-12, atol=1e-15) & ((a % 1 > 0) | (b % 1 > 0))
+        single = numbers.cast(pl.Float32)
+        for saved in (single, single.cast(pl.String)):  # one file may have single precision
+            short_a, short_b = saved.cast(pl.Float64).to_numpy()[codes]
+            is_near |= ((short_a == b) | (short_b == a)) & (abs(a) < 2**23)
+        rows[rows] = (codes[0] != codes[1]) & ~is_near
+    return rows
 
 
 def spellings(column: pl.Series, gaps: bool = False) -> list[str]:

@@ -16,29 +16,39 @@ import polars as pl
 
 from urace.tables import _limits as limits
 from urace.tables._file import InputFile, line_blocks
-from urace.tables._layout import DECORATED, SAMPLE_ROWS, Header, find_header, looks_like_number
-from urace.tables._numbers import plain_type
+from urace.tables._header import SAMPLE_ROWS, Header, find_header
+from urace.tables._numbers import DECORATED, looks_like_number, plain_type
 from urace.tables._table import FileError, Table, folded
 
 SEPARATORS = "\t;|,"  # a tie goes to the earlier, since commas also stand in numbers and in prose
 
 
-def read_delimited(
-    file: InputFile, encoding: str, separator: str | None, as_text: Collection[str], spelt: bool
-) -> Table:
-    """The table in delimited text, untrimmed. The columns ``as_text`` stay text.
+class TextOptions(NamedTuple):
+    """How to read text. An encoding or a separator that is None is found from the file.
 
-    With ``spelt``, so does any column whose numbers would lose their spelling, as 1.10 would.
+    The columns ``as_text`` stay text, even in a large file. With ``keeps_spelling``, so does any
+    that may hold classes and would lose their spelling as numbers, as 1.10 would.
     """
+
+    encoding: str | None
+    separator: str | None
+    as_text: Collection[str]
+    keeps_spelling: bool
+
+
+def read_delimited(file: InputFile, encoding: str, how: TextOptions) -> Table:
+    """The table in delimited text, untrimmed."""
+    as_text = set(map(folded, how.as_text))
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
     text_columns: set[int] = set()
     while True:  # at most twice: again only if some column's numbers did not stay plain
         with file.text(encoding) as text:
             splitter = _Splitter(line_blocks(text))
-            header = splitter.header(separator)
+            header = splitter.header(how.separator)
             text_columns |= {at for at, name in enumerate(header.names) if folded(name) in as_text}
-            columns = [_Column(at not in text_columns, spelt) for at in range(len(header.names))]
-            for frame in splitter.frames(len(columns)):
+            width = len(header.names)
+            columns = [_Column(at not in text_columns, how.keeps_spelling) for at in range(width)]
+            for frame in splitter.frames(width):
                 for column, cells in zip(columns, frame, strict=True):
                     column.extend(cells)
         if not (has_text := {at for at, column in enumerate(columns) if column.has_text}):
@@ -50,10 +60,13 @@ def read_delimited(
 
 
 class _Column:
-    """Gathers a column's blocks: as bare numbers if they are plainly so, and as text otherwise."""
+    """Gathers a column's blocks: as numbers if they are plainly so, and as text otherwise.
 
-    def __init__(self, may_pack: bool, spelt: bool) -> None:
-        self._may_pack, self._spelt = may_pack, spelt
+    ``has_text`` says that text came after numbers were packed, so the column must be read again.
+    """
+
+    def __init__(self, may_pack: bool, keeps_spelling: bool) -> None:
+        self._may_pack, self._keeps_spelling = may_pack, keeps_spelling
         self._blocks: list[pl.Series] = []
         self._type: type[pl.DataType] | None = None
         self._packed = bytearray()  # grows in place, where a list of arrays would be copied whole
@@ -75,7 +88,7 @@ class _Column:
 
     def _loses_spelling(self, cells: pl.Series) -> bool:
         assert self._type is not None
-        if not self._spelt or 2 * cells.head(2000).n_unique() > min(len(cells), 2000) > 100:
+        if not self._keeps_spelling or 2 * cells[:2000].n_unique() > min(len(cells), 2000) > 100:
             return False  # nearly all differ, so they are no classes
         distinct = cells.unique()
         return bool((distinct.cast(self._type, strict=False).cast(pl.String) != distinct).any())
@@ -107,7 +120,7 @@ class _Splitter:
         self._lines_loaded = len(self._lines)
         self._lines_retried = 0
         self._is_aligned = False  # whether a run of spaces is one separator
-        self._swallowing: list[tuple[int, int]] = []  # rows that may be many, and their lines
+        self._doubtful: list[tuple[int, int]] = []  # rows that may be several, and their lines
         self.rows = 0
 
     def header(self, separator: str | None) -> Header:
@@ -188,7 +201,7 @@ class _Splitter:
                     self._lines.extendleft(reversed(parts))
             cells, lines = self._record(self._separator, width)
             if len(lines) > 1 and _look_like_rows(lines, self._separator, width):
-                self._swallowing.append((self.rows, len(lines)))
+                self._doubtful.append((self.rows, len(lines)))
             if any(map(str.strip, cells[width:])):
                 raise FileError(_too_many(self.rows, len(cells), width, self._separator))
             records.append(cells[:width] + [""] * (width - len(cells)))
@@ -273,9 +286,9 @@ class _Splitter:
             f"A quotation mark opens in row {row} and closes in what would be row "
             f"{row + count - 1}, so those {count:,} lines are read as one row. If each is a row of "
             "its own, take both marks out."
-            for row, count in self._swallowing[:3]
+            for row, count in self._doubtful[:3]
         ]
-        if more := self._swallowing[3:]:
+        if more := self._doubtful[3:]:
             notes.append(f"The same goes for {len(more):,} more, from row {more[0][0]} on.")
         return notes
 

@@ -2,116 +2,85 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from urace._validation.ids import joinable_ids
 from urace.display.words import counted, listed, quoted
-from urace.tables._classes import ClassNames
-from urace.tables._labels import GAP, as_keys, differ, joined_keys
-from urace.tables._table import FileError, Table, about_file, first, folded
+from urace.tables._classes import GAP, ClassNames, differ
+from urace.tables._score_table import ScoreTable
+from urace.tables._table import FileError, Table, about_file, first
 
 
-@dataclass
-class Part:
-    """One file's share of the table.
+class _Source(NamedTuple):
+    """Where a column of the joined table comes from: a file, its rows in turn, and a heading."""
 
-    ``candidates`` are headings of ``table``. ``roles`` gives the heading, if the file has one, for
-    each column that all candidates share, such as the label. ``reasons`` says why each other column
-    is no candidate. ``models`` are the headings that are known to be a model's own name.
-    """
+    part: ScoreTable
+    rows: np.ndarray
+    heading: str
 
-    file: str
-    name: str
-    table: Table
-    candidates: list[str]
-    roles: dict[str, str]
-    reasons: dict[str, str] = field(default_factory=dict)
-    models: list[str] = field(default_factory=list)
-
-    @property
-    def is_named(self) -> bool:
-        """Whether the file itself names its candidates."""
-        return self.table.is_log or set(self.candidates) <= set(self.models)
+    def cells(self) -> pl.Series:
+        return self.part.table.columns[self.heading].gather(self.rows)
 
 
-def set_keys(table: Table, names: Sequence[str]) -> None:
-    """Know the table's rows by these columns."""
-    table.keys = keys = joined_keys([table.columns[name] for name in names])
-    if keys.has_nulls():
-        raise table.error(first(keys.is_null()), names[0], "the identifier is missing.")
-    if (again := ~keys.is_first_distinct()).any():
-        key = keys[first(again)]
-        raise table.error(
-            first(again),
-            names[0],
-            f"{quoted(key)} comes again, after row {table.rows[first(keys == key)]}. Name the "
-            "columns that tell the rows apart by --id A,B.",
-        )
-    question = next((name for name in table.columns if folded(name) == "question"), None)
-    if question is not None and table.columns[question].dtype == pl.String:
-        table.questions = as_keys(table.columns[question])
-
-
-def join(parts: Sequence[Part], drop_missing: bool, classes: ClassNames | None) -> Table:
-    """The candidates of all parts, and each shared column under its role's first heading."""
+def join(parts: Sequence[ScoreTable], drop_missing: bool, classes: ClassNames | None) -> Table:
+    """The candidates of all files, and each shared column under its role's first heading."""
     common = [note for note in parts[0].table.notes if all(note in p.table.notes for p in parts)]
     notes = [f"Each file: {note}" for note in common]
     notes += [f"{p.file}: {note}" for p in parts for note in p.table.notes if note not in common]
-    indices = _pair_rows(parts, drop_missing, notes)
-    height = len(indices[0])
-    joined = Table({}, range(1, height + 1), notes=notes, is_log=parts[0].table.is_log)
-    origins: dict[str, tuple[Part, np.ndarray, str]] = {}
-    asked = [(p, at, p.table.questions) for p, at in zip(parts, indices, strict=True)]
-    _refuse_other_questions([(p, at, cells) for p, at, cells in asked if cells is not None])
+    paired = list(zip(parts, _pair_rows(parts, drop_missing, notes), strict=True))
+    _refuse_other_questions(paired)
+    joined = Table({}, range(1, len(paired[0][1]) + 1), notes=notes, is_log=parts[0].table.is_log)
+    sources: dict[str, _Source] = {}
     for role in dict.fromkeys(role for part in parts for role in part.roles):
-        having = [
-            (p, at, p.roles[role]) for p, at in zip(parts, indices, strict=True) if role in p.roles
-        ]
-        _refuse_disagreement(having, classes if role == "label" else None)
-        origins[having[0][2]] = having[0]
-    for part, at, names in zip(parts, indices, _names(parts, list(origins)), strict=True):
+        lead, *rest = (_Source(p, rows, p.roles[role]) for p, rows in paired if role in p.roles)
+        for other in rest:
+            _refuse_disagreement(lead, other, classes if role == "label" else None)
+        sources[lead.heading] = lead
+    for (part, rows), names in zip(paired, _names(parts, list(sources)), strict=True):
         joined.of_file[str(Path(part.file))] = names
         for heading, name in zip(part.candidates, names, strict=True):
-            if name in origins:
+            if name in sources:
                 raise FileError(f"two candidates would be named {quoted(name)}: rename a file.")
-            origins[name] = (part, at, heading)
+            sources[name] = _Source(part, rows, heading)
             joined.class_headings[name] = part.table.class_headings.get(heading, [])
             if heading in part.table.costs:
                 joined.costs[name] = part.table.costs[heading]
-    joined.columns = {
-        name: part.table.columns[heading].gather(at)
-        for name, (part, at, heading) in origins.items()
-    }
 
     def place(row: int, name: str | None) -> str:
-        part, at, heading = origins.get(name or "", (parts[0], indices[0], None))
-        where = part.table.where(int(at[row - 1]), heading)
+        part, rows, heading = sources.get(name or "", (*paired[0], None))
+        where = part.table.where(int(rows[row - 1]), heading)
         return where if name else f"{where} of {part.file}"
 
     joined.place = place
-    joined.files = {name: part.file for name, (part, _, _) in origins.items()}
+    joined.columns = {name: source.cells() for name, source in sources.items()}
+    joined.files = {name: source.part.file for name, source in sources.items()}
+    joined.like_weights = list(dict.fromkeys(n for part in parts for n in part.table.like_weights))
     return joined
 
 
-def _names(parts: Sequence[Part], taken: list[str]) -> list[list[str]]:
+def _names(parts: Sequence[ScoreTable], taken: list[str]) -> list[list[str]]:
     """A file's only candidate goes by the file's name, unless the file names its model."""
+    is_named = [p.table.is_log or set(p.candidates) <= set(p.models) for p in parts]
     wanted = [
-        [p.name] if len(p.candidates) == 1 and not p.is_named else p.candidates for p in parts
+        [part.name] if len(part.candidates) == 1 and not is_named[at] else part.candidates
+        for at, part in enumerate(parts)
     ]
     counts = Counter([*taken, *(name for names in wanted for name in names)])
     for at, part in enumerate(parts):
         if any(counts[name] > 1 for name in wanted[at]):
-            is_one_model = len(part.candidates) == 1 and part.is_named
+            is_one_model = len(part.candidates) == 1 and is_named[at]
             longer = [f"{part.name}: {heading}" for heading in part.candidates]
             wanted[at] = [part.name] if is_one_model else longer
     return wanted
 
 
-def _pair_rows(parts: Sequence[Part], drop_missing: bool, notes: list[str]) -> list[np.ndarray]:
+def _pair_rows(
+    parts: Sequence[ScoreTable], drop_missing: bool, notes: list[str]
+) -> list[np.ndarray]:
     """For each part, the index of its row for each row of the joined table."""
     keys = [part.table.keys for part in parts if part.table.keys is not None]
     files = listed([part.file for part in parts])
@@ -151,35 +120,34 @@ def _pair_rows(parts: Sequence[Part], drop_missing: bool, notes: list[str]) -> l
     return list(indices[:, shared])
 
 
-def _refuse_other_questions(asked: Sequence[tuple[Part, np.ndarray, pl.Series]]) -> None:
-    for part, at, questions in asked[1:]:
-        leader, its_at, its_questions = asked[0]
-        if part.table.keys is None or part.table.is_log != leader.table.is_log:
+def _refuse_other_questions(paired: Sequence[tuple[ScoreTable, np.ndarray]]) -> None:
+    asked = [(part, rows, part.table.questions) for part, rows in paired]
+    having = [(part, rows, cells[rows]) for part, rows, cells in asked if cells is not None]
+    for part, rows, questions in having[1:]:
+        lead, _, expected = having[0]
+        if part.table.keys is None or part.table.is_log != lead.table.is_log:
             continue
-        if (differs := questions.gather(at) != its_questions.gather(its_at)).any():
-            item = part.table.keys[int(at[first(differs)])]
+        if (differs := questions != expected).any():
+            item = part.table.keys[int(rows[first(differs)])]
             with about_file(part.file):
-                raise FileError(f"item {quoted(item)} is another question than in {leader.file}.")
+                raise FileError(f"item {quoted(item)} is another question than in {lead.file}.")
 
 
-def _refuse_disagreement(
-    having: Sequence[tuple[Part, np.ndarray, str]], classes: ClassNames | None
-) -> None:
+def _refuse_disagreement(lead: _Source, other: _Source, classes: ClassNames | None) -> None:
     """A column that several files hold, such as the label, must be the same in all of them."""
-    cells = [part.table.columns[name].gather(at) for part, at, name in having]
-    for (part, at, name), its in zip(having[1:], cells[1:], strict=True):
-        differs = (
-            classes.codes(its) != classes.codes(cells[0]) if classes else differ(its, cells[0])
-        )
-        if differs.any():
-            index, keys = int(differs.argmax()), part.table.keys
-            item = "the row" if keys is None else f"item {quoted(keys[int(at[index])])}"
-            here, there = (quoted(each.cast(pl.String)[index] or "") for each in (its, cells[0]))
-            problem = (
-                f"{item} has {here} here, but {there} "
-                f"in {having[0][0].file}; {counted(int(differs.sum()), 'row')} in all disagree."
-            )
-            if keys is None:
-                problem += " To pair rows that are in another order, name their identifier by --id."
-            with about_file(part.file):
-                raise part.table.error(int(at[index]), name, problem)
+    cells, expected, table = other.cells(), lead.cells(), other.part.table
+    differs = (
+        classes.codes(cells) != classes.codes(expected) if classes else differ(cells, expected)
+    )
+    if not differs.any():
+        return
+    index = int(differs.argmax())
+    row = int(other.rows[index])
+    item = "the row" if table.keys is None else f"item {quoted(table.keys[row])}"
+    here, there = (quoted(each.cast(pl.String)[index] or "") for each in (cells, expected))
+    count = counted(int(differs.sum()), "row")
+    problem = f"{item} has {here} here, but {there} in {lead.part.file}; {count} in all disagree."
+    if table.keys is None:
+        problem += " To pair rows that are in another order, name their identifier by --id."
+    with about_file(other.part.file):
+        raise table.error(row, other.heading, problem)

@@ -1,9 +1,15 @@
-"""Numbers as people write them: 0,5 and 1 234,5 and 12% and (3) and TRUE."""
+"""Numbers as people write them: 0,5 and 1 234,5 and 12% and (3) and TRUE; and their range."""
+
+import math
+import re
+import shlex
 
 import polars as pl
 
 from urace._validation.headings import FALSE_WORDS, TRUE_WORDS
 from urace.display.words import quoted
+from urace.metrics import is_outside
+from urace.tables._request import Request
 from urace.tables._table import Table, first, sample
 
 GAPS = ("", "na", "n/a", "n.a.", "nan", "null", "#n/a", "<na>", "\\n", ".", "?")
@@ -27,6 +33,18 @@ _RESPELLINGS = [
     (r"\s?%$", "e-2"),
     ("∞", "inf"),
 ]
+_NUMBER = re.compile(
+    r"[-+−(]?[$€£¥]?\s?(\d{1,3}([\s'’.,]\d{3})+([.,]\d*)?|\d+[.,]?\d*|[.,]\d+|inf(inity)?)"
+    r"(e[-+]?\d+)?\s?[%€]?[-)]?|true|false",
+    re.IGNORECASE,
+)
+# 68.4(7.1), 68.4 ± 7.1 or 68.4*: no number, but the data of a table all the same.
+DECORATED = r"^[\s*$]*[-+]?\d+([.,]\d+)?[\s%*]*(\*$|†$|(\(|\[|±|\+/?-|\$?\\pm\$?)\s*\d)"
+
+
+def looks_like_number(cell: str) -> bool:
+    """A loose test, good enough to tell headings from data."""
+    return _NUMBER.fullmatch(cell.strip()) is not None
 
 
 def _proven_marks(point: pl.Series, comma: pl.Series) -> set[str]:
@@ -181,3 +199,29 @@ def _decimal_mark(table: Table, name: str, point: pl.Series, comma: pl.Series) -
     if mark not in cell:
         table.notes.append(f"In {quoted(name)}, the mark in {quoted(cell)} is read as thousands.")
     return mark
+
+
+def check_range(table: Table, name: str, request: Request) -> None:
+    """Refuse a candidate's first number that the metric cannot take."""
+    if request.needs == "score":
+        return
+    if request.needs == "estimate" or (request.metric is None and request.bounds is None):
+        return refuse_outside(table, name, -math.inf, math.inf, "Mend it.")
+    low, high = request.bounds if request.metric is None and request.bounds else (0, 1)
+    advice = "Give the range of the values with --bounds LOW,HIGH (or --bounds none)"
+    if request.metric is not None:
+        advice = f"Metric {request.measure.name} needs probabilities: mend it"
+    advice += ", or leave the column out with --ignore."
+    if name in table.like_weights:
+        advice = f"If these are the rows' weights, give --weight {shlex.quote(name)}."
+    refuse_outside(table, name, low, high, advice)
+
+
+def refuse_outside(table: Table, name: str, low: float, high: float, advice: str) -> None:
+    """Refuse a column's first number that is infinite, or out of range by more than rounding."""
+    column = table.columns[name].cast(pl.Float64)
+    outside = (is_outside(column, (low, high)) | ~column.is_finite()).fill_null(False)
+    if outside.any():
+        value = column[first(outside)]
+        problem = "not finite" if low <= value <= high else f"outside {low:g} to {high:g}"
+        raise table.error(first(outside), name, f"{value:g} is {problem}. {advice}")

@@ -14,8 +14,7 @@ from urace.display.words import listed, quoted
 from urace.metrics import are_shifted
 from urace.tables import _numbers as numbers
 from urace.tables._classes import ClassNames
-from urace.tables._request import matches
-from urace.tables._table import FileError, Table, sample
+from urace.tables._table import FileError, Table, matches, sample
 from urace.tables.columns import PER_CLASS, other_use, predicts
 
 _LIST = r"^\[[-+\d.e,\s]+\]$"  # as JSON, Python and numpy write one
@@ -25,6 +24,8 @@ _STEMS = [rf"(.+?){_JOINT}[^\s_.:=/\[(-]+", rf".+?{_JOINT}(.+)", rf"(.+?){_JOINT
 
 
 class _Found(NamedTuple):
+    """Columns that could be one model's. ``stem`` is what their headings share."""
+
     sums_to_one: bool
     stem: str
     headings: list[str]
@@ -77,9 +78,9 @@ def gather_classes(
     classes are refused, unless only other columns are ``wanted``.
     """
 
-    def refuse(names: Sequence[str], problem: str) -> None:
+    def refuse(names: Sequence[str], problem: str, remedy: str = "") -> None:
         if not wanted or matches(names, wanted):
-            raise FileError(f"{problem} {advice(classes)}")
+            raise FileError(f"{problem} {remedy or advice(classes)}")
 
     columns, count, made = _Columns(table, classes, decimal), len(classes.names), {}
     is_many = count > 2 or classes.is_given  # or else one number a row is the rule
@@ -93,12 +94,12 @@ def gather_classes(
     found = _disjoint(_by_heading(left, columns))
     used = {name for each in found for name in each.headings}
     for each in [] if classes.is_given else found:
-        doubtful = [n for n in each.others if n not in used and columns.may_be_class(n, each)]
-        if doubtful and (not wanted or matches([each.stem, *each.headings], wanted)):
-            raise FileError(
-                f"{quoted(doubtful[0])} could be the column of a class that no row has, beside "
-                f"{listed(each.headings)}. If so, list every class by --classes. If not, leave "
-                "it out with --ignore."
+        for name in [n for n in each.others if n not in used and columns.may_be_class(n, each)]:
+            refuse(
+                [each.stem, *each.headings],
+                f"{quoted(name)} could be the column of a class that no row has, beside "
+                f"{listed(each.headings)}.",
+                "If so, list every class by --classes. If not, leave it out with --ignore.",
             )
     left = [name for name in left if name not in used and not other_use(table, name)]
     for each in _disjoint(_by_stem(left, columns)) if is_many else ():

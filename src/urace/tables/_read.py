@@ -8,10 +8,11 @@ import polars as pl
 
 from urace.display import progress_bar
 from urace.tables import _json as json, _limits as limits
-from urace.tables._delimited import read_delimited
+from urace.tables._delimited import TextOptions, read_delimited
 from urace.tables._file import InputFile, local_file
-from urace.tables._layout import trim
-from urace.tables._table import FileError, Table, folded
+from urace.tables._table import FileError, Table
+from urace.tables._trim import trim
+from urace.tables._workbook import read_workbook
 from urace.tables.logs import Log, from_archive, from_document, from_records, from_table
 
 _MARKUP = re.compile(r"\s*<(\?xml|!doctype|html|table)[\s>]", re.IGNORECASE)
@@ -30,24 +31,13 @@ def read_table(
 
     ``as_text`` names the columns that hold keys, in which 1.10 is not 1.1.
     """
-    table = read_file(name, as_text, False, sheet, encoding, separator)
+    table = read_file(name, sheet, TextOptions(encoding, separator, as_text, True), logs=False)
     assert isinstance(table, Table)
     return table
 
 
-def read_file(
-    name: str,
-    as_text: Collection[str],
-    logs: bool,
-    sheet: str | None = None,
-    encoding: str | None = None,
-    separator: str | None = None,
-    spelt: bool = True,
-) -> Table | Log:
-    """As ``read_table``; but if ``logs``, a tool's log is known as one.
-
-    Without ``spelt``, no column holds classes, so a large file's 1.10 may be kept as 1.1.
-    """
+def read_file(name: str, sheet: str | None, how: TextOptions, logs: bool) -> Table | Log:
+    """As ``read_table``; but if ``logs``, a tool's log is known as one."""
     table: Table | Log
     with (
         local_file(name) as path,
@@ -59,33 +49,24 @@ def read_file(
                 raise FileError("it is a log of Inspect, which has no columns to name.")
             table = from_archive(path)
         elif file.head.startswith(WORKBOOKS):
-            from urace.tables._workbook import read_workbook
-
             table = read_workbook(file.whole(), sheet)
         elif sheet is not None:
             raise FileError("it is not a workbook, so --sheet does not apply.")
         elif file.head.startswith(b"PAR1") and not file.head[4:8].decode("latin-1").isprintable():
             table = _read_parquet(file)
         else:
-            table = _read_text(file, encoding, separator, set(map(folded, as_text)), spelt, logs)
+            table = _read_text(file, how, logs)
     if isinstance(table, Table) and not len(table.rows):
         raise FileError("it has headings but no rows of data.")
     return table
 
 
-def _read_text(
-    file: InputFile,
-    encoding: str | None,
-    separator: str | None,
-    as_text: set[str],
-    spelt: bool,
-    logs: bool,
-) -> Table | Log:
+def _read_text(file: InputFile, how: TextOptions, logs: bool) -> Table | Log:
     def read(encoding: str) -> Table | Log:
         if _MARKUP.match(file.head.decode(encoding, "ignore")):
             raise FileError("it is a web page or XML. Open it in a spreadsheet, and save it again.")
         if not json.is_json(file, encoding):
-            table = read_delimited(file, encoding, separator, as_text, spelt)
+            table = read_delimited(file, encoding, how)
             return (logs and from_table(table)) or trim(table)
         if not json.is_by_line(file, encoding):
             document = json.read_document(file, encoding)
@@ -96,7 +77,7 @@ def _read_text(
             log = logs and from_records(record, (record for _, record in lines), file.path)
             return log or json.gather(chain([(row, record)], lines))
 
-    table, guess = file.decoded(read, encoding)
+    table, guess = file.decoded(read, how.encoding)
     if guess:
         note = f"It is not UTF-8, so it was read as {guess}. If names look wrong, give --encoding."
         table.notes.insert(0, note)

@@ -1,10 +1,11 @@
 """What the user said about the files to be read."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
 
 from urace.metrics import Measure, Metric, resolve_metric
-from urace.tables._table import FileError, find_name, folded
+from urace.tables import arguments
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,15 @@ class Request:
     exact_labels: bool = False
     lower_is_better: bool = False
 
+    @classmethod
+    def of(cls, flags: Mapping[str, Any]) -> "Request":
+        """The request in flags as the user typed them. Those of other names are passed over."""
+        given = {field.name: flags[field.name] for field in fields(cls) if field.name in flags}
+        for name in ("metric", "encoding", "separator", "decimal"):
+            if given.get(name) is not None:
+                given[name] = getattr(arguments, name)(given[name])
+        return cls(**given)
+
     @property
     def measure(self) -> Measure:
         """The metric, which there must be."""
@@ -61,20 +71,3 @@ class Request:
     def has_two_classes(self) -> bool:
         """Whether the label can be told by its two values."""
         return self.needs in ("score", "probability") or self.positive is not None
-
-
-def find_all(known: Collection[str], typed: Sequence[str]) -> list[str]:
-    """The columns that flags name, as "a,b" or one by one. A name may hold a comma itself."""
-    names = []
-    for text in typed:
-        try:
-            names.append(find_name(text, known))
-        except FileError:
-            names += [find_name(part, known) for part in text.split(",") if part.strip()]
-    return list(dict.fromkeys(names))
-
-
-def matches(known: Collection[str], typed: Sequence[str]) -> list[str]:
-    """Those of ``known`` that flags name. Unlike ``find_all``, it passes over other names."""
-    wanted = {folded(part) for text in typed for part in [text, *text.split(",")]}
-    return [name for name in known if folded(name) in wanted]

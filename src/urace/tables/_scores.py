@@ -7,14 +7,12 @@ import numpy as np
 import polars as pl
 
 from urace.display.words import counted, listed, quoted
-from urace.tables import _labels as labels, _numbers as numbers
-from urace.tables._candidates import choose_candidates
-from urace.tables._classes import ClassNames
-from urace.tables._labels import GAP
+from urace.tables._classes import GAP, ClassNames
+from urace.tables._keys import as_keys, key_codes
+from urace.tables._numbers import as_numbers, check_range, refuse_outside
 from urace.tables._per_class import advice, refuse_shifted
-from urace.tables._ranges import check_range, refuse_outside
-from urace.tables._request import Request, find_all
-from urace.tables._table import FileError, Table, first
+from urace.tables._request import Request
+from urace.tables._table import FileError, Table, find_all, first
 from urace.tables._wide import wide_table
 from urace.tables.columns import is_per_class, is_two_valued, predicts
 
@@ -51,14 +49,15 @@ class Scores:
 
 def load_scores(request: Request) -> Scores:
     """Read files. A FileError says what is wrong, where, and which flag would settle it."""
-    table, roles, request, classes = wide_table(request)
-    label, group, weight = map(roles.get, ["label", "group", "weight"])
-    predicted = classes if request.needs == "prediction" else None
-    names = choose_candidates(table, request, roles.values(), predicted)
+    wide = wide_table(request)
+    table, request, classes = wide.table, wide.request, wide.classes
+    label, group, weight = map(wide.roles.get, ["label", "group", "weight"])
+    names = wide.choose_candidates()
     flipped = find_all(table.columns, request.lower_is_positive)
-    of_classes = [name for name in names if predicts(table.columns[name], predicted)]
+    # A candidate predicts classes (hard), or gives a number for each class, or a single number.
+    hard = [name for name in names if predicts(table.columns[name], wide.predicted)]
     per_class = [name for name in names if is_per_class(table.columns[name])]
-    others = {*of_classes, *per_class}
+    others = {*hard, *per_class}
     single = [name for name in names if name not in others]
     can_flip = single if request.needs != "estimate" else []
     if stray := [name for name in flipped if name not in can_flip]:
@@ -66,12 +65,12 @@ def load_scores(request: Request) -> Scores:
 
     values = {name: table.columns[name] for name in per_class}
     for name in [*single, *filter(None, [weight, None if classes else label])]:
-        values[name] = numbers.as_numbers(table, name, request.decimal)
+        values[name] = as_numbers(table, name, request.decimal)
     if label and classes is not None:
-        for name in [*of_classes, label]:  # a class that the label never takes is simply wrong
+        for name in [*hard, label]:  # a class that the label never takes is simply wrong
             values[name] = pl.Series(classes.codes(table.columns[name])).replace(GAP, None)
     if group:
-        values[group] = values.get(group, labels.as_keys(table.columns[group]))
+        values[group] = values.get(group, as_keys(table.columns[group]))
     table.columns = values
     _settle_gaps(table, request.drop_missing)
 
@@ -83,14 +82,14 @@ def load_scores(request: Request) -> Scores:
         for name in per_class:
             refuse_shifted(table, name, table.columns[label].to_numpy(), classes)
         if request.measure.many_classes and not single:
-            y, taken = _many_classes(table, label, classes, of_classes, per_class)
+            y, taken = _many_classes(table, label, classes, hard, per_class)
         elif per_class and single and request.measure.many_classes:
             raise FileError(
                 f"the label has {len(classes.names):,} classes, but {listed(single)} gives no "
                 "number for each. Leave that out with --ignore."
             )
         else:
-            y, taken = _two_classes(table, label, classes, request, of_classes, per_class)
+            y, taken = _two_classes(table, label, classes, request, hard, per_class)
         taken += classes.notes()
     for name in single:
         check_range(table, name, request)
@@ -103,7 +102,7 @@ def load_scores(request: Request) -> Scores:
         taken.append(f"Turned round, so that low values point to the positive: {listed(flipped)}.")
     groups = weights = None
     if group:
-        groups = labels.key_codes(table.columns[group])
+        groups = key_codes(table.columns[group])
         taken.append(f"{counted(int(groups.max()) + 1, 'group')} by {quoted(group)}.")
     if weight:
         refuse_outside(table, weight, 0, math.inf, "A weight is a number of at least 0.")
@@ -121,7 +120,7 @@ def _settle_gaps(table: Table, drop: bool) -> None:
         if column.has_nulls():
             gaps |= column.is_null().to_numpy()
             if not drop:
-                labels.refuse_gap(table, name, gaps)
+                table.refuse_gap(name)
     if gaps.all():
         raise FileError("every row has a gap. Leave out the sparse columns with --ignore.")
     if gaps.any():
@@ -133,13 +132,13 @@ def _settle_gaps(table: Table, drop: bool) -> None:
 
 
 def _many_classes(
-    table: Table, label: str, classes: ClassNames, of_classes: list[str], per_class: list[str]
+    table: Table, label: str, classes: ClassNames, hard: list[str], per_class: list[str]
 ) -> tuple[np.ndarray, list[str]]:
     """Each row's class, and a note. Classes that no row has are numbered last, columns and all."""
     counts = np.bincount(table.columns[label], minlength=len(classes.names))
     if not counts.all():
         order = np.argsort(counts == 0, kind="stable").tolist()
-        for name in [label, *of_classes]:
+        for name in [label, *hard]:
             table.columns[name] = table.columns[name].replace(order, range(len(order)))
         for name in per_class:
             matrix = table.columns[name].to_numpy()
@@ -153,13 +152,13 @@ def _two_classes(
     label: str,
     classes: ClassNames,
     request: Request,
-    of_classes: list[str],
+    hard: list[str],
     per_class: list[str],
 ) -> tuple[np.ndarray, list[str]]:
     """Which rows are positive, and a note on that. Predicted classes become 0 or 1."""
     positive = _positive(table, label, classes, request)
     y = table.columns[label].to_numpy() == positive
-    for name in of_classes:
+    for name in hard:
         codes = table.columns[name]
         if (unknown := codes >= len(classes.names)).any():
             raise table.error(first(unknown), name, "the prediction is neither of the labels.")

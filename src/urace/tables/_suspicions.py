@@ -57,10 +57,11 @@ def suspicions(scores: Scores, needs: str, keep_order: bool = False) -> list[str
 def _copies(candidates: Mapping[str, np.ndarray]) -> Iterator[str]:
     alike: dict[bytes, list[str]] = {}
     for name, column in candidates.items():
-        glance = (column[:: len(column) // 1000 + 1] + 0.0).astype(float).tobytes()
-        while glance in alike and not np.array_equal(candidates[alike[glance][0]], column):
-            glance += b"+"
-        alike.setdefault(glance, []).append(name)
+        # Columns are keyed by a thousand of their values, and compared whole only if those agree.
+        key = (column[:: len(column) // 1000 + 1] + 0.0).astype(float).tobytes()
+        while key in alike and not np.array_equal(candidates[alike[key][0]], column):
+            key += b"+"
+        alike.setdefault(key, []).append(name)
     for names in alike.values():
         if len(names) > 1:
             yield f"{listed(names)} are copies of one column, so none can beat the others."

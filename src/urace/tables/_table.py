@@ -3,7 +3,7 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -64,6 +64,23 @@ def find_name(name: str, names: Iterable[str], what: str = "column") -> str:
     raise FileError(f"there is no {what} {quoted(name)} among {listed(names, 15)}.{hint}")
 
 
+def find_all(known: Collection[str], typed: Sequence[str]) -> list[str]:
+    """The columns that flags name, as "a,b" or one by one. A name may hold a comma itself."""
+    names = []
+    for text in typed:
+        try:
+            names.append(find_name(text, known))
+        except FileError:
+            names += [find_name(part, known) for part in text.split(",") if part.strip()]
+    return list(dict.fromkeys(names))
+
+
+def matches(known: Collection[str], typed: Sequence[str]) -> list[str]:
+    """Those of ``known`` that flags name. Unlike ``find_all``, it passes over other names."""
+    wanted = {folded(part) for text in typed for part in [text, *text.split(",")]}
+    return [name for name in known if folded(name) in wanted]
+
+
 @dataclass
 class Table:
     """Columns of one length, as text or in the types that the file gave them.
@@ -73,6 +90,7 @@ class Table:
 
     Where rows have identifiers, ``keys`` holds them as text, and ``questions`` what was asked in
     each. ``place`` says in words where a row's cell came from, if not from that row and column.
+    ``like_weights`` are the columns that look like weights, although the user named none.
     """
 
     columns: dict[str, pl.Series]
@@ -140,6 +158,14 @@ class Table:
         error = FileError(f"{self.where(index, name)}: {problem}")
         error.file = self.files.get(name)
         return error
+
+    def refuse_gap(self, name: str) -> None:
+        """Raise for the first null of a column, if it has any."""
+        if count := self.columns[name].null_count():
+            more = f", as in {count - 1:,} more rows" if count > 1 else ""
+            advice = "Fill it in, or give --drop-missing to drop such rows for every candidate."
+            row = first(self.columns[name].is_null())
+            raise self.error(row, name, f"the value is missing{more}. {advice}")
 
 
 def sample(column: pl.Series, size: int = 2000) -> pl.Series:

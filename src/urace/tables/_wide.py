@@ -1,31 +1,18 @@
 """From the user's files to one table, with a row for each case and a column for each model."""
 
 import re
-import shlex
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
-from urace.display.words import listed, quoted
-from urace.tables import _numbers as numbers
-from urace.tables._classes import ClassNames
-from urace.tables._files import expand, short_names
-from urace.tables._long import seems_long
+from urace.display.words import quoted
+from urace.tables._delimited import TextOptions
+from urace.tables._long import refuse_long_form
+from urace.tables._paths import expand, short_names
 from urace.tables._read import read_file
-from urace.tables._request import Request, find_all, matches
-from urace.tables._roles import (
-    Roles,
-    find_classes,
-    find_weights,
-    free_columns,
-    gather,
-    label_of,
-    named_roles,
-    widened,
-)
+from urace.tables._request import Request
+from urace.tables._score_table import ScoreTable, find_classes
 from urace.tables._several import joined
-from urace.tables._table import FileError, Table, about_file
+from urace.tables._table import FileError, Table, about_file, find_all, matches
 from urace.tables.logs import Log
 
 _SEARCH_HEADINGS = [  # of a setting and of a result, as scikit-learn and Optuna write them
@@ -34,8 +21,8 @@ _SEARCH_HEADINGS = [  # of a setting and of a result, as scikit-learn and Optuna
 ]
 
 
-def wide_table(request: Request) -> tuple[Table, Roles, Request, ClassNames | None]:
-    """The table, the columns with a role, what is still to do of the request, and any classes."""
+def wide_table(request: Request) -> ScoreTable:
+    """The files as one table, with its roles and classes. Its candidates are still to be chosen."""
     files = expand([request.files] if isinstance(request.files, str) else request.files)
     names, tables = short_names(files), []
     for file, name in zip(files, names, strict=True):
@@ -50,35 +37,35 @@ def wide_table(request: Request) -> tuple[Table, Roles, Request, ClassNames | No
     if (request.classes or request.exact_labels) and not request.has_classes:
         raise FileError("there are no classes here, so --classes and --exact-labels do not apply.")
     if len(files) > 1:
-        return joined(files, names, tables, request)
-    table, roles = tables[0], named_roles(tables[0], request, must_have=True)
+        named = zip(tables, files, names, strict=True)
+        return joined(
+            [ScoreTable(table, request, file, name) for table, file, name in named], request
+        )
+    table, wide = tables[0], ScoreTable(tables[0], request)
+    wide.take_named_roles(must_have=True)
     if request.metric is not None:
-        roles["label"] = label_of(table, request, roles)
-    find_weights(table, request, roles)
-    if request.long:
-        table = widened(table, request, roles)
-    elif request.cost and not table.is_log:
+        wide.take_label()
+    wide.make_wide()
+    if request.cost and not (request.long or table.is_log):
         raise FileError(
             "--cost COL needs long form, or a file for each model. Otherwise give each "
             "candidate's price, as in --cost small=0.2,big=3."
         )
-    elif not (request.columns or request.group or table.is_log):
-        _refuse_long_form(table, roles.get("label"), matches(table.columns, request.ignore))
-    if not request.has_classes:
-        return table, roles, request, None
-    free = free_columns(table, request, roles.values())
-    classes = find_classes(table, roles["label"], [(table, free)], request)
-    gather(table, free, classes, request)
-    return table, roles, request, classes
+    if not (request.long or request.columns or request.group or table.is_log):
+        refuse_long_form(table, wide.roles.get("label"), matches(table.columns, request.ignore))
+    if request.has_classes:
+        free = wide.free_columns()
+        wide.classes = find_classes(wide, [(wide.table, free)])
+        wide.gather(free)
+    return wide
 
 
 def _read(file: str, name: str, request: Request, is_alone: bool) -> Table:
     keys = [*request.long[:-1], request.group or "", *(request.id or "").split(",")]
-    settings: dict[str, Any] = {"sheet": request.sheet, "encoding": request.encoding}
-    settings["separator"] = request.separator
-    settings["spelt"] = request.needs == "prediction" or request.exact_labels
+    keeps_spelling = request.needs == "prediction" or request.exact_labels
+    how = TextOptions(request.encoding, request.separator, keys, keeps_spelling)
     # Whoever names a log's own fields is reading it as a plain table.
-    found = read_file(file, keys, logs=not (request.long or request.label), **settings)
+    found = read_file(file, request.sheet, how, logs=not (request.long or request.label))
     if not isinstance(found, Log):
         if not (request.columns or request.long):
             _refuse_settings(found)
@@ -89,7 +76,7 @@ def _read(file: str, name: str, request: Request, is_alone: bool) -> Table:
         named = [*request.columns, *request.ignore, *filter(None, [request.group])]
         if not matches(models, named):
             with suppress(FileError):
-                plain = read_file(file, keys, logs=False, **settings)
+                plain = read_file(file, request.sheet, how, logs=False)
                 if isinstance(plain, Table) and find_all(plain.columns, named):
                     return plain
     return found.table(request.score, request.lower_is_better)
@@ -106,19 +93,3 @@ def _refuse_settings(table: Table) -> None:
                 "each, with a row for each case. To take the rows as they stand, name the "
                 "candidates with --columns."
             )
-
-
-def _refuse_long_form(table: Table, label: str | None, ignored: Sequence[str]) -> None:
-    if found := seems_long(table, label, [*ignored, label or ""]):
-        scores = [
-            name
-            for name, cells in table.columns.items()
-            if name not in (*found, label) and numbers.kind(cells) == "numbers"
-        ]
-        flag = shlex.quote(",".join([*found, scores[0] if len(scores) == 1 else "SCORE"]))
-        choices = f", where SCORE is one of {listed(scores, 12)}" if len(scores) > 1 else ""
-        raise FileError(
-            f"it seems to be in long form, with a row for each {quoted(found[0])} and "
-            f"{quoted(found[1])}. Give --long {flag}{choices}. "
-            "To take the rows as they stand, name the candidates with --columns."
-        )

@@ -14,8 +14,10 @@ import polars as pl
 
 from urace.display.words import listed, quoted
 from urace.tables import _limits as limits
-from urace.tables._layout import SAMPLE_ROWS, find_header, looks_like_number, trim
+from urace.tables._header import SAMPLE_ROWS, find_header
+from urace.tables._numbers import looks_like_number
 from urace.tables._table import FileError, Table, find_name, folded
+from urace.tables._trim import trim
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^<>]*?\br="([A-Z]{1,3})(\d{1,9})"[^<>]*(?<!/)>(?!</)')
 _SPARSE_CELLS = 2_000_000  # a smaller rectangle is cheap to load, however empty

@@ -37,8 +37,10 @@ def classes(typed: Sequence[str]) -> list[str]:
     return [name for names in csv.reader(typed, skipinitialspace=True) for name in names or [""]]
 
 
-def metric(text: str) -> str | Metric:
+def metric(text: str | Metric) -> str | Metric:
     """The name of a metric that urace knows; or a ``Metric``, for such as recall_at_fpr=0.01."""
+    if not isinstance(text, str):
+        return text
     name, _, rate = text.lower().partition("=")
     with_rate = {"recall_at_fpr": Metric.recall_at_fpr, "partial_auc": Metric.partial_auc}
     if name in with_rate:

@@ -13,8 +13,7 @@ import polars as pl
 from urace._validation.headings import spelling_key
 from urace.display.words import listed
 from urace.tables import _numbers as numbers
-from urace.tables._classes import ClassNames, spellings
-from urace.tables._labels import GAP, as_classes, class_key
+from urace.tables._classes import GAP, ClassNames, class_codes, class_key, spellings
 from urace.tables._table import FileError, Table, folded, sample
 
 PER_CLASS = "per class"  # the name of a series with a number for each class; others have none
@@ -78,7 +77,8 @@ def label_choices(
         return named
     choices = [name for name, column in free.items() if is_two_valued(column)] if binary else []
     if positive is not None:
-        choices = [name for name in choices if class_key(positive) in as_classes(free[name]).keys]
+        key = class_key(positive)
+        choices = [name for name in choices if key in map(class_key, spellings(free[name]))]
     return [name for name in named if name in choices] or named + choices
 
 
@@ -100,7 +100,7 @@ def is_two_valued(column: pl.Series) -> bool:
     """Whether it has two values, or would but for a few slips: those must not hide a label."""
     if sample(column).n_unique() > 12 or column.n_unique() > 50:
         return False
-    codes = as_classes(column).codes
+    codes = class_codes(column)
     counts = np.sort(np.bincount(codes[codes != GAP]))[::-1]
     slips = counts[2:].sum()
     return bool(

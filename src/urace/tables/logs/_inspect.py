@@ -24,7 +24,7 @@ def is_log(document: Any) -> bool:
 
 
 def read_archive(path: Path) -> Log:
-    """The log in an archive, whose samples are unpacked one at a time."""
+    """The log in an ``.eval`` file, whose samples are unpacked one at a time."""
     if sys.version_info >= (3, 14):
         import zipfile
 

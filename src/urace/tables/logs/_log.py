@@ -64,8 +64,8 @@ class Log:
         }
         notes = [f"A log of {self.tool}: score {quoted(score)}.", *self.notes]
         notes += self._direction(score, lower_is_better)
-        if most := max(len(tries) for of in values.values() for tries in of.values()) - 1:
-            notes.append(f"Up to {counted(most + 1, 'run')} of each item are averaged.")
+        if (most := max(len(tries) for of in values.values() for tries in of.values())) > 1:
+            notes.append(f"Up to {counted(most, 'run')} of each item are averaged.")
         table = Table(columns, range(1, len(questions) + 1), notes=notes, is_log=True)
         table.keys = items = pl.Series(list(questions))
         table.questions = pl.Series(list(questions.values()))

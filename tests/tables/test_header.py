@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from score_files import COLUMNS, ROWS, SCORES, Y, assert_right, lines, read, said, text
 
-from urace.tables._table import FileError
+from urace.tables import FileError
 
 HEAD, *BODY = lines()
 

@@ -1,4 +1,4 @@
-"""The rows below a table that are no data: totals, means, ranks and remarks."""
+"""The rows that are no data: empty ones, repeated headings, and totals and remarks below."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from urace.display.words import quoted
+from urace.tables._numbers import looks_like_number
 from urace.tables._table import TICKET, Table, folded, sample
 
 MOST_ROWS = 8
@@ -21,15 +22,37 @@ _STATISTIC = re.compile(
 )
 
 
-def drop_footer(table: Table, is_number: Callable[[str], bool]) -> None:
-    """Drop such rows, with a note. One that only begins with a word such as "Total" stays."""
-    rows, most = _LastRows(table, is_number), min(MOST_ROWS, len(table.rows) - 1)
+def trim(table: Table) -> Table:
+    """The table without empty rows, repeats of its headings, or totals and remarks below it."""
+    empty = np.ones(len(table.rows), bool)
+    heading = np.ones(len(table.rows), bool)
+    for name, column in table.columns.items():
+        if not (empty.any() or heading.any()):
+            break
+        is_text = column.dtype == pl.String
+        cells = column.str.strip_chars().fill_null("") if is_text else column
+        empty &= (cells == "" if is_text else cells.is_null()).to_numpy()
+        if name not in table.unnamed:
+            heading &= (cells == name).to_numpy() if is_text else False
+    heading &= ~empty & any(not looks_like_number(name) for name in table.columns)
+    if heading.any():
+        table.notes.append(
+            f"Skipped the headings where they come again, from row {table.rows[heading.argmax()]}."
+        )
+    table.keep(~(empty | heading))
+    _drop_footer(table)
+    return table
+
+
+def _drop_footer(table: Table) -> None:
+    """Drop totals and remarks, with a note. A row that only begins with "Total" stays."""
+    rows, most = _LastRows(table), min(MOST_ROWS, len(table.rows) - 1)
     # Whatever stands below a proven summary is no data, whether or not its name is known.
     count = next((back for back in range(most, 1, -1) if rows.is_proven_summary(-back)), 0)
     while count < most and rows.may_be_footer(-count - 1):
         count += 1
     while count and rows.is_data(-count):
-        if any(map(is_number, rows.cells(-count))):
+        if any(map(looks_like_number, rows.cells(-count))):
             table.notes.append(
                 f"Row {table.rows[-count]}, {quoted(rows.opening(-count)[1])}, is read as data, "
                 "since its numbers do not sum up the rows above. If it is no data, delete it."
@@ -46,8 +69,8 @@ def drop_footer(table: Table, is_number: Callable[[str], bool]) -> None:
 class _LastRows:
     """Questions about a table's last rows, which are counted from its end: -1, -2 and so on."""
 
-    def __init__(self, table: Table, is_number: Callable[[str], bool]) -> None:
-        self.columns, self.is_number = list(table.columns.values()), is_number
+    def __init__(self, table: Table) -> None:
+        self.columns = list(table.columns.values())
         self.numbers = cache(self._numbers)
 
     def _numbers(self, position: int) -> pl.Series:
@@ -104,10 +127,10 @@ class _LastRows:
             return False
         if self.names_statistic(index):
             return True
-        if opening.startswith(("```", "#")) and not any(map(self.is_number, cells)):
+        if opening.startswith(("```", "#")) and not any(map(looks_like_number, cells)):
             return True
         alone = len(cells) > 1 and sum(map(bool, cells)) == 1
-        return alone and position == 0 and " " in opening and not self.is_number(opening)
+        return alone and position == 0 and " " in opening and not looks_like_number(opening)
 
     def has_totals_beyond_chance(self, index: int) -> bool:
         """Whether each number is the sum or mean of those above, to too many digits for chance."""
@@ -137,8 +160,8 @@ class _LastRows:
         cells, (position, _) = self.cells(index), self.opening(index)
         for cell, column in zip(cells, self.columns, strict=True):
             above = sample(column[:index], 200).cast(pl.String).fill_null("").str.strip_chars()
-            kinds = {(bool(each), self.is_number(each)) for each in above}
-            if (bool(cell), self.is_number(cell)) not in kinds:
+            kinds = {(bool(each), looks_like_number(each)) for each in above}
+            if (bool(cell), looks_like_number(cell)) not in kinds:
                 return False
         for at, value, _ in self.figures(index):
             known = self.above(at, index)

@@ -1,25 +1,14 @@
-"""Where the table lies in a sheet: under its titles and headings, and above its totals."""
+"""Where the table begins in a sheet: under its titles, headings and units."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from statistics import median_high
 from typing import NamedTuple
 
-import numpy as np
-import polars as pl
-
-from urace.tables._footer import drop_footer
-from urace.tables._table import TICKET, FileError, Table, folded
+from urace.tables._numbers import looks_like_number
+from urace.tables._table import TICKET, FileError, folded
 
 SAMPLE_ROWS = 300
-_NUMBER = re.compile(
-    r"[-+−(]?[$€£¥]?\s?(\d{1,3}([\s'’.,]\d{3})+([.,]\d*)?|\d+[.,]?\d*|[.,]\d+|inf(inity)?)"
-    r"(e[-+]?\d+)?\s?[%€]?[-)]?|true|false",
-    re.IGNORECASE,
-)
-# 68.4(7.1), 68.4 ± 7.1 or 68.4*: no number, but the data of a table all the same.
-DECORATED = r"^[\s*$]*[-+]?\d+([.,]\d+)?[\s%*]*(\*$|†$|(\(|\[|±|\+/?-|\$?\\pm\$?)\s*\d)"
 _GAP_WORDS = {"na", "n/a", "nan", "null", "none", "#n/a"}
 
 
@@ -31,13 +20,12 @@ class Header(NamedTuple):
     notes: list[str]
 
 
-def looks_like_number(cell: str) -> bool:
-    """A loose test, good enough to tell headings from data."""
-    return _NUMBER.fullmatch(cell.strip()) is not None
-
-
 class _Sheet:
-    """The first rows of a sheet, and what is usual in each of its columns."""
+    """The first rows of a sheet, and what is usual in each of its columns.
+
+    ``filled`` counts each row's filled cells, and ``usual`` is their median. ``numeric`` are the
+    columns of which a third or more is numbers.
+    """
 
     def __init__(self, rows: Sequence[Sequence[str | None]]) -> None:
         self.width = max(map(len, rows), default=0)
@@ -109,7 +97,7 @@ def find_header(rows: Sequence[Sequence[str | None]]) -> Header:
     data = next(with_numbers, None)
     above = [index for index in wide if data is not None and index < data]
     if above:
-        at = max(above, key=lambda index: (*_merit(sheet, index), index))
+        at = max(above, key=lambda index: (*_heading_rank(sheet, index), index))
     elif data is not None and sheet.is_data(data):
         names = [f"column {position + 1}" for position in range(sheet.width)]
         note = "No row of headings: the columns are called 'column 1', 'column 2' and so on."
@@ -128,7 +116,8 @@ def find_header(rows: Sequence[Sequence[str | None]]) -> Header:
     return Header(names, start, notes)
 
 
-def _merit(sheet: _Sheet, index: int) -> tuple[bool, int]:
+def _heading_rank(sheet: _Sheet, index: int) -> tuple[bool, int]:
+    """Of two rows, the likelier headings repeat no word of the data, and have more names."""
     names = {cell for cell in sheet.rows[index] if cell and folded(cell) not in _GAP_WORDS}
     return not sheet.recurs(index), sum(name[0] not in "([-:" for name in names)
 
@@ -145,25 +134,3 @@ def _with_groups(groups: Sequence[str], names: Sequence[str]) -> list[str]:
 def _skipped_above(sheet: _Sheet, header: int) -> list[str]:
     count = sum(map(bool, sheet.filled[:header]))
     return [f"The table starts at row {header + 1}; the text above it is skipped."] if count else []
-
-
-def trim(table: Table) -> Table:
-    """The table without empty rows, repeats of its headings, or totals and remarks below it."""
-    empty = np.ones(len(table.rows), bool)
-    heading = np.ones(len(table.rows), bool)
-    for name, column in table.columns.items():
-        if not (empty.any() or heading.any()):
-            break
-        is_text = column.dtype == pl.String
-        cells = column.str.strip_chars().fill_null("") if is_text else column
-        empty &= (cells == "" if is_text else cells.is_null()).to_numpy()
-        if name not in table.unnamed:
-            heading &= (cells == name).to_numpy() if is_text else False
-    heading &= ~empty & any(not looks_like_number(name) for name in table.columns)
-    if heading.any():
-        table.notes.append(
-            f"Skipped the headings where they come again, from row {table.rows[heading.argmax()]}."
-        )
-    table.keep(~(empty | heading))
-    drop_footer(table, looks_like_number)
-    return table
