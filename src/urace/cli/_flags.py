@@ -30,13 +30,13 @@ def _names(about: str) -> dict[str, Any]:
 
 
 Flags = dict[str, dict[str, Any]]
-_CHANCE = to.number(lambda value: 0 < value < 1, "between 0 and 1, such as 0.05")
+_PROBABILITY = to.number(lambda value: 0 < value < 1, "between 0 and 1, such as 0.05")
 ABOVE_ZERO = to.number(lambda value: 0 < value < math.inf, "a number above 0")
-_GAP = to.number(lambda value: 0 <= value < math.inf, "a number of at least 0")
+AT_LEAST_ZERO = to.number(lambda value: 0 <= value < math.inf, "a number of at least 0")
 
 FILE = {"file": flag("FILE", "CSV, TSV, Parquet, xlsx or JSON Lines; - for standard input")}
 FILES = {"files": flag("FILE", "tables, logs or folders; - for standard input") | {"nargs": "+"}}
-DELTA = {"--delta": flag("D", "the chance of a wrong answer", _CHANCE, 0.05)}
+DELTA = {"--delta": flag("D", "the chance of a wrong answer", _PROBABILITY, 0.05)}
 METRIC = {
     "--metric": flag(
         "NAME",
@@ -47,7 +47,9 @@ METRIC = {
 }
 REQUIRE_WINNER = {"--require-winner": switch("exit 1 with no winner")}
 RACING = {
-    "--tolerance": flag("E", "a gap that does not matter; above 0, near-ties end", _GAP, 0.0),
+    "--tolerance": flag(
+        "E", "a gap that does not matter; above 0, near-ties end", AT_LEAST_ZERO, 0.0
+    ),
     "--seed": flag("N", "of the shuffle", to.whole(0), 0),
 }
 LABEL = {

@@ -6,19 +6,18 @@ from typing import Any
 
 import urace
 from urace.cli import _converters as to
-from urace.cli._flags import flag
+from urace.cli._flags import AT_LEAST_ZERO, flag
 from urace.cli._input import find_candidate
 from urace.cli._output import UsageError, tell
 
-FAILED, OPEN = 1, 3
-_GAP = to.number(lambda value: 0 <= value < math.inf, "a number of at least 0")
+FAILED, OPEN = 1, 3  # a gate's exit codes
 GOALS = {
     "--top": flag("K", "find the best K", to.whole(1)),
     "--gate": flag("BASELINE", "pass or fail each other candidate: exit 0, 1, or 3 if one is open"),
     "--margin": flag(
         "M", "the gain that --gate asks for; below 0, a loss that it allows (default: 0)", to.finite
     ),
-    "--cheapest-within": flag("E", "find the cheapest that is within E of the best", _GAP),
+    "--cheapest-within": flag("E", "find the cheapest that is within E of the best", AT_LEAST_ZERO),
     "--cost": flag("COL", "the column of each row's cost, or prices such as small=0.2,big=3"),
 }
 

@@ -117,11 +117,12 @@ def _save_picture(figure: Any, path: str) -> None:
 
     try:
         with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
+            warnings.simplefilter("ignore")
+            warnings.filterwarnings("always", "Glyph")  # matplotlib gives it no class of its own
             figure.savefig(path, dpi=_DOTS_PER_INCH)
     except OSError as error:
         raise OutputError(f"--plot {path}: {error.strerror or error}.") from None
     finally:
         pyplot.close(figure)
-    if any("Glyph" in str(warning.message) for warning in caught):
+    if caught:
         tell("warning: matplotlib's font lacks some letters of the names: set its font.family.")

@@ -20,32 +20,19 @@ def add_to(commands: Any) -> None:
     sections = {"goal": goals.GOALS, "columns": COLUMNS, "reading": flags.JOINING | READING}
 
     purpose = "race columns of scores, dropping each once it is beaten"
-    own = (
-        flags.METRIC
-        | flags.ROWS
-        | {
-            "--rule": choice(about, "auto", "betting", "normal", "bernstein", "hoeffding"),
-            "--class-ratio": flag(
-                "R", "at most R rows of the commoner class for each rarer", flags.ABOVE_ZERO
-            ),
-            "--keep-order": switch("do not shuffle the rows"),
-        }
-    )
+    own = flags.METRIC | flags.ROWS
+    own["--rule"] = choice(about, "auto", "betting", "normal", "bernstein", "hoeffding")
+    ratio = "at most R rows of the commoner class for each rarer"
+    own["--class-ratio"] = flag("R", ratio, flags.ABOVE_ZERO)
+    own["--keep-order"] = switch("do not shuffle the rows")
     labelled = sections | {"columns": flags.LABEL | COLUMNS}
     add_command(commands, "race", purpose, _race, PICTURE, own | shared, **labelled)
 
     purpose = "race columns of per-item values, such as right or wrong"
-    own = (
-        flags.VALUES
-        | flags.GROUP
-        | {
-            "--rule": choice(about, "auto", "betting", "normal", "rejects"),
-            "--scope": choice(
-                "the best on items like these, or on these", "population", "this_set"
-            ),
-            "--budget": flag("N", "read at most N values", to.whole(1)),
-        }
-    )
+    own = flags.VALUES | flags.GROUP
+    own["--rule"] = choice(about, "auto", "betting", "normal", "rejects")
+    own["--scope"] = choice("the best on items like these, or on these", "population", "this_set")
+    own["--budget"] = flag("N", "read at most N values", to.whole(1))
     add_command(commands, "items", purpose, _items, PICTURE, own | shared, **sections)
 
 

@@ -70,7 +70,7 @@ def _judge(
         return function(scores.y, *candidates, **_settings(options, scores) | kind | own)
 
 
-def _beside(options: Namespace, scores: Any, judge: Callable[..., Any]) -> Any:
+def _delong_beside(options: Namespace, scores: Any, judge: Callable[..., Any]) -> Any:
     """DeLong's result, where a table shows it beside the guaranteed one; or None."""
     is_plain = scores.y is not None and scores.weights is None and scores.groups is None
     is_shown = options.metric == "roc_auc" and options.method not in ("delong", "normal")
@@ -84,7 +84,7 @@ def _rank(options: Namespace) -> Answer:
     baseline = options.baseline and find_candidate(options.baseline, scores)
     judge = partial(_judge, urace.rank, options, scores, scores.candidates, baseline=baseline)
     result = judge()
-    return Answer(result, view=lambda: ranking_view(result, _beside(options, scores, judge)))
+    return Answer(result, view=lambda: ranking_view(result, _delong_beside(options, scores, judge)))
 
 
 def _auc(options: Namespace) -> Answer:
@@ -109,7 +109,7 @@ def _auc(options: Namespace) -> Answer:
     results = judge(options.method)
     return Answer(
         results,
-        view=lambda: aucs_view(results, _beside(options, scores, judge)),
+        view=lambda: aucs_view(results, _delong_beside(options, scores, judge)),
         picture=lambda: roc_curves(scores.y, scores.candidates, results, None),
     )
 
@@ -130,6 +130,8 @@ def _compare(options: Namespace) -> Answer:
     result = judge()
     return Answer(
         result,
-        view=lambda: comparison_view(result, _beside(options, scores, judge), (first, second)),
+        view=lambda: comparison_view(
+            result, _delong_beside(options, scores, judge), (first, second)
+        ),
         picture=lambda: difference(result, None, (first, second)),
     )
