@@ -94,8 +94,8 @@ class ClassNames:
         alike = next((names for names in self._alike.values() if len(names) > 1), None)
         if alike and not (self.exact or self.is_given):
             notes.append(
-                f"Spellings such as {listed(alike)} are different classes, since one model tells "
-                "them apart. To merge them, list each class once by --classes."
+                f"Spellings such as {listed(alike)} are different classes, since one model uses "
+                "both. To merge them, list each class once by --classes."
             )
         return notes
 
