@@ -207,3 +207,34 @@ def test_bad_input(cli, line, message):
     code, out, err = cli(line)
     assert (code, out) == (2, "")
     assert message in err.splitlines()[-1]
+
+
+@pytest.mark.parametrize("command", ["rank --values", "items", "rank --metric brier --label b"])
+def test_a_value_may_pass_its_bound_by_rounding(cli, tmp_path, command):
+    for top, code in [("1.0000000000000002", 0), ("1.001", 2)]:
+        (tmp_path / "f.csv").write_text("a,b\n" + f"{top},1\n0,0\n" * 5)
+        assert cli(f"{command} f.csv").code == code
+
+
+@pytest.mark.parametrize(
+    ("labels", "typed"),
+    [(["pos", "neu", "neg"], "pos,neu,neg"), ([-1, 0, 1], "-1,0,1"), (['"z, x"', "b", "c"], None)],
+)
+def test_classes_are_listed_as_the_advice_says(cli, tmp_path, labels, typed):
+    chances = ["0.8,0.1,0.1", "0.1,0.8,0.1", "0.1,0.1,0.8"]
+    rows = "".join(f"{label},{row}\n" for label, row in zip(labels, chances, strict=True))
+    (tmp_path / "f.csv").write_text("label,m_up,m_flat,m_down\n" + rows * 4)
+    command = "rank f.csv --metric accuracy --json"
+    assert "Give the class of each column by --classes, in" in cli(command).err
+    if typed is None:
+        assert "Quote one that holds a comma" in cli(f"{command} --classes 'z, x,b,c'").err
+        typed = """'"z, x",b,c'"""
+    assert cli(f"{command} --classes {typed}").json["standings"][0]["estimate"] == 1
+
+
+def test_compare_calls_the_columns_by_their_names_in_its_notes(cli, tmp_path):
+    rows = "1,0,0.6\n" + "0,0,0.4\n1,1,0.6\n" * 12
+    (tmp_path / "f.csv").write_text("y,hard,soft\n" + rows)
+    notes = " ".join(cli("compare f.csv --metric log_loss --json").json["notes"])
+    assert "'hard'" in notes
+    assert "'s1'" not in notes

@@ -37,7 +37,7 @@ def per_model(labels, *headings):
     ]
 
 
-@pytest.mark.parametrize("form", ["csv", "parquet", "large", "long", "files"])
+@pytest.mark.parametrize("form", ["csv", "parquet", "large", "long", "files", "labels apart"])
 @pytest.mark.parametrize("kinds", [["a", "A", "b"], ["1.1", "1.10", "2.5"], ["7", "07", "8"]])
 def test_spellings_that_one_model_tells_apart_stay_apart(monkeypatch, form, kinds):
     kinds, flags = np.array(kinds), {}
@@ -53,6 +53,9 @@ def test_spellings_that_one_model_tells_apart_stay_apart(monkeypatch, form, kind
         flags = {"long": "id,variable,value"}
     elif form == "files":
         paths = [write(f"{n}.csv", label=kinds[y], p=columns[n]) for n in ("sharp", "blind")]
+    elif form == "labels apart":
+        paths = [write(f"{n}.csv", id=range(len(y)), p=columns[n]) for n in ("sharp", "blind")]
+        paths.append(write("truth.csv", id=range(len(y))[::-1], label=kinds[y][::-1]))
     expected = {"sharp": 1, "blind": np.mean(y != 1)}
     assert estimates(paths, "accuracy", **flags) == pytest.approx(expected)
 
@@ -64,13 +67,30 @@ def test_a_merge_is_remarked_on_and_either_reading_can_be_asked_for():
     assert estimates(path, "accuracy", exact_labels=True) == {"lower": 0.75}
     assert estimates(path, "accuracy", classes="a,A,b") == {"lower": 0.75}
     path = write("f.csv", label=["a", "A", "b", "b"], both=["A", "a", "b", "b"])
-    assert estimates(path, "accuracy") == {"both": 0.5}
+    with pytest.raises(ValueError, match=r"'a' and 'A'.*--exact-labels.*--classes"):
+        estimates(path, "accuracy")
+    assert estimates(path, "accuracy", exact_labels=True) == {"both": 0.5}
     assert estimates(path, "accuracy", classes=["a", "b"]) == {"both": 1}
 
 
 def test_a_model_that_spells_one_class_in_two_ways_is_not_punished():
     path = write("f.csv", label=["cat", "cat", "dog", "owl"], llm=["Cat", "cat", "dog", "owl"])
     assert estimates(path, "accuracy") == {"llm": 1}
+
+
+@pytest.mark.parametrize("share", [0.2, 0.5, 0.8])
+def test_one_slip_in_the_label_does_not_split_a_class(share):
+    rng = np.random.default_rng(0)
+    labels = ["Yes", *["no", "yes"] * 200]
+    answers = [each.title() if rng.random() < share else each.lower() for each in labels]
+    assert estimates(write("f.csv", label=labels, llm=answers), "accuracy") == {"llm": 1}
+
+
+@pytest.mark.parametrize("later", [["0.0", "1.0"], ["FALSE", "TRUE"]])
+def test_two_exports_of_the_same_values_have_the_same_classes(later):
+    labels = ["0", "1"] * 50 + later * 50
+    path = write("f.csv", label=labels, appended=labels, plain=[0, 1] * 100)
+    assert estimates(path, "accuracy") == {"appended": 1, "plain": 1}
 
 
 def test_headings_can_tell_spellings_apart():
@@ -155,3 +175,58 @@ def test_targets_that_differ_by_rounding_are_the_same():
             estimates([one, other], "rmse")
     write("long.csv", id=[1, 1], model=["a", "b"], y=[0.3, 0.1 + 0.2], p=[1, 2])
     assert urace.read_scores("long.csv", metric="rmse", long="id,model,p").y.tolist() == [0.3]
+
+
+def test_rounded_probabilities_keep_a_class_that_no_row_has():
+    rng = np.random.default_rng(0)
+    y = np.arange(400) % 9
+    chances = softmax(np.eye(10)[y] + rng.normal(size=(400, 10)), axis=1).round(2)
+    kinds = np.array(list("abcdefghij"))
+    path = write(
+        "f.csv", label=kinds[y], **{f"m_{k}": chances[:, at] for at, k in enumerate(kinds)}
+    )
+    assert urace.read_scores(path, metric="accuracy").candidates["m"].tolist() == chances.tolist()
+
+
+def test_a_further_column_beside_logits_needs_a_word():
+    logits = np.log(np.c_[CHANCES["a"], CHANCES["b"][:, 0]])
+    columns = dict(zip(["m_cat", "m_dog", "m_owl", "m_emu"], logits.T, strict=True))
+    path = write("f.csv", label=KINDS[Y], **columns)
+    with pytest.raises(ValueError, match=r"'m_emu' could be .* class.*--classes.*--ignore"):
+        estimates(path, "accuracy")
+    for flags, count in [({"classes": "cat,dog,owl,emu"}, 4), ({"ignore": "m_emu"}, 3)]:
+        right = np.mean(logits[:, :count].argmax(axis=1) == Y)
+        assert estimates(path, "accuracy", **flags) == {"m": pytest.approx(right)}
+    del columns["m_emu"]
+    path = write("f.csv", label=KINDS[Y], **columns, m_best=logits[:, :3].max(axis=1), m_ms=40.5)
+    assert estimates(path, "accuracy") == {"m": pytest.approx(right)}
+
+
+@pytest.mark.parametrize(("start", "classes"), [(0, "1,2,3,4"), (1, "0,1,2,3")])
+@pytest.mark.parametrize("labels_apart", [False, True])
+def test_headings_that_count_columns_while_a_class_is_absent(start, classes, labels_apart):
+    rng = np.random.default_rng(0)
+    column = np.arange(300) % 3 + start
+    chances = softmax(2 * np.eye(4)[column] + rng.normal(size=(300, 4)), axis=1)
+    expected = {"m": pytest.approx(np.mean(chances.argmax(axis=1) == column))}
+
+    def files(labels):
+        columns = {f"m_{at + start}": each for at, each in enumerate(chances.T)}
+        if not labels_apart:
+            return write("m.csv", label=labels, **columns)
+        return [write("m.csv", id=range(300), **columns), write("y.csv", id=range(300), y=labels)]
+
+    with pytest.raises(ValueError, match="--classes"):
+        estimates(files(column + 1 - start), "accuracy")
+    assert estimates(files(column + 1 - start), "accuracy", classes=classes) == expected
+    if start == 0:
+        assert estimates(files(column), "accuracy") == expected
+
+
+def test_the_label_again_as_a_column_for_each_class():
+    columns = {f"true_{kind}": (at == Y) * 1 for at, kind in enumerate(KINDS)}
+    columns |= {f"a_{kind}": CHANCES["a"][:, at] for at, kind in enumerate(KINDS)}
+    path = write("f.csv", label=KINDS[Y], **columns)
+    with pytest.warns(UserWarning, match="'true' tells the classes apart.*--ignore true"):
+        urace.read_scores(path, metric="log_loss")
+    assert estimates(path, "log_loss", ignore="true") == {"a": pytest.approx(LOSSES["a"])}

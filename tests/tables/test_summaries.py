@@ -6,7 +6,7 @@ import pytest
 from score_files import read, said, save
 
 import urace
-from urace.tables._read import read_table
+from urace.tables import read_table
 
 RNG = np.random.default_rng(0)
 ERRORS = pd.DataFrame(
@@ -23,6 +23,11 @@ SUMMARIES = {
     "median": ERRORS.median(),
     "Std. dev.": ERRORS.std(),
     "Max": ERRORS.max(),
+    "Win rate": (RANKS == 1).mean(),
+    "Win count": (RANKS == 1).sum(),
+    "Num wins": (RANKS == 1).sum(),
+    "Mean rank (lower is better)": RANKS.mean(),
+    "Overall": np.average(ERRORS, axis=0, weights=range(1, 10)),
 }
 VALUES = {"metric": None, "bounds": None}
 
@@ -37,6 +42,14 @@ def test_rows_that_sum_up_the_others_are_skipped(tmp_path, names):
     scores = read(tmp_path, with_rows({name: SUMMARIES[name] for name in names}), **VALUES)
     assert scores.candidates["a"].tolist() == ERRORS["a"].tolist()
     assert f"from '{names[0]}' on" in said(scores)
+
+
+@pytest.mark.parametrize("name", ["Ties", "SE", "Nemenyi"])
+def test_rows_of_any_name_below_a_proven_summary_are_skipped(tmp_path, name):
+    scores = read(tmp_path, with_rows({"Mean": ERRORS.mean(), name: [2, 3, 1]}), **VALUES)
+    assert scores.candidates["a"].tolist() == ERRORS["a"].tolist()
+    scores = read(tmp_path, with_rows({"Mean": [3.1, 28.2, 7.7], name: [2, 3, 1]}), **VALUES)
+    assert scores.candidates["a"].tolist() == [*ERRORS["a"], 3.1, 2]
 
 
 @pytest.mark.parametrize("name", ["Total", "Mean", "wins", "count"])
@@ -90,3 +103,9 @@ def test_the_settings_of_a_search_are_no_cases(tmp_path, headings):
         with pytest.raises(ValueError, match="its rows are a search's settings"):
             urace.read_scores(path, metric=metric)
     assert urace.read_scores(path, metric=None, columns=headings.split(",")[1]).candidates
+
+
+@pytest.mark.parametrize("setting", ["param_set", "params", "params_id"])
+def test_headings_that_only_resemble_those_of_a_search(tmp_path, setting):
+    rows = [f"{setting},value_old,value_new", "x,0.8,0.7", "x,0.9,0.6"]
+    assert list(read(tmp_path, rows, **VALUES).candidates) == ["value_old", "value_new"]

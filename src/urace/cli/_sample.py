@@ -70,7 +70,7 @@ def _judge(
         return function(scores.y, *candidates, **_settings(options, scores) | kind | own)
 
 
-def _beside(options: Namespace, scores: Any, judge: Callable[..., Any]) -> Any:
+def _delong_beside(options: Namespace, scores: Any, judge: Callable[..., Any]) -> Any:
     """DeLong's result, where a table shows it beside the guaranteed one; or None."""
     is_plain = scores.y is not None and scores.weights is None and scores.groups is None
     is_shown = options.metric == "roc_auc" and options.method not in ("delong", "normal")
@@ -84,7 +84,7 @@ def _rank(options: Namespace) -> Answer:
     baseline = options.baseline and find_candidate(options.baseline, scores)
     judge = partial(_judge, urace.rank, options, scores, scores.candidates, baseline=baseline)
     result = judge()
-    return Answer(result, view=lambda: ranking_view(result, _beside(options, scores, judge)))
+    return Answer(result, view=lambda: ranking_view(result, _delong_beside(options, scores, judge)))
 
 
 def _auc(options: Namespace) -> Answer:
@@ -109,13 +109,13 @@ def _auc(options: Namespace) -> Answer:
     results = judge(options.method)
     return Answer(
         results,
-        view=lambda: aucs_view(results, _beside(options, scores, judge)),
+        view=lambda: aucs_view(results, _delong_beside(options, scores, judge)),
         picture=lambda: roc_curves(scores.y, scores.candidates, results, None),
     )
 
 
 def _compare(options: Namespace) -> Answer:
-    from urace.samples import comparison_view, difference
+    from urace.samples import NamedScores, comparison_view, difference
 
     if len(options.files) > 2:  # the last two are the candidates
         *options.files, first, second = options.files
@@ -125,10 +125,13 @@ def _compare(options: Namespace) -> Answer:
     if len(scores.candidates) != 2:
         raise ValueError("compare needs two different columns: name them, as in FILE A B.")
     first, second = scores.candidates
-    judge = partial(_judge, urace.compare, options, scores, *scores.candidates.values())
+    pair = [NamedScores(*each) for each in scores.candidates.items()]
+    judge = partial(_judge, urace.compare, options, scores, *pair)
     result = judge()
     return Answer(
         result,
-        view=lambda: comparison_view(result, _beside(options, scores, judge), (first, second)),
+        view=lambda: comparison_view(
+            result, _delong_beside(options, scores, judge), (first, second)
+        ),
         picture=lambda: difference(result, None, (first, second)),
     )

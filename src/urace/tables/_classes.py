@@ -2,15 +2,19 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 import polars as pl
 
 from urace._validation.headings import spelling_key
 from urace.display.words import listed, quoted
-from urace.tables._labels import GAP, class_key, plain_pair
+from urace.tables._numbers import GAPS
 from urace.tables._table import FileError
+
+GAP = -1  # the code of an empty cell
+_PLAIN_PAIRS = [("1", "0"), ("1", "-1"), ("yes", "no"), ("y", "n"), ("t", "f")]
+_PLAIN_PAIRS += [("positive", "negative"), ("pos", "neg"), ("+", "-")]
 
 
 class ClassNames:
@@ -37,11 +41,14 @@ class ClassNames:
 
     @classmethod
     def met(cls, spellings: Iterable[str], exact: bool, apart: bool = False) -> "ClassNames":
-        """The classes of these cells, sorted as scikit-learn sorts them."""
+        """The classes of these cells, sorted as scikit-learn sorts them.
+
+        With ``apart``, spellings such as a and A are different classes.
+        """
         names = list(dict.fromkeys(spellings))
         keys = _by_key(names)
-        if not (exact or apart):
-            names = [alike[0] for alike in keys.values()]
+        if not exact:
+            names = _unless_same_value(names) if apart else [alike[0] for alike in keys.values()]
         if len(keys) == len(names) and all(re.fullmatch(r"-?\d+(\.\d+)?", key) for key in keys):
             return cls(sorted(names, key=lambda name: float(_key(name))), exact)
         return cls(sorted(names), exact)
@@ -65,16 +72,16 @@ class ClassNames:
     def codes(self, column: pl.Series) -> np.ndarray:
         """Each row's code, or GAP. Cells that mean no class get codes after the classes'."""
         cells, codes = column.drop_nulls().unique(maintain_order=True), []
-        strangers: dict[str, int] = {}
+        unknown: dict[str, int] = {}
         for text in (str(cell).strip() for cell in cells):
             code = self.find(text)
             if code is not None and text != self.names[code]:
                 self._merged[text] = self.names[code]
             if code is None and (key := class_key(text)) is not None:
                 code = len(self.names)
-                code += strangers.setdefault(text if self.exact else key, len(strangers))
+                code += unknown.setdefault(text if self.exact else key, len(unknown))
             codes.append(GAP if code is None else code)
-        kind = pl.Int8 if len(self.names) + len(strangers) < 128 else pl.Int32
+        kind = pl.Int8 if len(self.names) + len(unknown) < 128 else pl.Int32
         coded = column.replace_strict(cells, pl.Series(codes, dtype=kind), default=GAP)
         return coded.cast(kind).fill_null(GAP).to_numpy()
 
@@ -93,6 +100,43 @@ class ClassNames:
         return notes
 
 
+def class_key(cell: object) -> str | None:
+    """One spelling for all the ways to type a class, or None for a gap."""
+    key = "" if cell is None else spelling_key(str(cell).strip("\ufeff\u200b\0"))
+    return None if key in GAPS else key
+
+
+def class_codes(column: pl.Series) -> np.ndarray:
+    """Its values, however they were typed, as 0, 1, 2, ... in the order of their first rows."""
+    return ClassNames([]).codes(column)
+
+
+def plain_pair(labels: Collection[object]) -> tuple[str, str] | None:
+    """The positive and the negative class, if all these labels are such as yes and no."""
+    keys = set(map(class_key, labels))
+    return next((pair for pair in _PLAIN_PAIRS if keys <= set(pair)), None)
+
+
+def differ(one: pl.Series, other: pl.Series) -> np.ndarray:
+    """The rows in which two columns differ, by more than spelling or a float's rounding."""
+    one, other = one.cast(pl.String), other.cast(pl.String)
+    rows = one.ne_missing(other).to_numpy().copy()
+    if rows.any():
+        cells = pl.concat([one.filter(rows), other.filter(rows)])
+        codes = class_codes(cells).reshape(2, -1)
+        keys = dict.fromkeys(map(class_key, spellings(cells)))  # in the order of the codes
+        numbers = pl.Series([*keys, None], dtype=pl.String).cast(pl.Float64, strict=False)
+        a, b = numbers.to_numpy()[codes]
+        with np.errstate(invalid="ignore"):
+            is_near = np.isclose(a, b, rtol=1e-12, atol=1e-15) & ((a % 1 > 0) | (b % 1 > 0))
+        single = numbers.cast(pl.Float32)
+        for saved in (single, single.cast(pl.String)):  # one file may have single precision
+            short_a, short_b = saved.cast(pl.Float64).to_numpy()[codes]
+            is_near |= ((short_a == b) | (short_b == a)) & (abs(a) < 2**23)
+        rows[rows] = (codes[0] != codes[1]) & ~is_near
+    return rows
+
+
 def spellings(column: pl.Series, gaps: bool = False) -> list[str]:
     """The different texts of a column, in the order of their first rows; with ``gaps``, NA too."""
     texts = (str(cell).strip() for cell in column.drop_nulls().unique(maintain_order=True))
@@ -100,8 +144,41 @@ def spellings(column: pl.Series, gaps: bool = False) -> list[str]:
 
 
 def has_twins(texts: Iterable[str]) -> bool:
-    """Whether two of these texts could be spellings of one class."""
-    return any(len(alike) > 1 for alike in _by_key(texts).values())
+    """Whether two of these texts could be either spellings of one class, or two classes."""
+    return any(len(alike) > 1 for alike in _by_key(_unless_same_value(texts)).values())
+
+
+def tells_apart(labels: pl.Series, predictions: pl.Series) -> bool | None:
+    """Whether a model's choice between spellings such as a and A follows the label's.
+
+    It is None if the rows are too few to say, and False if the model never has that choice.
+    """
+    truth, guess = (cells.cast(pl.String).str.strip_chars() for cells in (labels, predictions))
+    verdicts: set[bool | None] = set()
+    for alike in _by_key(_unless_same_value(spellings(truth))).values():
+        if len(alike) < 2 or len(set(alike) & set(guess.unique())) < 2:
+            continue
+        from scipy.stats import fisher_exact  # slow to import, and seldom needed
+
+        rows = (truth.is_in(alike) & guess.is_in(alike)).fill_null(False)
+        for spelling in alike:
+            is_true, is_guessed = ((c.filter(rows) == spelling).to_numpy() for c in (truth, guess))
+            counts = np.bincount(2 * is_true + is_guessed, minlength=4).reshape(2, 2)
+            chance = fisher_exact(counts, alternative="greater").pvalue
+            mismatches = counts[0, 1] + counts[1, 0]
+            if chance < 0.001 or (chance < 1 and not mismatches):
+                return True
+            verdicts.add(False if mismatches >= 10 and chance > 0.01 else None)
+    return None if None in verdicts else False
+
+
+def _unless_same_value(texts: Iterable[str]) -> list[str]:
+    """The texts, less those that repeat another's value as 1.0 and TRUE repeat that of 1."""
+    values: dict[str, str] = {}
+    for text in texts:
+        is_value = re.fullmatch(r"-?\d+[.,]0+", text) or (text.isalpha() and _key(text).isdigit())
+        values.setdefault(_key(text) if is_value else text, text)
+    return list(values.values())
 
 
 def _by_key(texts: Iterable[str]) -> dict[str, list[str]]:

@@ -9,35 +9,46 @@ import re
 from collections import Counter, deque
 from collections.abc import Collection, Iterator, Sequence
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from urace.tables import _limits as limits
 from urace.tables._file import InputFile, line_blocks
-from urace.tables._layout import DECORATED, SAMPLE_ROWS, Header, find_header, looks_like_number
-from urace.tables._numbers import plain_type
+from urace.tables._header import SAMPLE_ROWS, Header, find_header
+from urace.tables._numbers import DECORATED, looks_like_number, plain_type
 from urace.tables._table import FileError, Table, folded
 
 SEPARATORS = "\t;|,"  # a tie goes to the earlier, since commas also stand in numbers and in prose
 
 
-def read_delimited(
-    file: InputFile, encoding: str, separator: str | None, as_text: Collection[str], spelt: bool
-) -> Table:
-    """The table in delimited text, untrimmed. The columns ``as_text`` stay text.
+class TextOptions(NamedTuple):
+    """How to read text. An encoding or a separator that is None is found from the file.
 
-    With ``spelt``, so does any column whose numbers would lose their spelling, as 1.10 would.
+    The columns ``as_text`` stay text, even in a large file. With ``keeps_spelling``, so does any
+    that may hold classes and would lose their spelling as numbers, as 1.10 would.
     """
+
+    encoding: str | None
+    separator: str | None
+    as_text: Collection[str]
+    keeps_spelling: bool
+
+
+def read_delimited(file: InputFile, encoding: str, how: TextOptions) -> Table:
+    """The table in delimited text, untrimmed."""
+    as_text = set(map(folded, how.as_text))
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
     text_columns: set[int] = set()
     while True:  # at most twice: again only if some column's numbers did not stay plain
         with file.text(encoding) as text:
             splitter = _Splitter(line_blocks(text))
-            header = splitter.header(separator)
+            header = splitter.header(how.separator)
             text_columns |= {at for at, name in enumerate(header.names) if folded(name) in as_text}
-            columns = [_Column(at not in text_columns, spelt) for at in range(len(header.names))]
-            for frame in splitter.frames(len(columns)):
+            width = len(header.names)
+            columns = [_Column(at not in text_columns, how.keeps_spelling) for at in range(width)]
+            for frame in splitter.frames(width):
                 for column, cells in zip(columns, frame, strict=True):
                     column.extend(cells)
         if not (has_text := {at for at, column in enumerate(columns) if column.has_text}):
@@ -49,10 +60,13 @@ def read_delimited(
 
 
 class _Column:
-    """Gathers a column's blocks: as bare numbers if they are plainly so, and as text otherwise."""
+    """Gathers a column's blocks: as numbers if they are plainly so, and as text otherwise.
 
-    def __init__(self, may_pack: bool, spelt: bool) -> None:
-        self._may_pack, self._spelt = may_pack, spelt
+    ``has_text`` says that text came after numbers were packed, so the column must be read again.
+    """
+
+    def __init__(self, may_pack: bool, keeps_spelling: bool) -> None:
+        self._may_pack, self._keeps_spelling = may_pack, keeps_spelling
         self._blocks: list[pl.Series] = []
         self._type: type[pl.DataType] | None = None
         self._packed = bytearray()  # grows in place, where a list of arrays would be copied whole
@@ -74,7 +88,7 @@ class _Column:
 
     def _loses_spelling(self, cells: pl.Series) -> bool:
         assert self._type is not None
-        if not self._spelt or 2 * cells.head(2000).n_unique() > min(len(cells), 2000) > 100:
+        if not self._keeps_spelling or 2 * cells[:2000].n_unique() > min(len(cells), 2000) > 100:
             return False  # nearly all differ, so they are no classes
         distinct = cells.unique()
         return bool((distinct.cast(self._type, strict=False).cast(pl.String) != distinct).any())
@@ -106,7 +120,7 @@ class _Splitter:
         self._lines_loaded = len(self._lines)
         self._lines_retried = 0
         self._is_aligned = False  # whether a run of spaces is one separator
-        self._swallowing: list[tuple[int, int]] = []  # rows that may be many, and their lines
+        self._doubtful: list[tuple[int, int]] = []  # rows that may be several, and their lines
         self.rows = 0
 
     def header(self, separator: str | None) -> Header:
@@ -187,7 +201,7 @@ class _Splitter:
                     self._lines.extendleft(reversed(parts))
             cells, lines = self._record(self._separator, width)
             if len(lines) > 1 and _look_like_rows(lines, self._separator, width):
-                self._swallowing.append((self.rows, len(lines)))
+                self._doubtful.append((self.rows, len(lines)))
             if any(map(str.strip, cells[width:])):
                 raise FileError(_too_many(self.rows, len(cells), width, self._separator))
             records.append(cells[:width] + [""] * (width - len(cells)))
@@ -272,9 +286,9 @@ class _Splitter:
             f"A quotation mark opens in row {row} and closes in what would be row "
             f"{row + count - 1}, so those {count:,} lines are read as one row. If each is a row of "
             "its own, take both marks out."
-            for row, count in self._swallowing[:3]
+            for row, count in self._doubtful[:3]
         ]
-        if more := self._swallowing[3:]:
+        if more := self._doubtful[3:]:
             notes.append(f"The same goes for {len(more):,} more, from row {more[0][0]} on.")
         return notes
 
@@ -293,29 +307,52 @@ def _is_figure(cell: str) -> bool:
     return (looks_like_number(cell) and cell[-1] != ",") or bool(re.match(DECORATED, cell))
 
 
+class _Merit(NamedTuple):
+    """How well a separator splits the first rows. Of two, the greater is the likelier."""
+
+    is_regular: bool  # the headings and all rows have one width, and some cell is a number
+    has_headings: bool
+    is_regular_and_no_prose: bool
+    evidence: int  # the cells that are numbers, and the rows of the usual width
+
+
 def _likeliest(samples: dict[str, list[list[str]]]) -> str:
     """The separator that gives the headings and the rows one width, or else the most numbers."""
+    split = {
+        mark: [row for row in rows if any(map(str.strip, row))] for mark, rows in samples.items()
+    }
+    figures = [_is_figure(cell) for row in split[" "][1:] for cell in row[:50]]
+    if 2 * sum(figures) <= len(figures) and any(_is_even(split[mark]) for mark in SEPARATORS):
+        del split[" "]  # the spaces stand inside cells of text
+    merits = {mark: merit for mark, rows in split.items() if (merit := _merit(mark, rows))}
+    return max(merits, key=merits.__getitem__, default=",")
 
-    def merit(separator: str) -> tuple[int, ...]:
-        rows = [row for row in samples[separator] if any(map(str.strip, row))]
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        if not widths or (2 * widths.total() < len(rows) and max(widths.values()) < 3):
-            return ()
-        width, count = widths.most_common(1)[0]
-        numbers = [list(map(_is_figure, row[:50])) for row in rows]
-        found = sum(chain.from_iterable(numbers))
-        data = next(
-            (at for at, row in enumerate(rows) if len(row) == width and any(numbers[at])), 0
-        )
-        # R writes no heading over its row names.
-        has_headings = data > 0 and len(rows[data - 1]) in (width, max(width - 1, 2))
-        splits_quotes = any(cell.count('"') % 2 for cell in rows[0])
-        is_even = found > 0 and count + (len(rows[0]) == width - 1 > 1) == len(rows)
-        is_even &= not splits_quotes
-        may_be_prose = separator == " " and not all(chain.from_iterable(numbers[data:]))
-        return is_even, has_headings or is_even, not may_be_prose and is_even, found + count
 
-    return max(samples, key=merit) if any(map(merit, samples)) else ","
+def _is_even(rows: list[list[str]]) -> bool:
+    """Whether all rows have as many cells as the first, and that is two or more."""
+    return len(set(map(len, rows))) == 1 and len(rows[0]) > 1 and not _splits_quotes(rows[0])
+
+
+def _splits_quotes(row: list[str]) -> bool:
+    return any(cell.count('"') % 2 for cell in row)
+
+
+def _merit(separator: str, rows: list[list[str]]) -> _Merit | None:
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    if not widths or (2 * widths.total() < len(rows) and max(widths.values()) < 3):
+        return None
+    width, count = widths.most_common(1)[0]
+    numbers = [list(map(_is_figure, row[:50])) for row in rows]
+    found = sum(chain.from_iterable(numbers))
+    data = next((at for at, row in enumerate(rows) if len(row) == width and any(numbers[at])), 0)
+    # R writes no heading over its row names, so the headings may be one short.
+    has_headings = data > 0 and len(rows[data - 1]) in (width, max(width - 1, 2))
+    has_one_width = count + (len(rows[0]) == width - 1 > 1) == len(rows)
+    is_regular = has_one_width and found > 0 and not _splits_quotes(rows[0])
+    is_prose = separator == " " and not all(chain.from_iterable(numbers[data:]))
+    return _Merit(
+        is_regular, has_headings or is_regular, is_regular and not is_prose, found + count
+    )
 
 
 def _fit(names: list[str], count: int, rows: Sequence[Sequence[str]], separator: str) -> list[str]:

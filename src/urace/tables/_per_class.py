@@ -1,20 +1,20 @@
 """Candidates that give a number for each class."""
 
 import re
-import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from urace._validation.headings import are_counted, class_headings
 from urace.display.words import listed, quoted
+from urace.metrics import are_shifted
 from urace.tables import _numbers as numbers
 from urace.tables._classes import ClassNames
-from urace.tables._request import matches
-from urace.tables._table import FileError, Table, sample
+from urace.tables._table import FileError, Table, matches, sample
 from urace.tables.columns import PER_CLASS, other_use, predicts
 
 _LIST = r"^\[[-+\d.e,\s]+\]$"  # as JSON, Python and numpy write one
@@ -24,9 +24,12 @@ _STEMS = [rf"(.+?){_JOINT}[^\s_.:=/\[(-]+", rf".+?{_JOINT}(.+)", rf"(.+?){_JOINT
 
 
 class _Found(NamedTuple):
+    """Columns that could be one model's. ``stem`` is what their headings share."""
+
     sums_to_one: bool
     stem: str
     headings: list[str]
+    others: Sequence[str] = ()  # the headings with the same stem that name no known class
 
 
 class _Columns:
@@ -51,6 +54,14 @@ class _Columns:
             predicts(self.table.columns[name], self.classes) for name in names
         )
 
+    def may_be_class(self, name: str, found: _Found) -> bool:
+        """Whether a column is now and then the highest of a model's scores, as a class's is."""
+        if found.sums_to_one or predicts(self.table.columns[name], self.classes):
+            return False
+        extra, *own = (column.to_numpy() for column in self.read([name, *found.headings]))
+        highest = np.max(own, axis=0)
+        return bool((extra > highest).any() and (extra < highest).any())
+
 
 def gather_classes(
     table: Table,
@@ -67,9 +78,9 @@ def gather_classes(
     classes are refused, unless only other columns are ``wanted``.
     """
 
-    def refuse(names: Sequence[str], problem: str) -> None:
+    def refuse(names: Sequence[str], problem: str, remedy: str = "") -> None:
         if not wanted or matches(names, wanted):
-            raise FileError(f"{problem} {advice(classes)}")
+            raise FileError(f"{problem} {remedy or advice(classes)}")
 
     columns, count, made = _Columns(table, classes, decimal), len(classes.names), {}
     is_many = count > 2 or classes.is_given  # or else one number a row is the rule
@@ -81,23 +92,48 @@ def gather_classes(
             refuse([name], f"{quoted(name)} has {len(parts)} numbers a row.")
     left = [name for name in free if numbers.kind(table.columns[name]) == "numbers"]
     found = _disjoint(_by_heading(left, columns))
-    used = {name for _, names in found for name in names}
+    used = {name for each in found for name in each.headings}
+    for each in [] if classes.is_given else found:
+        for name in [n for n in each.others if n not in used and columns.may_be_class(n, each)]:
+            refuse(
+                [each.stem, *each.headings],
+                f"{quoted(name)} could be the column of a class that no row has, beside "
+                f"{listed(each.headings)}.",
+                "If so, list every class by --classes. If not, leave it out with --ignore.",
+            )
     left = [name for name in left if name not in used and not other_use(table, name)]
-    for stem, names in _disjoint(_by_stem(left, columns)) if is_many else ():
+    for each in _disjoint(_by_stem(left, columns)) if is_many else ():
+        stem, names = each.stem, each.headings
         if classes.is_given and len(names) == count:
             _refuse_other_order(names, classes)
             table.notes.append(f"{listed(names, 6)} are for {listed(classes.names, 6)}, in turn.")
-            found.append((stem, names))
+            found.append(each)
         elif columns.sum_to_one(names):
             refuse([stem, *names], f"the headings {listed(names, 6)} do not match the classes.")
-    for stem, names in found:
+    for _, stem, names, _ in found:
         arrays, title = _arrays(columns.read(names)), stem or "probabilities"
         for name in names:
             del table.columns[name]
         while title in table.columns:
             title += " (by class)"
         table.columns[title], made[title] = arrays, stem
+        table.class_headings[title] = names
     return made
+
+
+def refuse_shifted(table: Table, name: str, y: np.ndarray, classes: ClassNames) -> None:
+    """Refuse headings such as p_0 to p_3 over labels 1 to 3, if they only count their columns."""
+    headings = table.class_headings.get(name, [])
+    if classes.is_given or len(headings) <= len(classes.names):
+        return
+    counted = sorted(headings, key=lambda heading: (len(heading), heading))
+    matrix = table.columns[name].to_numpy()[:, list(map(headings.index, counted))]
+    truth = np.array(list(map(counted.index, headings)))[y]
+    if are_shifted(counted, matrix, truth, 0 in truth, f"predictions of {quoted(name)}"):
+        raise FileError(
+            f"the headings {listed(counted, 6)} seem to count their columns, and not to name "
+            f"classes. {advice(classes)}"
+        )
 
 
 def advice(classes: ClassNames) -> str:
@@ -105,10 +141,9 @@ def advice(classes: ClassNames) -> str:
     have = f"{len(classes.names):,} classes, {listed(classes.names, 6)}"
     if classes.is_given:
         return f"--classes lists {have}: it must give the class of each column, in order."
-    example = shlex.quote(",".join(classes.names)) if len(classes.names) <= 12 else "A,B,C"
     return (
-        f"The label has {have}. Give the class of each column, in the columns' order and as the "
-        f"label spells them, as in --classes {example}."
+        f"The label has {have}. Give the class of each column by --classes, in the columns' order "
+        "and as the label spells them, with commas between. Include any class that no row has."
     )
 
 
@@ -126,7 +161,7 @@ def _by_heading(names: Sequence[str], columns: _Columns) -> Iterator[_Found]:
             own += unseen
         is_whole = columns.sum_to_one(own)
         if (is_whole and (classes.is_given or len(own) > 2)) or columns.may_be_scores(own):
-            yield _Found(is_whole, found.stem, own)
+            yield _Found(is_whole, found.stem, own, unseen)
 
 
 def _by_stem(names: Sequence[str], columns: _Columns) -> Iterator[_Found]:
@@ -142,13 +177,13 @@ def _by_stem(names: Sequence[str], columns: _Columns) -> Iterator[_Found]:
             yield _Found(is_whole, stem, own)
 
 
-def _disjoint(sets: Iterable[_Found]) -> list[tuple[str, list[str]]]:
+def _disjoint(sets: Iterable[_Found]) -> list[_Found]:
     """Sets that share no column. A sum of 1 says which part of ``p0_m1`` is the class."""
     chosen, used = [], set[str]()
     for found in sorted(sets, key=lambda found: not found.sums_to_one):
         if used.isdisjoint(found.headings):
             used.update(found.headings)
-            chosen.append((found.stem, found.headings))
+            chosen.append(found)
     return chosen
 
 
@@ -186,7 +221,8 @@ def names_twins(table: Table, free: Sequence[str], labels: Sequence[str]) -> boo
 
 def sum_to_one(parts: list[pl.Series]) -> bool:
     """Whether columns could be the probabilities of all classes."""
-    is_one = (sum(parts[1:], parts[0]) - 1).abs() < 0.02
+    slack = np.clip(0.005 * len(parts), 0.02, 0.1)  # each may be rounded to two places
+    is_one = (sum(parts[1:], parts[0]) - 1).abs() < slack
     return bool(is_one.all() and is_one.any())
 
 

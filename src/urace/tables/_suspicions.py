@@ -20,6 +20,7 @@ _ERAS = [(36_526, 51_136), (20_000_000, 20_400_000), (0.94e9, 2.2e9), (0.94e12, 
 _LEAVE = " To leave that out, give --ignore {flag}."
 _WEIGHTS = """{names} look{s} like weights, but the rows are not weighted. If so, give
 --weight {first}{command}: without it, another candidate may win."""
+_LEFT_OUT_WEIGHTS = _WEIGHTS + " If it is a model, name the candidates with --columns."
 _COUNTER = "{names} only count{s} the rows, as an identifier does." + _LEAVE
 _DATES = "{names} could be dates, saved as numbers. If so, give --ignore {flag}."
 _LABEL_NAME = """{names} sound{s} like a label, which items do not have. Give --ignore {flag}, or
@@ -56,10 +57,11 @@ def suspicions(scores: Scores, needs: str, keep_order: bool = False) -> list[str
 def _copies(candidates: Mapping[str, np.ndarray]) -> Iterator[str]:
     alike: dict[bytes, list[str]] = {}
     for name, column in candidates.items():
-        glance = (column[:: len(column) // 1000 + 1] + 0.0).astype(float).tobytes()
-        while glance in alike and not np.array_equal(candidates[alike[glance][0]], column):
-            glance += b"+"
-        alike.setdefault(glance, []).append(name)
+        # Columns are keyed by a thousand of their values, and compared whole only if those agree.
+        key = (column[:: len(column) // 1000 + 1] + 0.0).astype(float).tobytes()
+        while key in alike and not np.array_equal(candidates[alike[key][0]], column):
+            key += b"+"
+        alike.setdefault(key, []).append(name)
     for names in alike.values():
         if len(names) > 1:
             yield f"{listed(names)} are copies of one column, so none can beat the others."
@@ -73,10 +75,14 @@ def _faults(scores: Scores, needs: str) -> Iterator[tuple[str, str]]:
         for name, column in scores.candidates.items()
         if column.ndim == 1 and name not in scores._like_weights
     }
-    yield from ((_WEIGHTS, name) for name in scores._like_weights)
+    for name in scores._like_weights:
+        yield _WEIGHTS if name in scores.candidates else _LEFT_OUT_WEIGHTS, name
     if y is None:
         yield from ((_LABEL_NAME, name) for name in columns if has_label_name(name))
         return
+    for name, matrix in scores.candidates.items():
+        if matrix.ndim == 2 and _is_one_hot(matrix, y):
+            yield _LABEL, name
     if y.dtype != bool:
         yield from ((_LABEL, name) for name in columns if np.array_equal(columns[name], y))
         return
@@ -97,6 +103,10 @@ def _faults(scores: Scores, needs: str) -> Iterator[tuple[str, str]]:
             yield _REVERSED, name
         elif needs == "score" and _has_two_values(column[rows]) and _has_two_values(column):
             yield _HARD, name
+
+
+def _is_one_hot(matrix: np.ndarray, y: np.ndarray) -> bool:
+    return np.count_nonzero(matrix) == len(y) and bool((matrix[np.arange(len(y)), y] == 1).all())
 
 
 def _has_two_values(column: np.ndarray) -> bool:

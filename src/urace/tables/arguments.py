@@ -1,10 +1,11 @@
 """What the words after a flag mean. ``read_scores`` takes the same words."""
 
 import codecs
+import csv
 from collections.abc import Sequence
 
 from urace._validation import check_choice
-from urace.metrics import BUILT_IN, Metric, resolve_metric
+from urace.metrics import BUILT_IN, SPELLINGS, Metric
 
 
 def separator(text: str) -> str:
@@ -32,12 +33,14 @@ def decimal(name: str | None) -> str | None:
 
 
 def classes(typed: Sequence[str]) -> list[str]:
-    """The classes of --classes A,B,C. The flag may be repeated."""
-    return [name for text in typed for name in text.split(",")]
+    """The classes of --classes A,B,C. The flag may be repeated, and "A" quoted as in a CSV."""
+    return [name for names in csv.reader(typed, skipinitialspace=True) for name in names or [""]]
 
 
-def metric(text: str) -> str | Metric:
+def metric(text: str | Metric) -> str | Metric:
     """The name of a metric that urace knows; or a ``Metric``, for such as recall_at_fpr=0.01."""
+    if not isinstance(text, str):
+        return text
     name, _, rate = text.lower().partition("=")
     with_rate = {"recall_at_fpr": Metric.recall_at_fpr, "partial_auc": Metric.partial_auc}
     if name in with_rate:
@@ -46,9 +49,8 @@ def metric(text: str) -> str | Metric:
         except ValueError:
             raise ValueError(f"write {name}=RATE, such as {name}=0.01; got {text!r}") from None
         return with_rate[name](number)
+    also = f"There are also {'=RATE and '.join(with_rate)}=RATE."
     try:
-        measure = resolve_metric(text.lower())
+        return check_choice("metric", SPELLINGS.get(text.lower(), text.lower()), BUILT_IN)
     except ValueError as error:
-        also = f" There are also {'=RATE and '.join(with_rate)}=RATE."
-        raise ValueError(str(error).partition(" For any other")[0] + also) from None
-    return next(name for name, each in BUILT_IN.items() if each is measure)
+        raise ValueError(f"{error} {also}") from None

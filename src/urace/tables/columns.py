@@ -13,8 +13,7 @@ import polars as pl
 from urace._validation.headings import spelling_key
 from urace.display.words import listed
 from urace.tables import _numbers as numbers
-from urace.tables._classes import ClassNames, spellings
-from urace.tables._labels import GAP, as_classes, class_key
+from urace.tables._classes import GAP, ClassNames, class_codes, class_key, spellings
 from urace.tables._table import FileError, Table, folded, sample
 
 PER_CLASS = "per class"  # the name of a series with a number for each class; others have none
@@ -41,11 +40,11 @@ _BOOKKEEPING = re.compile(
 )
 _FOLD = re.compile(r"(k|cv|test|val|outer|inner)?_? ?(fold|split)_? ?(id|idx|index|no|number)?")
 _WEIGHTS = re.compile(
-    r"(sample|sampling|row|case|survey|class|instance|example|importance)[\W_]?weights?"
-    r"|weights|ipw|wgt"
+    r"(sample|sampling|row|case|survey|instance|example|importance)[\W_]?weights?|wgt"
 )
+_WEIGHTS_OR_MODEL = re.compile(r"class[\W_]?weights?|weights|ipw")  # one that was fitted with them
 _WEIGHTS_OR_NOT = re.compile(r"weight|wt|w")  # or a body's weight, or the model after u and v
-_DOUBTFUL = re.compile(r"(.*[\W_])?(id|index)|unnamed: \d+|weight")
+_DOUBTFUL = re.compile(r"(.*[\W_])?(id|index)|unnamed: \d+|weight|" + _WEIGHTS_OR_MODEL.pattern)
 _TIME = re.compile(r"(.*[\W_])?(time(stamp)?|date(time)?|day|ts|period|start|at)")
 _NO_LABEL = (
     " If there is none, since the table holds each model's results, use `urace rank --values` or "
@@ -78,7 +77,8 @@ def label_choices(
         return named
     choices = [name for name, column in free.items() if is_two_valued(column)] if binary else []
     if positive is not None:
-        choices = [name for name in choices if class_key(positive) in as_classes(free[name]).keys]
+        key = class_key(positive)
+        choices = [name for name in choices if key in map(class_key, spellings(free[name]))]
     return [name for name in named if name in choices] or named + choices
 
 
@@ -100,7 +100,7 @@ def is_two_valued(column: pl.Series) -> bool:
     """Whether it has two values, or would but for a few slips: those must not hide a label."""
     if sample(column).n_unique() > 12 or column.n_unique() > 50:
         return False
-    codes = as_classes(column).codes
+    codes = class_codes(column)
     counts = np.sort(np.bincount(codes[codes != GAP]))[::-1]
     slips = counts[2:].sum()
     return bool(
@@ -133,7 +133,8 @@ def time_choices(table: Table, names: Sequence[str]) -> list[str]:
 
 def looks_like_weights(name: str, column: pl.Series) -> bool:
     """Whether a column has a name that weights have, and numbers that weights could be."""
-    is_named = _WEIGHTS.fullmatch(folded(name)) or _WEIGHTS_OR_NOT.fullmatch(folded(name))
+    patterns = (_WEIGHTS, _WEIGHTS_OR_MODEL, _WEIGHTS_OR_NOT)
+    is_named = any(pattern.fullmatch(folded(name)) for pattern in patterns)
     if not is_named or numbers.kind(column) != "numbers":
         return False
     return not sample(column).cast(pl.String).str.starts_with("-").any()
@@ -143,8 +144,10 @@ def other_use(table: Table, name: str) -> str:
     """What a column of numbers plainly is, if that is no model; or else ""."""
     column = table.columns[name]
     if looks_like_weights(name, column):
-        is_sure = _WEIGHTS.fullmatch(folded(name)) or not _is_like_a_neighbour(table, name)
-        return "weights" if is_sure else ""
+        may_be_model = _WEIGHTS_OR_NOT.fullmatch(folded(name)) or (
+            _WEIGHTS_OR_MODEL.fullmatch(folded(name)) and _scale(column) == "0 to 1"
+        )
+        return "" if may_be_model and _is_like_a_neighbour(table, name) else "weights"
     is_fold = _FOLD.fullmatch(folded(name))
     is_index = name in table.unnamed and name == next(iter(table.columns))
     if not (is_fold or is_index or _BOOKKEEPING.fullmatch(name)):
