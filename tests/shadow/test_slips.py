@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import urace
 from urace.online import ShadowRace
 
 pytestmark = pytest.mark.filterwarnings("ignore::urace.DependenceWarning")
@@ -344,3 +345,23 @@ def test_a_band_is_given_its_two_sided_level(make):
     assert "approximately 95% confidence" in ax.get_title() + ax.get_title("left")
     assert "its interval with approximately 95% confidence" in result.to_html()
     assert "97.5%" in result.verdict
+
+
+@pytest.mark.parametrize("metric", ["log_loss", "brier", urace.Metric(None, (0, 1))])
+def test_a_score_may_pass_its_bounds_by_a_rounding_error(make, metric):
+    exact, rounded = make(metric=metric), make("b", metric=metric)
+    for shadow, error in [(exact, 0), (rounded, 1e-7)]:
+        new = np.where(Y, 1 + error, -error)
+        shadow.add_scores(IDS, DAY, {"prod": IDS % 7 / 7, "new": new})
+        shadow.add_labels(IDS, Y)
+    assert rounded.result().to_dict() == exact.result().to_dict()
+    with pytest.raises(ValueError, match=r"must lie in \[0, 1\], but row 1 has 1.001"):
+        rounded.add_scores(["x", "y"], 30, {"new": [None, 1.001]})
+
+
+def test_a_periods_metric_may_pass_its_bounds_by_a_rounding_error(make):
+    shadow = make()
+    shadow.add_period(0, {"prod": 0.5, "new": 1 + 1e-7})
+    assert shadow.result().standings[0].estimate == 1
+    with pytest.raises(ValueError, match=r"in \[0, 1\]; got 1.001"):
+        shadow.add_period(1, {"new": 1.001})

@@ -13,7 +13,7 @@ import polars as pl
 from urace._validation import Classes, check_aligned, named_candidates
 from urace._validation.arrays import as_array, as_column, is_missing, refuse_missing
 from urace._validation.ids import plain_ids
-from urace.metrics import Measure
+from urace.metrics import Measure, is_outside
 
 
 def as_ids(ids: Any) -> pl.Series:
@@ -92,12 +92,12 @@ def _checked(cells: pl.Series, what: str, measure: Measure) -> pl.Series:
         raise ValueError(f"The {what} must be numbers, but hold {example!r}.")
     low, high = (0.0, 1.0) if measure.response == "probability" else (-math.inf, math.inf)
     low, high = (low, high) if measure.needs_labels else measure.bounds
-    wrong = ~cells.is_between(low, high) | (cells.is_infinite() & (measure.response != "score"))
+    wrong = is_outside(cells, (low, high)) | (cells.is_infinite() & (measure.response != "score"))
     if wrong.any():
         row = int(wrong.arg_true()[0])
         expected = f"lie in [{low:g}, {high:g}]" if math.isfinite(high - low) else "be finite"
         raise ValueError(f"The {what} must {expected}, but row {row} has {cells[row]!r}.")
-    return cells
+    return cells.clip(low, high)
 
 
 def width(cells: pl.Series) -> int:

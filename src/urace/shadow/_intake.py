@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from urace._validation import Classes, as_weights, check_aligned, named_candidates
+from urace.metrics import is_outside
 from urace.shadow import _far_off
 from urace.shadow._clock import DAY, Clock
 from urace.shadow._columns import as_cells, as_ids, as_prediction, to_labels, width
@@ -156,11 +157,12 @@ def add_period(tables: Tables, settings: Settings, start: Any, values: Any) -> N
     for name, value in zip(map(str, values.keys()), cells, strict=True):
         if value is None or name in tables.facts["removed"]:
             continue
-        if isinstance(value, str) or not (low <= value <= high and math.isfinite(value)):
+        if isinstance(value, str) or is_outside(value, (low, high)) or math.isinf(value):
             raise ValueError(
                 f"The {settings.measure.name} of {name!r} must be a finite number in "
                 f"[{low:g}, {high:g}]; got {value!r}."
             )
+        value = min(max(value, low), high)
         if name in stored and math.isclose(stored[name], value, rel_tol=1e-9):
             continue
         if name in stored and not was_far_off:  # or else the first was a slip, and its day has come
