@@ -13,6 +13,7 @@ from types import ModuleType
 MOVED = {
     "goals": "race.goals",
     "online._shadow": "shadow",
+    "online._shadow._settings.Settings": "shadow._settings.ShadowSettings",
     "race._race": "race._stream",
     "race._race._unpickle": "race._stream.restore",
     "results._labels": "labelling._result",

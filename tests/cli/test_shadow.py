@@ -123,6 +123,8 @@ def test_periods_from_a_warehouse(run):
             "seems to hold labels",
         ),
         ("shadow s.db --champion prod --labels s.csv", "--scores and --labels swapped?"),
+        (JOB.replace("prod", "prd"), "or give --champion again"),
+        ("shadow s.db --champion prod --unlabelled fine", "the positive one with --positive."),
         (f"{JOB} --html s.db", "overwrite"),
         (f"{JOB} --html no/page.html", "no folder"),
     ],
@@ -216,3 +218,18 @@ def test_a_job_that_is_killed_and_run_again_gives_the_same(run, statement):
     killed = subprocess.run([sys.executable, "-c", KILLED, statement, *JOB.split()], check=False)
     assert killed.returncode == 9
     assert run(JOB) == run(JOB.replace("s.db", "whole.db"))
+
+
+@pytest.mark.parametrize(
+    "day", ["2024/3/4", "4.3.2024", "4 March 2024", "04-Mar-2024", "Mar 4, 2024"]
+)
+@pytest.mark.parametrize("hour", ["", " 08:30", " 08:30:15"])
+def test_a_date_that_has_one_reading_needs_no_format(run, day, hour):
+    pl.DataFrame({"date": [day + hour], "a": [0.7], "b": [0.8]}).write_csv("p.csv")
+    assert run("shadow s.db --champion a --periods p.csv")["through"] == "2024-03-04"
+
+
+@pytest.mark.parametrize("day", ["04/03/2024", "04-03-2024", "04.03.24"])
+def test_day_and_month_are_never_guessed(run, day):
+    pl.DataFrame({"date": [day], "a": [0.7], "b": [0.8]}).write_csv("p.csv")
+    assert "--time-format" in run("shadow s.db --champion a --periods p.csv", code=2)

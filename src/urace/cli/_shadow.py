@@ -13,10 +13,8 @@ from urace.cli._flags import COLUMNS, DELTA, LABEL, METRIC, READING, add_command
 from urace.cli._output import Answer, OutputError, UsageError, _save_picture, tell
 
 if TYPE_CHECKING:
-    from urace.online import ShadowRace
+    from urace.shadow import ShadowRace
     from urace.tables import Table
-
-_AS_FLAGS = {"pos_label=": "--positive", "name the champion": "give --champion"}
 
 
 def _number_or_text(text: str) -> float | str:
@@ -95,8 +93,8 @@ def add_to(commands: Any) -> None:
 
 
 def _run(options: Namespace) -> Answer:
-    from urace.online import ShadowRace
-    from urace.shadow import Store
+    from urace.shadow import ShadowRace, Store, StoreError
+    from urace.tables import FileError
 
     store = Store(Path(options.file).expanduser().absolute())
     _check_outputs(options, store.path)
@@ -113,19 +111,19 @@ def _run(options: Namespace) -> Answer:
                 result = result if store.fill_from(Store(draft.path)) else None
         result = result or _job(ShadowRace(store.path, **settings), options, piped)
     except FileNotFoundError as error:
-        raise UsageError(_in_flags(str(error))) from None
-    except ValueError as error:
-        if getattr(error, "file", None) is None or "name the champion" in str(error):
-            error.args = tuple(_in_flags(each) for each in error.args)
+        raise UsageError(_in_flags(error)) from None
+    except (FileError, StoreError):  # these name their own file
         raise
+    except ValueError as error:
+        raise ValueError(_in_flags(error)) from None
     options.plot = None  # the job has saved it
     return Answer(result)
 
 
-def _in_flags(message: Any) -> Any:
-    for words, as_flag in _AS_FLAGS.items() if isinstance(message, str) else ():
-        message = message.replace(words, as_flag)
-    return message
+def _in_flags(error: Exception) -> str:
+    """An error's message, with its advice given in flags."""
+    message = str(error).replace("pos_label=", "--positive")
+    return message.replace("name the champion", "give --champion")
 
 
 def _check_outputs(options: Namespace, store: Path) -> None:
@@ -163,31 +161,24 @@ def _report(shadow: "ShadowRace", options: Namespace) -> Any:
 
 def _job(shadow: "ShadowRace", options: Namespace, piped: dict[str, Any]) -> Any:
     """Everything that the flags ask for, as one transaction."""
-    from urace.shadow import files as read
+    from urace.shadow import files
+    from urace.tables import decimal
 
     if not (_feeds(options) or options.promote or options.remove or options.readmit):
         return _report(shadow, options)
-    decimal = {"point": ".", "comma": ","}.get(options.decimal)
-    given = options.id, options.time, options.label, options.weight
-    layout = read.Layout(*given, options.columns, options.ignore, decimal, options.time_format)
-    layout = layout._replace(exact_labels=options.exact_labels)
+    flags: dict[str, Any] = vars(options) | {"decimal": decimal(options.decimal)}
+    layout = files.Layout(**{name: flags[name] for name in files.Layout._fields})
+    feeds = [(files.add_scores, path) for path in options.scores]
+    feeds += [(files.add_labels, path) for path in options.labels]
+    feeds += [(files.add_periods, path) for path in options.periods]
     with shadow.transaction():
         before = [shadow.champion, *shadow.challengers]
         for name in options.readmit:
             shadow.readmit(name)
-        for path in options.scores:
+        for add, path in feeds:
             with _table(path, options, piped) as table:
                 if table is not None:
-                    shadow.add_scores(*read.scores(table, layout, _known(shadow)))
-        for path in options.labels:
-            with _table(path, options, piped) as table:
-                if table is not None:
-                    shadow.add_labels(*read.labels(table, layout, _known(shadow)))
-        for path in options.periods:
-            with _table(path, options, piped) as table:
-                rows = () if table is None else read.periods(table, layout, _known(shadow))
-                for start, values in rows:
-                    shadow.add_period(start, values)
+                    add(shadow, table, layout)
         if joined := [name for name in shadow.challengers if name not in before]:
             tell(f"Joined as challengers: {', '.join(map(repr, joined))}.")
         if options.promote is not None:
@@ -197,40 +188,29 @@ def _job(shadow: "ShadowRace", options: Namespace, piped: dict[str, Any]) -> Any
         return _report(shadow, options)
 
 
-def _known(shadow: "ShadowRace") -> Any:
-    """What the store holds that bears on how a file is read."""
-    from urace.shadow.files import Known
-
-    with shadow._store.transaction(write=False) as tables:
-        return Known.of(
-            tables.facts, [shadow.champion, *shadow.challengers], shadow._settings.measure
-        )
-
-
 @contextmanager
 def _table(path: str, options: Namespace, piped: dict[str, Any]) -> Iterator["Table | None"]:
     """A file's table, or None if it has no rows. An error from within names the file.
 
     ``piped`` keeps the tables that cannot be read twice.
     """
-    from urace.tables import FileError, about_file, read_table
+    from urace.shadow import StoreError
+    from urace.tables import FileError, NoRows, about_file, read_table
 
     how = {name: getattr(options, name) for name in ("sheet", "encoding", "separator")}
     with about_file(path):
         try:
             table = piped[path] if path in piped else read_table(path, as_text=[options.id], **how)
-        except FileError as error:
-            if "no rows" not in str(error):
-                raise
+        except NoRows:
             tell(f"{path} has no rows.")  # a night on which nothing arrived is no failure
             table = None
         if not Path(path).is_file():
             piped[path] = table
         try:
             yield table
+        except (FileError, StoreError):
+            raise
         except ValueError as error:
-            if getattr(error, "file", None):
-                raise
-            raise FileError(_in_flags(str(error))) from None
+            raise FileError(_in_flags(error)) from None
         for note in table.notes if table else ():
             tell(f"{path}: {note}")

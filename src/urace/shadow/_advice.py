@@ -149,7 +149,7 @@ class _Sums:
 
 
 class _Normal:
-    """Student's mixture, with the gaps counted for less the more each follows the one before.
+    """A sequential t-test (Student's mixture), with the sample size cut for autocorrelation.
 
     Each method is about the tests of ``gaps[first:last]``. ``excess`` is the gain less the margin,
     and a ``strength`` above 1 shows that the two differ.
@@ -159,8 +159,8 @@ class _Normal:
         self._sums = sums
 
     def may_show(self, first: Array, last: Array, excess: Array, alphas: Array) -> Array:
-        most = ((last - first) * excess) ** 2 / (2 * self._sums.scatter(first, last))  # of ln E
-        return np.asarray(most > -np.log(2 * alphas))
+        log_e_bound = ((last - first) * excess) ** 2 / (2 * self._sums.scatter(first, last))
+        return np.asarray(log_e_bound > -np.log(2 * alphas))
 
     def strength(self, first: Array, last: Array, excess: Array, alphas: Array) -> Array:
         return np.asarray(abs(excess) / self.radius(first, last, alphas))
@@ -169,7 +169,7 @@ class _Normal:
         return self.radius_at(self.worth(first, last), first, last, alphas)
 
     def worth(self, first: Array, last: Array) -> Array:
-        """What each gap counts for, where an independent one counts for 1."""
+        """The effective sample size of one gap, (1 − ρ)/(1 + ρ), as in an AR(1) process."""
         n, r = last - first, self._sums.autocorrelation(first, last)
         rho = np.clip(r + (1 + 3 * r) / n, 0, _MOST_CORRELATION)  # r alone is biased low
         return np.asarray((1 - rho) / (1 + rho))
@@ -184,8 +184,8 @@ class _Normal:
 class _Betting:
     """The proved bound, with the methods of ``_Normal``. It scales the gaps to a range of 1.
 
-    A test's *lead* is the sum of its gaps' excess, and its *errors* are the sum of each gap's
-    squared distance from a guess made beforehand: the mean of the earlier gaps and one 0.
+    A test's *lead* is the sum of its gaps' excess. Its *errors* are the sum of squared errors in
+    predicting each gap by the mean of the earlier gaps and one 0.
     """
 
     def __init__(self, gaps: Array, reach: float) -> None:
@@ -199,7 +199,7 @@ class _Betting:
 
     def strength(self, first: Array, last: Array, excess: Array, alphas: Array) -> Array:
         lead = (last - first) * abs(excess) / self._range
-        return np.asarray(_log_wealth(lead, self._between(first, last)) / -np.log(alphas))
+        return np.asarray(_log_e_value(lead, self._between(first, last)) / -np.log(alphas))
 
     def radius(self, first: Array, last: Array, alphas: Array) -> Array:
         lead = _lead_needed(self._between(first, last), alphas)
@@ -209,8 +209,8 @@ class _Betting:
         return np.asarray(self._errors[last] - self._errors[first])
 
 
-def _log_wealth(lead: Array, errors: Array) -> Array:
-    """ln of the mean of exp(λ·lead − ψ(λ)·errors) over all bets λ from 0 to 1.
+def _log_e_value(lead: Array, errors: Array) -> Array:
+    """The log e-value: ln of the mean of exp(λ·lead − ψ(λ)·errors) over all bets λ in [0, 1].
 
     For each λ this is the supermartingale of `urace.bounds.anytime_bernstein`, so their mean is one
     too. The mean is narrower than that function's union over 16 bets.
@@ -221,12 +221,12 @@ def _log_wealth(lead: Array, errors: Array) -> Array:
 
 
 def _lead_needed(errors: Array, alphas: Array) -> Array:
-    """The lead at which the wealth reaches 1/α, by bisection and from above."""
-    price = -np.log(alphas)
-    low, high = np.zeros(len(errors)), 4 * (price + 2 + np.log1p(errors)) * np.sqrt(errors + 1)
+    """The lead at which the e-value reaches 1/α, by bisection and from above."""
+    threshold = -np.log(alphas)
+    low, high = np.zeros(len(errors)), 4 * (threshold + 2 + np.log1p(errors)) * np.sqrt(errors + 1)
     for _ in range(_BISECTIONS):
         middle = (low + high) / 2
-        enough = _log_wealth(middle, errors) >= price
+        enough = _log_e_value(middle, errors) >= threshold
         low, high = np.where(enough, low, middle), np.where(enough, middle, high)
     return high
 
@@ -236,7 +236,7 @@ def _contradicted(sums: _Sums, first: Array, last: Array, margin: float, side: A
     """Whether the latest gaps of each test speak against the side of the margin that it shows.
 
     They do if the later half is on the other side, or the last 1, 2, 4, … gaps clearly are, by the
-    spread of the gaps before them. Holding back costs no δ.
+    spread of the gaps before them. Withholding a decision can only lower the chance of error.
     """
     half = (last - first) // 2
     against = side * (sums.mean(last - half, last) - margin) <= 0

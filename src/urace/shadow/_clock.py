@@ -1,140 +1,96 @@
-"""Times of any kind as numbers, and the periods into which they fall."""
+"""Moving the store's clock, which one mistyped time must not do.
 
-import re
-from datetime import UTC, date, datetime, timedelta
-from numbers import Real
-from typing import Any, NamedTuple
+The clock says whose wait is over, and a period closes for good. So a time that is far after the
+clock is stored, but moves it only once a still later period has come. Three facts hold the state:
+``latest`` is the clock, ``step`` its last move in periods, and ``far_off`` the periods beyond it.
+"""
 
 import numpy as np
 
-from urace._validation import check_number
-from urace._validation.arrays import as_column, refuse_missing
+from urace.shadow._calendar import Calendar
+from urace.shadow._facts import Facts
 
-DAY = 86_400.0
-_UNITS = {"w": 7 * DAY, "d": DAY, "h": 3600.0, "min": 60.0, "s": 1.0}
-_EPOCH = datetime(1970, 1, 1)
-_FIRST_MONDAY = 4 * DAY  # periods are counted from it, so that weeks start on Mondays
-_KINDS = {
-    "number": "numbers",
-    "naive": "dates, or timestamps with no time zone",
-    "zoned": "timestamps with a time zone",
-}
+_NEAR = 10  # periods by which the clock may move at once, or twice its last step if that is more
+_FEW = 10  # a period with this many times fewer rows than is usual in its call may be a slip
+
+# How far a period beyond the clock is believed. The numbers are saved.
+_REFUTED = 0  # it was doubted, and periods have closed since: it never moves the clock
+_DOUBTED = 1  # it has few rows, or the stream went on without it: it moves the clock by one step
+_SOUND = 2
 
 
-def as_span(name: str, span: Any) -> str | float:
-    """A length of time, as a plain number or as text such as "1D" with one spelling for each."""
-    if isinstance(span, np.timedelta64):
-        span = span.astype("timedelta64[us]").item()
-    if isinstance(span, timedelta):
-        seconds = span.total_seconds()
-    elif not isinstance(span, str):
-        return check_number(name, span, positive=name == "period")
-    elif match := re.fullmatch(r"(\d+\.?\d*)? *(w|d|h|min|s)", span.strip().lower()):
-        seconds = float(match[1] or 1) * _UNITS[match[2]]
-    else:
-        raise ValueError(
-            f"{name} must be a length such as '1D', '6h', '30min' or '1W', a timedelta, or a "
-            f"number where times are numbers; got {span!r}. For months, number them."
-        )
-    check_number(name, seconds, positive=name == "period")
-    unit = next((unit for unit in ("D", "h", "min") if seconds % _UNITS[unit.lower()] == 0), "s")
-    return f"{seconds / _UNITS[unit.lower()]:.15g}{unit}"
+def advance(facts: Facts, times: np.ndarray, is_new: np.ndarray | bool = True) -> None:
+    """Move the clock by one call's times. Rows that came before confirm nothing."""
+    before = facts.latest
+    known = {period: (time, trust) for period, time, trust in facts.far_off}
+    fed = _periods_fed(facts.calendar, times, is_new)
+    if not fed:
+        return
+    seen = known | fed
+    if before is not None:
+        present = facts.present
+        seen[present] = max(before, seen.get(present, (before,))[0]), _SOUND
+    sound = sorted(period for period, (_, trust) in seen.items() if trust == _SOUND)
+    if facts.step is None and facts.closed is None:  # the first time may be the slip
+        present = min(sound or seen)
+    confirmed = sound[-2] if len(sound) > 1 else present
+    for period in sorted(each for each in seen if each > present):
+        step = facts.step or 1
+        reach = {_REFUTED: 0, _DOUBTED: step, _SOUND: max(_NEAR, 2 * step)}[seen[period][1]]
+        if period <= confirmed or period - present <= reach:
+            facts.step, present = period - present, period
+    facts.latest = seen[present][0]
+    went_on = before is not None and facts.latest > before
+    facts.far_off = [
+        [period, time, min(trust, _DOUBTED) if went_on and period not in fed else trust]
+        for period, (time, trust) in sorted(seen.items())
+        if period > present
+    ]
 
 
-def length(span: str | float) -> float:
-    """What ``as_span`` gave, in seconds or in the times' own unit."""
-    if not isinstance(span, str):
-        return span
-    amount = span.rstrip("Dhmins")
-    return float(amount) * _UNITS[span[len(amount) :].lower()]
+def far_off(facts: Facts) -> list[int]:
+    """The periods that have been fed, but are beyond the clock."""
+    return [period for period, _, _ in facts.far_off]
 
 
-def as_times(times: Any) -> tuple[np.ndarray, str]:
-    """Times as floats, in seconds since 1970 unless they are numbers; and their kind."""
-    dtype = getattr(times, "dtype", None) or getattr(times, "type", None)
-    zoned = getattr(dtype, "tz", None) or getattr(dtype, "time_zone", None)
-    if zoned and hasattr(times, "to_series"):  # pandas would make an object of each
-        times = times.tz_convert(None)
-    elif zoned and hasattr(times, "iloc"):
-        times = times.dt.tz_convert(None)
-    array = as_column(times, "times")
-    refuse_missing(array, "times")
-    if array.dtype.kind == "M":
-        seconds = array.astype("datetime64[us]").astype(np.int64) / 1e6
-        return seconds, "zoned" if zoned else "naive"
-    if array.dtype.kind in "iuf" and np.isfinite(array).all():
-        return array.astype(float), "number"
-    # When clocks go back, two times an hour apart compare equal, and differ only in their fold.
-    keys = [(time, getattr(time, "fold", 0)) for time in array.tolist()]
-    read = {key: _one_time(key[0]) for key in set(keys)}
-    kinds = sorted({kind for _, kind in read.values()})
-    if len(kinds) > 1:
-        raise ValueError(f"The times mix {_KINDS[kinds[0]]} with {_KINDS[kinds[1]]}.")
-    return np.array([read[key][0] for key in keys], float), kinds[0] if kinds else "number"
+def forget(facts: Facts, emptied: list[int]) -> None:
+    """Drop the periods whose rows have all been given other times."""
+    facts.far_off = [each for each in facts.far_off if each[0] not in emptied]
 
 
-def _one_time(given: Any) -> tuple[float, str]:
-    time = given.astype("datetime64[us]").item() if isinstance(given, np.datetime64) else given
-    try:
-        if isinstance(time, Real) and not isinstance(time, bool) and np.isfinite(float(time)):
-            return float(time), "number"
-        time = datetime.fromisoformat(time.strip()) if isinstance(time, str) else time
-        if not isinstance(time, datetime):
-            time = datetime.combine(time, datetime.min.time())
-    except (TypeError, ValueError):
-        raise ValueError(
-            f"{given!r} is no time. Give dates, timestamps, numbers, or ISO text such as "
-            "'2024-03-31' or '2024-03-31T08:00:00+02:00'."
-        ) from None
-    if time.tzinfo is None:
-        return (time - _EPOCH).total_seconds(), "naive"
-    return time.timestamp(), "zoned"
+def after_closing(facts: Facts) -> None:
+    """Bring the clock up to any far-off period that the user's ``now`` has closed."""
+    passed = [time for period, time, _ in facts.far_off if period <= facts.last_closed]
+    facts.latest = max([facts.latest, *passed])
+    facts.far_off = [
+        [period, time, _SOUND if trust == _SOUND else _REFUTED]
+        for period, time, trust in facts.far_off[len(passed) :]
+    ]
 
 
-class Clock(NamedTuple):
-    """Periods of one length, numbered. ``kind`` is that of the times, or None before the first."""
+def notes(facts: Facts) -> list[str]:
+    """A note that names the far-off periods, if there are any."""
+    if not (starts := [str(facts.calendar.start(period)) for period in far_off(facts)]):
+        return []
+    more = f" and {len(starts) - 5:,} more" if len(starts) > 5 else ""
+    return [
+        f"Far after the other times, which end in the period "
+        f"{facts.calendar.start(facts.present)}: {', '.join(starts[:5])}{more}. What "
+        "was fed for such a time is stored, but closes no period until later times confirm it. If "
+        "it is a slip, feed the same again with the right time."
+    ]
 
-    period: str | float
-    kind: str | None
 
-    def read(self, times: Any, *, any_zone: bool = False) -> tuple[np.ndarray, str]:
-        """``as_times``, for times of the kind that came before.
-
-        With ``any_zone``, a time without a zone is taken as UTC among times that have one.
-        """
-        numbers, kind = as_times(times)
-        if (kind == "number") == isinstance(self.period, str):
-            raise ValueError(
-                f"The times are {_KINDS[kind]}, but period={self.period!r}. A period is a number "
-                "where times are numbers, and otherwise a length such as '1D'. It is fixed when "
-                "the store is made."
-            )
-        if self.kind not in (None, kind) and not (any_zone and kind == "naive"):
-            raise ValueError(
-                f"These times are {_KINDS[kind]}, but the earlier ones were "
-                f"{_KINDS[str(self.kind)]}. Give all of them a time zone, or none."
-            )
-        return numbers, self.kind or kind
-
-    def periods(self, times: Any) -> np.ndarray:
-        """The number of each time's period."""
-        origin = _FIRST_MONDAY if isinstance(self.period, str) else 0.0
-        periods = (np.asarray(times) - origin) / length(self.period)
-        if (abs(periods) >= 2**52).any():
-            raise ValueError(f"The times are too large for period={self.period!r}.")
-        return np.asarray(np.floor(periods + abs(periods) * 4e-16), np.int64)  # 0.3 / 0.1 is 3
-
-    def times(self, periods: np.ndarray) -> np.ndarray:
-        """The middle of each period."""
-        origin = _FIRST_MONDAY if isinstance(self.period, str) else 0.0
-        return origin + (periods + 0.5) * length(self.period)
-
-    def start(self, period: int) -> date | float:
-        """When a period starts, as its user would write it. Zoned times are in UTC."""
-        start = period * length(self.period)
-        if not isinstance(self.period, str):
-            return int(start) if start.is_integer() else float(f"{start:.15g}")
-        time = _EPOCH + timedelta(seconds=start + _FIRST_MONDAY)
-        if length(self.period) % DAY == 0:
-            return time.date()
-        return time.replace(tzinfo=UTC) if self.kind == "zoned" else time
+def _periods_fed(
+    calendar: Calendar, times: np.ndarray, is_new: np.ndarray | bool
+) -> dict[int, tuple[float, int]]:
+    """Each period that has a new row: its latest time, and how far it is believed."""
+    order = np.argsort(times, kind="stable")
+    of_row, is_new = calendar.periods(times[order]), np.broadcast_to(is_new, len(times))[order]
+    firsts = np.append(0, np.flatnonzero(np.diff(of_row)) + 1)
+    rows = np.diff(firsts, append=len(times))
+    trust = np.where(rows * _FEW >= np.median(rows.repeat(rows)), _SOUND, _DOUBTED)
+    columns = of_row[firsts], times[order][firsts + rows - 1], trust
+    has_new = np.logical_or.reduceat(is_new, firsts)
+    each_period = zip(*(column[has_new].tolist() for column in columns), strict=True)
+    return {period: (time, trust) for period, time, trust in each_period}

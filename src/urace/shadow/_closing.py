@@ -5,30 +5,30 @@ is over, and a challenger and the champion are judged on the same rows.
 """
 
 import time
-from collections import defaultdict
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from urace._validation import Classes
-from urace.shadow import _far_off
-from urace.shadow._class_order import stored_prediction, why_unclear
-from urace.shadow._clock import DAY, length
-from urace.shadow._columns import as_cells, to_labels
-from urace.shadow._intake import NEVER, clock, last_closed, merged, or_never, score_column
+from urace.metrics import Measure
+from urace.shadow import _clock
+from urace.shadow._calendar import DAY, length
+from urace.shadow._class_order import why_unclear
+from urace.shadow._columns import as_cells, to_labels, to_prediction
+from urace.shadow._facts import NEVER, Facts, or_never
+from urace.shadow._intake import merged
 from urace.shadow._missing_labels import NO_ROWS, last_to_close, matches
-from urace.shadow._settings import Settings, champion, require_champion
-from urace.shadow._store import Tables
+from urace.shadow._settings import ShadowSettings
+from urace.shadow._store import GapRecord, Tables
 
-_PAIR = np.arange(2)
 IGNORED = "It missed scores while it was removed."  # saved in the table ``gaps``
 _FAR_NOW, _ABSURD_NOW = 300, 3000  # days after the latest time, or periods where times are numbers
 
 
-def due(tables: Tables, settings: Settings, now: Any) -> int | None:
+def due(tables: Tables, settings: ShadowSettings, now: Any) -> int | None:
     """The period up to which to close, or None if there is nothing to close."""
-    present, over = present_and_over(tables, settings, now)
+    present, over = present_and_over(tables.facts, settings, now)
     first_open = tables.first_period("open")
     if first_open is not None and first_open < over:
         last = last_to_close(tables, settings, over)
@@ -36,75 +36,68 @@ def due(tables: Tables, settings: Settings, now: Any) -> int | None:
             return last
     # A period given whole needs no wait, but it must not pass an earlier one that does.
     until = present if first_open is None else min(present, first_open - 1)
-    query = "SELECT max(period) FROM given WHERE period > ? AND period <= ?"
-    (last,) = tables.sql(query, (last_closed(tables), until)).fetchone()
-    return None if last is None else int(last)
+    return max(tables.given(tables.facts.last_closed, until), default=None)
 
 
-def present_and_over(tables: Tables, settings: Settings, now: Any) -> list[int]:
+def present_and_over(facts: Facts, settings: ShadowSettings, now: Any) -> list[int]:
     """The present period, and the first whose wait is not over."""
-    moment = tables.facts["latest"] if now is None else _read_now(tables, now)
+    moment = facts.latest if now is None else _read_now(facts, now)
     if moment is None:
         return [NEVER, NEVER]
-    return list(clock(tables).periods([moment, moment - length(settings.wait)]).tolist())
+    return list(facts.calendar.periods([moment, moment - length(settings.wait)]).tolist())
 
 
-def refuse_far_now(tables: Tables, settings: Settings, now: Any) -> None:
+def refuse_far_now(tables: Tables, settings: ShadowSettings, now: Any) -> None:
     """Raise if ``now`` looks mistyped: decades ahead, or a year where rows still lack labels."""
-    latest = tables.facts["latest"]
-    if now is None or latest is None:
+    facts = tables.facts
+    if now is None or facts.latest is None:
         return
-    moment, is_dated = _read_now(tables, now), isinstance(settings.period, str)
-    spare = moment - latest - length(settings.wait)
+    moment, is_dated = _read_now(facts, now), isinstance(settings.period, str)
+    spare = moment - facts.latest - length(settings.wait)
     days = spare / (DAY if is_dated else length(settings.period))
     is_today = is_dated and abs(moment - time.time()) < 2 * DAY
     if is_today or days <= _FAR_NOW or spare <= settings.remember * length(settings.period):
         return
-    lacks_labels = (
-        settings.measure.needs_labels and matches(tables).rows < tables.facts["open_rows"]
-    )
-    if lacks_labels or tables.facts["far_off"] or days > _ABSURD_NOW:
-        last = int(clock(tables).periods(latest))
-        enough = last + 2 + int(length(settings.wait) / length(settings.period))
+    lacks_labels = settings.measure.needs_labels and matches(tables).rows < facts.open_rows
+    if lacks_labels or facts.far_off or days > _ABSURD_NOW:
+        enough = facts.present + 2 + int(length(settings.wait) / length(settings.period))
         raise ValueError(
             f"now={now} is far after the times that were fed, which end in the period "
-            f"{clock(tables).start(last)}, and would close every period for good. Mend it, or "
-            f"leave it out. By {clock(tables).start(enough)} every wait is over."
+            f"{facts.calendar.start(facts.present)}, and would close every period for good. "
+            f"Mend it, or leave it out. By {facts.calendar.start(enough)} every wait is over."
         )
 
 
-def _read_now(tables: Tables, now: Any) -> float:
-    return float(clock(tables).read([now], any_zone=True)[0][0])
+def _read_now(facts: Facts, now: Any) -> float:
+    return float(facts.calendar.read([now], any_zone=True)[0][0])
 
 
-def close(tables: Tables, settings: Settings, until: int) -> None:
+def close(tables: Tables, settings: ShadowSettings, until: int) -> None:
     """Count every period up to ``until``, and forget what is older than ``remember``."""
     facts = tables.facts
-    require_champion(facts)
-    given: dict[int, dict[str, float]] = defaultdict(dict)
-    query = "SELECT period, model, value FROM given WHERE period > ? AND period <= ?"
-    for period, model, value in tables.sql(query, (last_closed(tables), until)).fetchall():
-        given[period][model] = value
+    facts.require_champion()
+    given = tables.given(facts.last_closed, until)
     for period, values in given.items():
-        for name in values.keys() - {champion(facts)}:
-            theirs = values.get(champion(facts))
-            skipped = "The champion has no value." if theirs is None else None
-            _record(tables, period, name, 0, 0, values[name], theirs, skipped)
+        theirs = values.get(facts.champion)
+        skipped = "The champion has no value." if theirs is None else None
+        for name in values.keys() - {facts.champion}:
+            record = GapRecord(period, name, facts.champion, skipped=skipped)
+            tables.add_gap(record._replace(value=values[name], champion_value=theirs))
 
     rows = merged(tables.take_until("open", until))
     labels = tables.take("labels", rows["id"])
     if len(labels):
-        facts["matched"] = max(labels["period"].to_numpy().max().item(), or_never(facts["matched"]))
+        facts.matched = max(labels["period"].to_numpy().max().item(), or_never(facts.matched))
     elif "label" not in labels:
         labels = labels.with_columns(label=None)
     rows = rows.join(labels.select("id", "label"), on="id", how="left").sort("period", "id")
     _judge(tables, settings, rows)
-    facts["open_rows"] -= len(rows)
-    facts["closed"] = max([*given, *rows["period"].tail(1)])
+    facts.open_rows -= len(rows)
+    facts.closed = max([*given, *rows["period"].tail(1)])
     _record_ignored(tables, rows, given)
-    _far_off.after_closing(facts)
+    _clock.after_closing(facts)
 
-    forgotten = facts["closed"] - settings.remember
+    forgotten = facts.last_closed - settings.remember
     tables.take_until("closed", forgotten)
     tables.append(
         "closed", rows.select("id", "period", "label").filter(pl.col("period") > forgotten)
@@ -112,114 +105,82 @@ def close(tables: Tables, settings: Settings, until: int) -> None:
     old = tables.take_until("labels", forgotten)
     if len(old):
         wanted = old.join(tables.find("open", old["id"], ["id"]), on="id", how="semi")
-        tables.append("labels", wanted.with_columns(period=pl.lit(facts["closed"], pl.Int64)))
-        facts["counts"]["unmatched_labels"] += int((~old["late"]).sum()) - len(wanted)
+        tables.append("labels", wanted.with_columns(period=pl.lit(facts.closed, pl.Int64)))
+        facts.counts["unmatched_labels"] += int((~old["late"]).sum()) - len(wanted)
 
 
 def _record_ignored(tables: Tables, rows: pl.DataFrame, given: dict[int, dict[str, float]]) -> None:
     """Mark each period that was fed while a model was removed, and closes without its scores."""
     facts = tables.facts
-    for name, periods in facts["ignored"].items():
-        own = score_column(tables, name)
+    for name, periods in facts.ignored.items():
+        own = facts.score_column(name)
         unscored = rows.filter(pl.col(own).is_null()) if own in rows else rows
         whole = set(rows["period"].unique()) - set(unscored["period"].unique())
         whole |= {period for period, values in given.items() if name in values}
         for period in periods:
-            if period <= facts["closed"] and period not in whole:
-                cells = period, name, champion(facts), IGNORED
-                tables.sql("REPLACE INTO gaps VALUES (?, ?, ?, 0, 0, NULL, NULL, ?)", cells)
-        facts["ignored"][name] = [period for period in periods if period > facts["closed"]]
+            if period <= facts.last_closed and period not in whole:
+                tables.add_gap(GapRecord(period, name, facts.champion, skipped=IGNORED), "REPLACE")
+        facts.ignored[name] = [period for period in periods if period > facts.last_closed]
 
 
-def _judge(tables: Tables, settings: Settings, rows: pl.DataFrame) -> None:
+def _judge(tables: Tables, settings: ShadowSettings, rows: pl.DataFrame) -> None:
     """Record each challenger's gap in each period of these rows, which are sorted by period."""
-    facts = tables.facts
-    if settings.measure.needs_labels:
-        facts["counts"]["unlabelled"] += rows["label"].null_count()
+    facts, measure = tables.facts, settings.measure
+    if measure.needs_labels:
+        facts.counts["unlabelled"] += rows["label"].null_count()
         if settings.unlabelled is not None:
-            rows = rows.with_columns(
-                pl.col("label").fill_null(as_cells([settings.unlabelled], "")[0])
-            )
-    usable = rows["label"].is_not_null().to_numpy() | (not settings.measure.needs_labels)
-    facts["counts"]["judged"] += int(usable.sum())
+            default = as_cells([settings.unlabelled], "labels")[0]
+            rows = rows.with_columns(pl.col("label").fill_null(default))
+    if settings.rule == "normal":  # rule "betting" cannot change the range that it began with
+        measure = measure.suited_to(facts.classes)
+    usable = rows["label"].is_not_null().to_numpy() | (not measure.needs_labels)
+    facts.counts["judged"] += int(usable.sum())
     periods, firsts = np.unique(rows["period"].to_numpy(), return_index=True)
-    bounds = np.append(firsts, len(rows))
-    of_champion = score_column(tables, champion(facts))
+    of_champion = facts.score_column(facts.champion)
     if of_champion not in rows:
         rows = rows.with_columns(pl.lit(None, pl.Float64).alias(of_champion))
-    for name in facts["models"]:  # removed ones too, or a bad period could be made to vanish
-        if name == champion(facts) or (own := score_column(tables, name)) not in rows:
+    for name in facts.models:  # removed ones too, or a bad period could be made to vanish
+        if name == facts.champion or (own := facts.score_column(name)) not in rows:
             continue
         scored = rows[own].is_not_null().to_numpy()
         shared = usable & scored & rows[of_champion].is_not_null().to_numpy()
-        pair = _Pair(tables, settings, rows, shared, [name, champion(facts)])
-        counts = (
-            np.diff(np.append(0, mask.cumsum())[bounds]).tolist()
-            for mask in (scored, usable, shared)
-        )
+        pair = rows.select("label", own, of_champion, pl.col("^weight$")).filter(shared)
+        y = to_labels(pair["label"]) if measure.needs_labels else None
+        weights = pair["weight"].fill_null(1.0).to_numpy() if "weight" in pair else None
+        predictions = {each: to_prediction(facts, pair, each) for each in (name, facts.champion)}
+        counts = (np.add.reduceat(mask, firsts).tolist() for mask in (scored, usable, shared))
         stop = 0
         for period, has_scores, labelled, count in zip(periods.tolist(), *counts, strict=True):
             start, stop = stop, stop + count
-            if has_scores:
-                _record(tables, period, name, count, labelled - count, *pair.judge(start, stop))
+            if not has_scores:
+                continue
+            values, skipped = (None, None), None if count else NO_ROWS
+            if count:
+                columns = (_sliced(each, start, stop) for each in (y, weights, predictions))
+                try:
+                    values = _metrics(measure, facts.classes, *columns)
+                except ValueError as error:
+                    skipped = str(error)
+            figures = count, labelled - count, *values, skipped
+            tables.add_gap(GapRecord(period, name, facts.champion, *figures))
 
 
-class _Pair:
-    """A challenger's and the champion's columns, on the labelled rows that both scored."""
-
-    def __init__(
-        self,
-        tables: Tables,
-        settings: Settings,
-        rows: pl.DataFrame,
-        shared: np.ndarray,
-        names: list[str],
-    ) -> None:
-        classes, columns = (
-            Classes(*tables.facts["classes"]),
-            [score_column(tables, n) for n in names],
-        )
-        measure = settings.measure  # rule "betting" cannot change the range that it began with
-        self._measure = measure.suited_to(classes) if settings.rule == "normal" else measure
-        self._classes = classes
-        rows = rows.select("label", *columns, pl.col("^weight$")).filter(shared)
-        self._y = to_labels(rows["label"]) if measure.needs_labels else None
-        self._weights = rows["weight"].fill_null(1.0).to_numpy() if "weight" in rows else None
-        self._predictions = {name: stored_prediction(tables, rows, name) for name in names}
-
-    def judge(self, start: int, stop: int) -> tuple[float | None, float | None, str | None]:
-        """The two models' metric on some of the rows; or else why it is undefined there."""
-        if start == stop:
-            return None, None, NO_ROWS
-        try:
-            own, theirs = self._values(slice(start, stop))
-        except ValueError as error:
-            return None, None, str(error)
-        return own, theirs, None
-
-    def _values(self, rows: slice) -> Any:
-        measure, weights = self._measure, _part(self._weights, rows)
-        if weights is not None and not weights.any():
-            raise ValueError("Every row has the weight 0.")
-        targets, classes = measure.targets(_part(self._y, rows), self._classes)
-        measure.require_defined(targets, weights, classes)
-        columns = [
-            measure.values(targets, _part(prediction, rows), classes, name)
-            for name, prediction in self._predictions.items()
-        ]
-        values = measure.value(measure.batch(_PAIR, targets, np.stack(columns), weights))
-        if not np.isfinite(values).all():
-            raise ValueError(f"The metric {measure.name!r} is undefined on its rows.")
-        return np.clip(values, *measure.bounds).tolist()
+def _metrics(
+    measure: Measure, classes: Classes, y: Any, weights: Any, predictions: dict[str, Any]
+) -> Any:
+    """Two models' metric on one period's rows. A ValueError says why it is undefined there."""
+    if weights is not None and not weights.any():
+        raise ValueError("Every row has the weight 0.")
+    targets, classes = measure.targets(y, classes)
+    measure.require_defined(targets, weights, classes)
+    columns = [measure.values(targets, each, classes, name) for name, each in predictions.items()]
+    values = measure.value(measure.batch(np.arange(2), targets, np.stack(columns), weights))
+    if not np.isfinite(values).all():
+        raise ValueError(f"The metric {measure.name!r} is undefined on its rows.")
+    return np.clip(values, *measure.bounds).tolist()
 
 
-def _part(column: Any, rows: slice) -> Any:
+def _sliced(column: Any, start: int, stop: int) -> Any:
     if isinstance(column, dict):
-        return {name: each[rows] for name, each in column.items()}
-    return None if column is None else column[rows]
-
-
-def _record(tables: Tables, period: int, name: str, *figures: Any) -> None:
-    """``figures`` are the columns of the table ``gaps`` from ``rows`` on."""
-    cells = (period, name, champion(tables.facts), *figures)
-    tables.sql("INSERT INTO gaps VALUES (?, ?, ?, ?, ?, ?, ?, ?)", cells)
+        return {name: _sliced(each, start, stop) for name, each in column.items()}
+    return None if column is None else column[start:stop]

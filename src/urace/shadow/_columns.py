@@ -14,6 +14,7 @@ from urace._validation import Classes, check_aligned, named_candidates
 from urace._validation.arrays import as_array, as_column, is_missing, refuse_missing
 from urace._validation.ids import plain_ids
 from urace.metrics import Measure, is_outside
+from urace.shadow._facts import Facts
 
 
 def as_ids(ids: Any) -> pl.Series:
@@ -114,11 +115,12 @@ def to_labels(cells: pl.Series) -> np.ndarray:
     return array.astype(np.int64) if is_whole else array
 
 
-def to_prediction(cells: pl.Series, classes: Any, headings: list[str] | None) -> Any:
-    """A model's stored output, in the form that a measure takes. A DataFrame had ``headings``."""
+def to_prediction(facts: Facts, rows: pl.DataFrame, model: str) -> Any:
+    """A model's stored output on some rows, in the form that a measure takes."""
+    cells, headings = rows[facts.score_column(model)], facts.headings.get(model)
     if cells.dtype != pl.Struct:
         return cells.to_numpy()
     columns = {each.name.removeprefix("class "): each.to_numpy() for each in cells.struct.unnest()}
-    booleans = {"False": "0", "True": "1"} if 1 in classes or 0 in classes else {}
+    booleans = {"False": "0", "True": "1"} if {0, 1} & set(facts.classes.labels or ()) else {}
     named = {booleans.get(name, name): columns[name] for name in headings or columns}
     return pl.DataFrame(named) if headings else named

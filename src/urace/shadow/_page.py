@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 
 from urace.display import View, view, words as say
 from urace.display.formats import as_html
-from urace.shadow._result import PeriodGap, ShadowResult, Time
+from urace.shadow._result import PeriodGap, ShadowResult, Time, page
 from urace.shadow._view import band_level, interval, limits, places
 
 _WIDTH, _LEFT, _RIGHT, _TOP, _BOTTOM, _STRIP = 900, 78, 880, 10, 230, 240
@@ -38,7 +38,8 @@ _KEY = (
 )
 
 
-def page(result: ShadowResult) -> str:
+@page.register
+def _page(result: ShadowResult) -> str:
     """The verdict and the standings, and then each challenger's chart and changes of decision."""
     title, sections = _text(f"Challengers of {say.quoted(result.champion)}"), []
     for each in result.standings:

@@ -13,16 +13,9 @@ from urace.metrics import Metric
 from urace.shadow import _closing, _intake
 from urace.shadow._class_order import give_classes
 from urace.shadow._columns import as_cells
+from urace.shadow._facts import Facts
 from urace.shadow._result import ShadowResult
-from urace.shadow._settings import (
-    Settings,
-    challengers,
-    champion as champion_of,
-    first_facts,
-    may_rename_champion,
-    refuse_changes,
-    require_champion,
-)
+from urace.shadow._settings import ShadowSettings, first_facts, may_rename_champion, refuse_changes
 from urace.shadow._store import FORMAT, CannotWrite, Store, Tables
 from urace.shadow._summary import streak_notes, summarise
 from urace.shadow._upgrade import upgrade
@@ -122,33 +115,32 @@ class ShadowRace:
         self._store = Store(self.path)
         if champion is not None and self._store.is_unmade():
             facts = first_facts(given)
-            settings = Settings.of(facts["settings"], metric)
+            settings = ShadowSettings.of(facts.settings, metric)
             if unlabelled is not None:
                 _intake.meet_labels(facts, settings, as_cells([unlabelled], "labels"))
             with self._tables(write=True, create=True) as tables:
-                tables.facts = tables.facts or facts  # another job may have been first
+                if tables.is_new:  # another job may have been first
+                    tables.facts = facts
         with self._tables(write=False) as tables:
-            renames = may_rename_champion(tables.facts, champion)
-            orders = classes is not None and tables.facts["settings"]["classes"] is None
-        with self._tables(write=renames or orders) as tables:
-            if renames and may_rename_champion(tables.facts, champion):
-                tables.facts["settings"]["champion"] = str(champion)
-            if orders and tables.facts["settings"]["classes"] is None:
+            corrects_champion = may_rename_champion(tables.facts, champion)
+            adds_classes = classes is not None and tables.facts.settings["classes"] is None
+        with self._tables(write=corrects_champion or adds_classes) as tables:
+            if corrects_champion and may_rename_champion(tables.facts, champion):
+                tables.facts.settings["champion"] = str(champion)
+            if adds_classes and tables.facts.settings["classes"] is None:
                 give_classes(tables, classes)
             refuse_changes(tables.facts, given)
-            self._settings = Settings.of(tables.facts["settings"], metric)
+            self._settings = ShadowSettings.of(tables.facts.settings, metric)
 
     @property
     def champion(self) -> str:
         """The name of the champion now."""
-        with self._tables(write=False) as tables:
-            return champion_of(tables.facts)
+        return self._facts().champion
 
     @property
     def challengers(self) -> list[str]:
         """The names of the other models that have been scored, and not removed."""
-        with self._tables(write=False) as tables:
-            return challengers(tables.facts)
+        return self._facts().challengers
 
     def add_scores(self, ids: Any, times: Any, scores: Any, sample_weight: Any = None) -> None:
         """Store what some models said of some rows. A name that is new joins as a challenger.
@@ -222,7 +214,7 @@ class ShadowRace:
         """
         notes = []
         with self._tables(write=False) as tables:
-            require_champion(tables.facts)
+            tables.facts.require_champion()
             _closing.refuse_far_now(tables, self._settings, now)
             is_due = _closing.due(tables, self._settings, now) is not None
         try:
@@ -233,7 +225,7 @@ class ShadowRace:
         except CannotWrite:
             notes.append(_NOT_CLOSED)
         with self._tables(write=False) as tables:
-            over = _closing.present_and_over(tables, self._settings, now)[1]
+            over = _closing.present_and_over(tables.facts, self._settings, now)[1]
             result = summarise(tables, self._settings, notes, over)
         if streaks := streak_notes(result.standings, result.rule):
             warn(" ".join(streaks), DependenceWarning)
@@ -246,10 +238,10 @@ class ShadowRace:
         """
         name = str(name)
         with self._tables(write=True) as tables:
-            if name != champion_of(tables.facts):
-                _require_challenger(name, challengers(tables.facts))
-                promotion = {"champion": name, "after": tables.facts["closed"]}
-                tables.facts["promotions"].append(promotion)
+            if name != tables.facts.champion:
+                _require_challenger(name, tables.facts.challengers)
+                promotion = {"champion": name, "after": tables.facts.closed}
+                tables.facts.promotions.append(promotion)
 
     def remove(self, name: str) -> None:
         """Stop judging a challenger, and ignore its further scores until `readmit`.
@@ -258,9 +250,9 @@ class ShadowRace:
         """
         name = str(name)
         with self._tables(write=True) as tables:
-            if name not in tables.facts["removed"]:
-                _require_challenger(name, challengers(tables.facts))
-                tables.facts["removed"].append(name)
+            if name not in tables.facts.removed:
+                _require_challenger(name, tables.facts.challengers)
+                tables.facts.removed.append(name)
 
     def readmit(self, name: str) -> None:
         """Take a removed challenger's scores again.
@@ -270,9 +262,9 @@ class ShadowRace:
         """
         name = str(name)
         with self._tables(write=True) as tables:
-            removed = tables.facts["removed"]
-            _require_challenger(name, challengers(tables.facts) + removed)
-            tables.facts["removed"] = [each for each in removed if each != name]
+            removed = tables.facts.removed
+            _require_challenger(name, tables.facts.challengers + removed)
+            tables.facts.removed = [each for each in removed if each != name]
 
     @contextmanager
     def transaction(self) -> Iterator[Self]:
@@ -284,12 +276,15 @@ class ShadowRace:
         with self._tables(write=True):
             yield self
 
+    def _facts(self) -> Facts:
+        with self._tables(write=False) as tables:
+            return tables.facts
+
     @contextmanager
     def _tables(self, *, write: bool, wait: bool = True, create: bool = False) -> Iterator[Tables]:
         with self._store.transaction(write=write, wait=wait, create=create) as tables:
             if tables.format < FORMAT:
                 upgrade(tables)
-                tables.format = FORMAT
             yield tables
 
     def __repr__(self) -> str:

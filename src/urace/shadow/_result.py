@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
+from functools import singledispatch
 from typing import Any
 
 from urace.display import Result
@@ -164,6 +165,10 @@ class ShadowResult(Result):
 
     def to_html(self) -> str:
         """A whole web page, with a chart for each challenger. It needs no other file."""
-        from urace.shadow._page import page
-
         return page(self)
+
+
+@singledispatch
+def page(result: Any) -> str:
+    """A result's web page. ``_page`` registers it, as ``_view`` does the view."""
+    raise NotImplementedError

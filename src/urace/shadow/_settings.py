@@ -6,17 +6,9 @@ from typing import Any
 from urace._validation import check_choice, check_count, check_delta, check_margin
 from urace._validation.labels import check_classes, declared
 from urace.metrics import Measure, measure_from_facts, metric_facts, resolve_metric
-from urace.shadow._clock import as_span, length
+from urace.shadow._calendar import as_span, length
+from urace.shadow._facts import Facts
 
-COUNTS = (
-    "judged",
-    "unlabelled",
-    "repeated",
-    "late_scores",
-    "late_labels",
-    "late_periods",
-    "unmatched_labels",
-)
 _DEFAULTS: dict[str, Any] = {
     "metric": "roc_auc",
     "margin": 0.0,
@@ -28,7 +20,7 @@ _DEFAULTS: dict[str, Any] = {
 
 
 @dataclass(frozen=True)
-class Settings:
+class ShadowSettings:
     """As ``ShadowRace`` documents them. ``champion`` is the first one."""
 
     champion: str
@@ -44,7 +36,7 @@ class Settings:
     classes: list[Any] | None = None
 
     @classmethod
-    def of(cls, saved: dict[str, Any], metric: Any) -> "Settings":
+    def of(cls, saved: dict[str, Any], metric: Any) -> "ShadowSettings":
         """From what ``first_facts`` saved. ``metric`` is needed only if it is the user's own."""
         facts = saved["metric"]
         if metric is not None:
@@ -60,7 +52,7 @@ class Settings:
         return cls(measure=measure, **{key: saved[key] for key in saved.keys() - {"metric"}})
 
 
-def checked(given: dict[str, Any]) -> dict[str, Any]:
+def _checked(given: dict[str, Any]) -> dict[str, Any]:
     """The settings that are not None, as they are saved."""
     checks: dict[str, Any] = {
         "champion": str,
@@ -78,10 +70,10 @@ def checked(given: dict[str, Any]) -> dict[str, Any]:
     return {name: checks[name](value) for name, value in given.items() if value is not None}
 
 
-def first_facts(given: dict[str, Any]) -> dict[str, Any]:
-    """The facts of a new store with these settings. Their keys are a saved format."""
+def first_facts(given: dict[str, Any]) -> Facts:
+    """The facts of a new store with these settings."""
     given = _DEFAULTS | {name: value for name, value in given.items() if value is not None}
-    saved: dict[str, Any] = dict.fromkeys(["unlabelled", "pos_label", "classes"]) | checked(given)
+    saved: dict[str, Any] = dict.fromkeys(["unlabelled", "pos_label", "classes"]) | _checked(given)
     period = saved["period"]
     wait = saved.setdefault("wait", "7D" if isinstance(period, str) else 7 * period)
     if isinstance(wait, str) != isinstance(period, str) and length(wait):
@@ -94,30 +86,14 @@ def first_facts(given: dict[str, Any]) -> dict[str, Any]:
             f"rule='betting' needs a metric with a finite range, and {saved['metric']['name']!r} "
             "has none. Use rule='normal', or clip the loss with urace.Metric(function, bounds)."
         )
-    return {
-        "settings": saved,
-        "models": [],
-        "removed": [],
-        "ignored": {},
-        "promotions": [],
-        "kinds": {},
-        "headings": {},
-        "classes": list(declared(saved["pos_label"], saved["classes"])),
-        "latest": None,
-        "step": None,
-        "far_off": [],
-        "matched": None,
-        "closed": None,
-        "open_rows": 0,
-        "counts": dict.fromkeys(COUNTS, 0),
-    }
+    return Facts(saved, declared(saved["pos_label"], saved["classes"]))
 
 
-def refuse_changes(facts: dict[str, Any], given: dict[str, Any]) -> None:
+def refuse_changes(facts: Facts, given: dict[str, Any]) -> None:
     """Raise if a setting that was given is not the store's."""
-    saved = facts["settings"]
-    for name, value in checked(given).items():
-        was: Any = champion(facts) if name == "champion" else saved[name]
+    saved = facts.settings
+    for name, value in _checked(given).items():
+        was: Any = facts.champion if name == "champion" else saved[name]
         if value in (was, saved[name]) or (name == "wait" and length(value) == length(was) == 0):
             continue
         if name == "metric" and value["name"] != was["name"]:
@@ -128,40 +104,10 @@ def refuse_changes(facts: dict[str, Any], given: dict[str, Any]) -> None:
         )
 
 
-def champion(facts: dict[str, Any]) -> str:
-    """The champion now."""
-    return str([facts["settings"], *facts["promotions"]][-1]["champion"])
-
-
-def reign_began_after(facts: dict[str, Any]) -> int | None:
-    """The last period that closed under another champion. A promotion undone at once is none."""
-    name, began = facts["settings"]["champion"], None
-    for after, promoted in {
-        each["after"]: each["champion"] for each in facts["promotions"]
-    }.items():
-        if promoted != name:
-            name, began = promoted, after
-    return began
-
-
-def require_champion(facts: dict[str, Any]) -> None:
-    """Raise if models have been scored, but not the champion: its name is probably misspelt."""
-    if facts["models"] and champion(facts) not in facts["models"]:
-        raise ValueError(
-            f"The champion {champion(facts)!r} has no scores; those that do are {facts['models']}. "
-            "Add its scores, or name the champion again with the right spelling."
-        )
-
-
-def may_rename_champion(facts: dict[str, Any], name: Any) -> bool:
+def may_rename_champion(facts: Facts, name: Any) -> bool:
     """Whether ``name`` corrects that of a champion with no scores, on which nothing rests yet."""
-    is_other = name is not None and str(name) != champion(facts)
-    return is_other and champion(facts) not in facts["models"]
-
-
-def challengers(facts: dict[str, Any]) -> list[str]:
-    """The other models that have been scored, and not removed."""
-    return [name for name in facts["models"] if name not in [champion(facts), *facts["removed"]]]
+    is_other = name is not None and str(name) != facts.champion
+    return is_other and facts.champion not in facts.models
 
 
 def _metric(metric: Any) -> dict[str, Any]:

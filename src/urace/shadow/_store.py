@@ -12,10 +12,12 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+
+from urace.shadow._facts import Facts
 
 FORMAT = 2
 _APPLICATION = int.from_bytes(b"uRAC")
@@ -46,6 +48,19 @@ class CannotWrite(StoreError):
     """Another job is writing, or the file is read-only."""
 
 
+class GapRecord(NamedTuple):
+    """A row of the table ``gaps``: both models' metric in one period, or why it was skipped."""
+
+    period: int
+    challenger: str
+    champion: str
+    rows: int = 0
+    unscored: int = 0
+    value: Any = None
+    champion_value: Any = None
+    skipped: str | None = None
+
+
 class Tables:
     """The file's contents during one transaction. Changes to ``facts`` are saved at its end.
 
@@ -59,15 +74,32 @@ class Tables:
         (self.format,) = self.sql("PRAGMA user_version").fetchone()
         self._saved_format = self.format
         self._saved = dict(self.sql("SELECT key, value FROM facts"))
-        self.facts: dict[str, Any] = {key: json.loads(text) for key, text in self._saved.items()}
+        self.is_new = not self._saved  # then whoever makes the store sets ``facts``
+        if not self.is_new:
+            self.facts = Facts(**{key: json.loads(text) for key, text in self._saved.items()})
         self._spelling: Callable[[pl.Series], pl.Series] | None = None
 
     def save(self) -> None:
-        for key, value in self.facts.items():
+        for key, value in vars(self.facts).items():
             if (text := json.dumps(value, allow_nan=False)) != self._saved.get(key):
                 self.sql("REPLACE INTO facts VALUES (?, ?)", (key, text))
         if self.format != self._saved_format:
             self.sql(f"PRAGMA user_version = {self.format}")
+
+    def given(self, after: int, until: int = 2**62) -> dict[int, dict[str, float]]:
+        """Each model's metric in the periods that were given whole, within these limits."""
+        values: dict[int, dict[str, float]] = {}
+        query = "SELECT * FROM given WHERE period > ? AND period <= ? ORDER BY period"
+        for period, model, value in self.sql(query, (after, until)):
+            values.setdefault(period, {})[model] = value
+        return values
+
+    def gaps(self, after: int) -> list[GapRecord]:
+        query = "SELECT * FROM gaps WHERE period > ? ORDER BY period"
+        return [GapRecord(*cells) for cells in self.sql(query, (after,))]
+
+    def add_gap(self, record: GapRecord, verb: str = "INSERT") -> None:
+        self.sql(f"{verb} INTO gaps VALUES (?, ?, ?, ?, ?, ?, ?, ?)", record)
 
     def respell(self, spelling: Callable[[pl.Series], pl.Series]) -> bool:
         """Map every id: in the file, or else as it is read. Returns whether any changes."""
@@ -202,9 +234,10 @@ class Store:
     def fill_from(self, other: "Store") -> bool:
         """Make this store as a copy of another, unless it has been made. Returns whether it did."""
         with self.transaction(write=True, create=True) as own:
-            if own.facts:
+            if not own.is_new:
                 return False
             with other.transaction(write=False) as theirs:
+                own.facts = theirs.facts
                 for table in _TABLES:
                     for row in theirs.sql(f"SELECT * FROM {table}"):
                         own.sql(f"INSERT INTO {table} VALUES ({','.join('?' * len(row))})", row)
@@ -220,7 +253,7 @@ class Store:
                 yield from self._step(tables, write)
                 return
             with self._connect(create) as connection:
-                # Or freed parts are written twice.
+                # A full secure_delete would write each freed part again, as zeros.
                 connection.execute("PRAGMA secure_delete = FAST")
                 if not wait:
                     connection.execute("PRAGMA busy_timeout = 0")
@@ -240,11 +273,8 @@ class Store:
                     connection.execute("COMMIT")  # closing without it rolls back
         except sqlite3.Error as error:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-            kind = (
-                CannotWrite
-                if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_READONLY)
-                else StoreError
-            )
+            is_locked = code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_READONLY)
+            kind = CannotWrite if is_locked else StoreError
             raise kind(self.path, f"it cannot be used as a ShadowRace's store: {error}.") from error
 
     def _step(self, tables: Tables, write: bool) -> Iterator[Tables]:
@@ -272,8 +302,8 @@ class Store:
             raise FileNotFoundError(f"{self.path}: there is no folder {self.path.parent}.")
         if not (create or self.path.exists()):
             raise FileNotFoundError(absent)
-        # Even a reader makes files beside the store, unless it is told that nobody writes. With no
-        # log there, nobody does; but the folder's owner may begin to.
+        # Even a reader makes files beside the store, so in a read-only folder it is opened as
+        # immutable. That takes no lock, so the stamp checks afterwards that nobody wrote.
         stamp = None if _may_write_in(self.path.resolve().parent) else self._stamp()
         name = f"{self.path.absolute().as_uri()}?immutable=1" if stamp else self.path
         with closing(

@@ -1,83 +1,78 @@
 """The result: the tests of each challenger's gaps since the champion took over."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from urace.shadow import _advice, _far_off
+from urace.shadow import _advice, _clock
 from urace.shadow._class_order import why_unclear
 from urace.shadow._closing import IGNORED
-from urace.shadow._intake import NEVER, clock, or_never
+from urace.shadow._facts import NEVER
 from urace.shadow._missing_labels import why_all_filled_in, why_held_open, why_skipped
 from urace.shadow._result import Challenger, PeriodGap, Promotion, RowCounts, ShadowResult
-from urace.shadow._settings import Settings, challengers, champion, reign_began_after
-from urace.shadow._store import Tables
+from urace.shadow._settings import ShadowSettings
+from urace.shadow._store import GapRecord, Tables
 
 HISTORY = 1000  # periods for which the result keeps the advice of the time
 _DECISIONS = {1: "promote", 0: "hold", -1: "behind"}
 _STREAKY = 0.4  # the autocorrelation from which a warning is given
 
 
-def summarise(tables: Tables, settings: Settings, notes: list[str], over: int) -> ShadowResult:
+def summarise(
+    tables: Tables, settings: ShadowSettings, notes: list[str], over: int
+) -> ShadowResult:
     """The result, from the periods that have closed. ``notes`` go first among its own.
 
     ``over`` is the first period whose wait is not over.
     """
-    facts, start = tables.facts, clock(tables).start
-    query = "SELECT * FROM gaps WHERE period > ? ORDER BY period"
-    cursor = tables.sql(query, (or_never(reign_began_after(facts)),))
-    headings = [column[0] for column in cursor.description]
-    records = [dict(zip(headings, cells, strict=True)) for cells in cursor]
-
-    periods = np.unique([each["period"] for each in records if each["skipped"] is None]).astype(int)
-    last_ignored = {e["challenger"]: e["period"] for e in records if e["skipped"] == IGNORED}
-    records = [each for each in records if each["skipped"] != IGNORED]
-    present = np.zeros((len(facts["models"]), len(periods)), bool)
-    own: dict[str, list[dict[str, Any]]] = {name: [] for name in facts["models"]}
-    for record in records:
-        own[record["challenger"]].append(record)
+    facts, start = tables.facts, tables.facts.calendar.start
+    records = tables.gaps(after=facts.reign_began_after())
+    periods = np.unique([each.period for each in records if each.skipped is None]).astype(int)
+    last_ignored = {each.challenger: each.period for each in records if each.skipped == IGNORED}
+    records = [each for each in records if each.skipped != IGNORED]
+    own = {name: [each for each in records if each.challenger == name] for name in facts.models}
+    present = np.zeros((len(own), len(periods)), bool)
     for index, name in enumerate(own):
-        present[index] = np.isin(periods, [each["period"] for each in own[name]])
+        present[index] = np.isin(periods, [each.period for each in own[name]])
     tests = _advice.schedule(present)
 
     problem = why_held_open(tables, settings, over) or why_all_filled_in(tables, settings)
     lacks_true_labels = problem is not None and settings.unlabelled is not None
-    notes += _far_off.notes(facts, clock(tables))
+    notes += _clock.notes(facts)
     standings = []
     history: dict[str, tuple[PeriodGap, ...]] = {}
-    for name in challengers(facts):
-        shares, starts = tests.shares[facts["models"].index(name)], periods[tests.starts]
+    for name in facts.challengers:
+        shares, starts = tests.shares[facts.models.index(name)], periods[tests.starts]
         # Not even the test right after an ignored period counts: its first gap could be picked.
         before = np.append(NEVER, periods)[tests.starts]
         is_own = (shares > 0) & (before > last_ignored[name] if name in last_ignored else True)
         shares, starts = shares[is_own], starts[is_own]
         first = starts[0] if len(starts) else math.inf
-        counted = [e for e in own[name] if e["skipped"] is None and e["period"] >= first]
-        latest: dict[str, Any] = {}
-        history[name] = ()
+        counted = [each for each in own[name] if each.skipped is None and each.period >= first]
+        standing, history[name] = Challenger(name), ()
         if counted:
-            latest, history[name] = _tested(counted, starts, shares, settings, start)
-            notes += _held_back(name, counted, latest, shares[0], settings)
-            if lacks_true_labels or _has_lapsed(counted, periods, facts["closed"]):
-                is_stale = latest["decision"] == "promote" or latest["stale"]
-                latest |= {"decision": "hold", "stale": is_stale}
+            standing, history[name] = _tested(counted, starts, shares, settings, start)
+            notes += _held_back(standing, _gaps(counted, settings), shares[0], settings)
+            if lacks_true_labels or _has_lapsed(counted, periods, facts.last_closed):
+                is_stale = standing.decision == "promote" or standing.stale
+                standing = replace(standing, decision="hold", stale=is_stale)
         if name in last_ignored:
             notes.append(
                 f"{name!r} missed scores while it was removed, up to the period "
                 f"{start(last_ignored[name])}. So only tests that start later count for it; one "
                 f"starts every {_advice.RESTART} periods."
             )
-        skipped = [each for each in own[name] if each["skipped"] is not None]
-        if skipped:
+        if skipped := [each for each in own[name] if each.skipped is not None]:
             notes.append(
                 f"{len(skipped):,} of the periods of {name!r} could not be counted. The last was "
-                f"{start(skipped[-1]['period'])}: {skipped[-1]['skipped']}"
+                f"{start(skipped[-1].period)}: {skipped[-1].skipped}"
             )
-        unscored = sum(each["unscored"] for each in own[name])
-        standings.append(Challenger(name, skipped=len(skipped), unscored=unscored, **latest))
+        unscored = sum(each.unscored for each in own[name])
+        standings.append(replace(standing, skipped=len(skipped), unscored=unscored))
     return ShadowResult(
-        champion=champion(facts),
+        champion=facts.champion,
         standings=tuple(standings),
         metric=settings.measure.name,
         _bounds=settings.measure.bounds,
@@ -89,14 +84,14 @@ def summarise(tables: Tables, settings: Settings, notes: list[str], over: int) -
         wait=settings.wait,
         unlabelled=settings.unlabelled,
         periods=len(periods),
-        through=None if facts["closed"] is None else start(facts["closed"]),
-        counts=RowCounts(waiting=facts["open_rows"], **facts["counts"]),
+        through=None if facts.closed is None else start(facts.closed),
+        counts=RowCounts(waiting=facts.open_rows, **facts.counts),
         history=history,
         promotions=tuple(
             Promotion(each["champion"], None if each["after"] is None else start(each["after"]))
-            for each in facts["promotions"]
+            for each in facts.promotions
         ),
-        removed=tuple(facts["removed"]),
+        removed=tuple(facts.removed),
         notes=(*notes, *streak_notes(standings, settings.rule), *settings.measure.notes),
         problem=problem or why_unclear(tables, settings) or why_skipped(tables, settings, records),
     )
@@ -121,86 +116,66 @@ def streak_notes(standings: Any, rule: str) -> list[str]:
     ]
 
 
-def _has_lapsed(records: list[dict[str, Any]], periods: np.ndarray, closed: int) -> bool:
+def _has_lapsed(records: list[GapRecord], periods: np.ndarray, closed: int) -> bool:
     """Whether a challenger has missed its last ten gaps, by others' gaps or at its own pace."""
-    own = [each["period"] for each in records]
+    own = [each.period for each in records]
     pace = np.median(np.diff(own)) if len(own) > 1 else 1
     return bool(max((periods > own[-1]).sum(), (closed - own[-1]) / pace) >= _advice.RESTART)
 
 
 def _held_back(
-    name: str,
-    records: list[dict[str, Any]],
-    standing: dict[str, Any],
-    share: float,
-    settings: Settings,
+    standing: Challenger, gaps: np.ndarray, share: float, settings: ShadowSettings
 ) -> list[str]:
     """A note, if the allowance for streaks is why a challenger's first test decides nothing."""
-    if settings.rule != "normal" or standing["decision"] != "hold" or standing["stale"]:
+    if settings.rule != "normal" or standing.decision != "hold" or standing.stale:
         return []
-    gaps = _gaps(records, settings)
     worth = _advice.streaks_hold_back(gaps, settings.delta * share, settings.margin)
     if worth is None:
         return []
     return [
-        f"{name!r} is held by the allowance for streaks: its {len(gaps):,} periods count as "
-        f"{worth:.1f} independent ones. Similar gaps in a row, even good ones, lower that number."
+        f"{standing.name!r} is held by the allowance for streaks: its {len(gaps):,} periods count "
+        f"as {worth:.1f} independent ones. Similar gaps in a row, even good ones, lower that "
+        "number."
     ]
 
 
-def _gaps(records: list[dict[str, Any]], settings: Settings) -> np.ndarray:
-    gaps = np.array([each["value"] - each["champion_value"] for each in records])
+def _gaps(records: list[GapRecord], settings: ShadowSettings) -> np.ndarray:
+    gaps = np.array([each.value - each.champion_value for each in records])
     return gaps if settings.measure.greater_is_better else 0.0 - gaps
 
 
 def _tested(
-    records: list[dict[str, Any]],
+    records: list[GapRecord],
     starts: np.ndarray,
     shares: np.ndarray,
-    settings: Settings,
+    settings: ShadowSettings,
     start: Any,
-) -> tuple[dict[str, Any], tuple[PeriodGap, ...]]:
+) -> tuple[Challenger, tuple[PeriodGap, ...]]:
     """One challenger's standing now, and its history. ``starts`` are its tests' first periods."""
-    measure = settings.measure
-    periods = np.array([each["period"] for each in records])
-    own, theirs = (np.array([each[key] for each in records]) for key in ("value", "champion_value"))
-    gaps = _gaps(records, settings)
-    reach = measure.bounds[1] - measure.bounds[0]
+    gaps, (low, high) = _gaps(records, settings), settings.measure.bounds
+    firsts = np.searchsorted([each.period for each in records], starts)
     ends = np.arange(1, len(gaps) + 1)[-HISTORY:]
-    advice = _advice.advise(
-        gaps,
-        periods.searchsorted(starts),
-        settings.delta * shares,
-        ends,
-        settings.margin,
-        reach if settings.rule == "betting" else None,
+    reach = high - low if settings.rule == "betting" else None
+    advice = _advice.advise(gaps, firsts, settings.delta * shares, ends, settings.margin, reach)
+    history = []
+    columns = gaps[-HISTORY:], advice.gain, advice.radius, advice.side
+    for record, *figures in zip(records[-HISTORY:], *(c.tolist() for c in columns), strict=True):
+        gap, gain, radius, side = figures
+        stood = gain, gain - radius, gain + radius, _DECISIONS[side]
+        history.append(PeriodGap(start(record.period), record.rows, gap, *stood))
+    now, in_test = history[-1], records[advice.first[-1] :]
+    standing = Challenger(
+        name=records[0].challenger,
+        decision=now.decision,
+        gain=now.gain,
+        low=now.low,
+        high=now.high,
+        since=start(in_test[0].period),
+        periods=len(in_test),
+        estimate=float(np.mean([each.value for each in in_test])),
+        champion_estimate=float(np.mean([each.champion_value for each in in_test])),
+        stale=bool(advice.stale[-1]),
+        counted=len(gaps),
+        autocorrelation=_advice.autocorrelation(gaps),
     )
-    history = tuple(
-        PeriodGap(
-            start(int(periods[end - 1])),
-            records[end - 1]["rows"],
-            float(gaps[end - 1]),
-            gain,
-            gain - radius,
-            gain + radius,
-            _DECISIONS[side],
-        )
-        for end, gain, radius, side in zip(
-            ends, advice.gain.tolist(), advice.radius.tolist(), advice.side.tolist(), strict=True
-        )
-    )
-    now, first = history[-1], int(advice.first[-1])
-    standing = {
-        "decision": now.decision,
-        "gain": now.gain,
-        "low": now.low,
-        "high": now.high,
-        "since": start(int(periods[first])),
-        "periods": int(advice.periods[-1]),
-        "estimate": float(own[first:].mean()),
-        "champion_estimate": float(theirs[first:].mean()),
-        "stale": bool(advice.stale[-1]),
-        "counted": len(gaps),
-        "autocorrelation": _advice.autocorrelation(gaps),
-    }
-    return standing, history
+    return standing, tuple(history)

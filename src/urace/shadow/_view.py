@@ -5,6 +5,7 @@ from datetime import date
 from typing import Any
 
 from urace.display import View, canvas, draw, view, words as say
+from urace.shadow._calendar import span_text
 from urace.shadow._result import Challenger, PeriodGap, ShadowResult
 
 
@@ -41,7 +42,7 @@ def _view(result: ShadowResult) -> View:
     title = (
         f"Champion {say.quoted(result.champion)} against "
         f"{say.counted(len(standings), 'challenger')} by {metric}, after "
-        f"{say.counted(result.periods, 'period')} of {_span(result.period)}"
+        f"{say.counted(result.periods, 'period')} of {span_text(result.period)}"
     )
     if result.through is not None:
         title += f", through {result.through}"
@@ -50,16 +51,12 @@ def _view(result: ShadowResult) -> View:
     return View(title, columns, words, _verdict(result), _details(result), statuses)
 
 
-def _span(span: str | float) -> str:
-    return span if isinstance(span, str) else f"{span:.15g}"
-
-
 def _verdict(result: ShadowResult) -> str:
     champion = say.quoted(result.champion)
     if not result.standings:
         return f"Keep {champion}: it has no challenger."
     if not result.periods:
-        why = f"A period counts {_span(result.wait)} after its end."
+        why = f"A period counts {span_text(result.wait)} after its end."
         if any(each.skipped for each in result.standings):
             why = "Those that have closed gave no gap: the notes say why."
         why = result.problem or why

@@ -1,16 +1,17 @@
-"""The columns of the files that ``urace shadow`` is fed: scores, labels and whole periods."""
+"""Feeding a race from the files of ``urace shadow``: scores, labels and whole periods."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from urace._validation import Classes
 from urace.display.words import listed, quoted
 from urace.metrics import Measure
+from urace.shadow._facts import Facts
+from urace.shadow._race import ShadowRace
 from urace.tables import (
     GAP,
     ClassNames,
@@ -31,7 +32,8 @@ from urace.tables import (
     spellings,
 )
 
-# 03/04/2024 is not among these: one night's file may not show which number is the month.
+# 03/04/2024 is not among these: one night's file may not show which number is the month. Given no
+# format, polars takes that for 3 April, and reads no month's name.
 _PLAIN_DATES = ("%Y/%m/%d", "%d.%m.%Y", "%d %B %Y", "%d-%B-%Y", "%B %d, %Y")
 _SWAPPED = "it seems to hold {}, but was given to {}. Are --scores and --labels swapped?"
 
@@ -47,84 +49,58 @@ class Layout(NamedTuple):
     ignore: list[str]
     decimal: str | None
     time_format: str | None
-    exact_labels: bool = False
+    exact_labels: bool
 
 
-class Known(NamedTuple):
-    """What the store holds already, which each night's files must fit.
-
-    Attributes
-    ----------
-    models : the champion, and the challengers
-    period : a number, if times are numbers
-    positive, labels, order : the positive label if it was named, those met, and any --classes
-    kinds : "numbers", "text" or the like, for the "label" and for each model's scores so far
-    """
-
-    models: Sequence[str]
-    measure: Measure
-    period: str | float
-    positive: Any
-    labels: Sequence[Any]
-    order: Sequence[Any]
-    kinds: dict[str, str]
-
-    @classmethod
-    def of(cls, facts: dict[str, Any], models: Sequence[str], measure: Measure) -> "Known":
-        """From the store's facts."""
-        settings, classes = facts["settings"], Classes(*facts["classes"])
-        labels = [classes.negative, *(classes.labels or ())]
-        kinds = {key: kind for key, kind in facts["kinds"].items() if key != "times"}
-        order = settings.get("classes") or ()
-        return cls(models, measure, settings["period"], classes.positive, labels, order, kinds)
-
-
-def scores(table: Table, layout: Layout, known: Known) -> tuple[Any, ...]:
-    """The ids, times, scores and weights."""
-    key, weight = _find(table, layout.id, "--id"), layout.weight and table.find(layout.weight)
+def add_scores(shadow: ShadowRace, table: Table, layout: Layout) -> None:
+    """Store a file's ids, times and weights, and each model's scores."""
+    facts, measure = shadow._facts(), shadow._settings.measure
+    key, weight = _id_column(table, layout), layout.weight and table.find(layout.weight)
     try:
         time = _time_column(table, layout, [key, weight])
         table = replace(table, columns=dict(table.columns))
-        names = _models(table, layout, [key, time, weight], known, known.measure)
+        names = _models(table, layout, [key, time, weight], facts, measure)
     except FileError as error:
         has_label = len(table.columns) == 2 or any(map(columns.has_label_name, table.columns))
-        if not has_label or _has_any(table, known.models):
+        if not has_label or _has_any(table, [facts.champion, *facts.challengers]):
             raise
         raise FileError(f"{_SWAPPED.format('labels', '--scores')} If not: {error}") from None
-    if known.measure.response == "prediction" and _has_classes(known.measure):
-        models = _classes(table, list(names), layout, known, are_labels=False)
+    if measure.response == "prediction" and _has_classes(measure):
+        cells = _classes(table, list(names), layout, facts, measure, are_labels=False)
     else:
-        models = [_cells(table, name, layout) for name in names]
-    weights = weight and _whole(table, weight, as_numbers(table, weight, layout.decimal))
-    ids = _whole(table, key, as_keys(table.columns[key]))
-    named = dict(zip(names.values(), models, strict=True))
-    return ids, _times(table, time, layout, known), named, weights
+        cells = [_cells(table, name, layout) for name in names]
+    weights = weight and _no_gaps(table, weight, as_numbers(table, weight, layout.decimal))
+    ids = _no_gaps(table, key, as_keys(table.columns[key]))
+    scores = dict(zip(names.values(), cells, strict=True))
+    shadow.add_scores(ids, _times(table, time, layout, facts), scores, weights)
 
 
-def labels(table: Table, layout: Layout, known: Known) -> tuple[pl.Series, pl.Series]:
-    """The ids and their labels, with null for a label that is not known yet."""
-    key = _find(table, layout.id, "--id")
-    name = table.find(layout.label) if layout.label else _label_column(table, key, known)
-    ids = _whole(table, key, as_keys(table.columns[key]))
-    if not _has_classes(known.measure):
-        return ids, _cells(table, name, layout)
-    return ids, _classes(table, [name], layout, known, are_labels=True)[0]
+def add_labels(shadow: ShadowRace, table: Table, layout: Layout) -> None:
+    """Store a file's ids and labels. An empty cell is a label that is not known yet."""
+    facts, measure = shadow._facts(), shadow._settings.measure
+    key = _id_column(table, layout)
+    name = table.find(layout.label) if layout.label else _label_column(table, key, facts, measure)
+    ids = _no_gaps(table, key, as_keys(table.columns[key]))
+    if _has_classes(measure):
+        shadow.add_labels(ids, _classes(table, [name], layout, facts, measure, are_labels=True)[0])
+    else:
+        shadow.add_labels(ids, _cells(table, name, layout))
 
 
-def periods(table: Table, layout: Layout, known: Known) -> Iterator[tuple[Any, dict[str, Any]]]:
-    """Each row's time, and each model's metric."""
-    time = _time_column(table, layout, [])
-    names = _models(table, layout, [time], known, None)
+def add_periods(shadow: ShadowRace, table: Table, layout: Layout) -> None:
+    """Store each row of a file as a period: its time, and each model's metric."""
+    facts, time = shadow._facts(), _time_column(table, layout, [])
+    names = _models(table, layout, [time], facts, None)
     models = {model: _cells(table, name, layout) for name, model in names.items()}
-    for row, start in enumerate(_times(table, time, layout, known)):
-        yield start, {name: column[row] for name, column in models.items()}
+    for row, start in enumerate(_times(table, time, layout, facts)):
+        shadow.add_period(start, {name: column[row] for name, column in models.items()})
 
 
 def _has_classes(measure: Measure) -> bool:
     return measure.binary or measure.many_classes
 
 
-def _label_column(table: Table, key: str, known: Known) -> str:
+def _label_column(table: Table, key: str, facts: Facts, measure: Measure) -> str:
     """The column with a label's name, or else the only one that could be the label."""
     others = [name for name in table.columns if name != key and name not in table.unnamed]
     if len(others) > 1:
@@ -134,8 +110,8 @@ def _label_column(table: Table, key: str, known: Known) -> str:
     choices = columns.label_choices(table, [key], None, binary=False)
     if not choices and len(others) == 1 and columns.could_be_label(others[0]):
         choices = others
-    is_swapped = _has_any(table, known.models[:1])
-    if not (choices or is_swapped) and known.measure.binary:
+    is_swapped = _has_any(table, [facts.champion])
+    if not (choices or is_swapped) and measure.binary:
         choices = columns.label_choices(table, [key], None, binary=True)
     if len(choices) != 1:
         problem = f"say which of {listed(list(table.columns), 15)} is the label, by --label."
@@ -149,14 +125,14 @@ def _has_any(table: Table, models: Sequence[str]) -> bool:
     return not set(map(folded, models)).isdisjoint(map(folded, table.columns))
 
 
-def _find(table: Table, name: str, flag: str) -> str:
+def _id_column(table: Table, layout: Layout) -> str:
     try:
-        return table.find(name)
+        return table.find(layout.id)
     except FileError as error:
-        raise FileError(f"{error} Name it with {flag}.") from None
+        raise FileError(f"{error} Name it with --id.") from None
 
 
-def _whole(table: Table, name: str, cells: pl.Series) -> pl.Series:
+def _no_gaps(table: Table, name: str, cells: pl.Series) -> pl.Series:
     if cells.has_nulls():
         raise table.error(first(cells.is_null()), name, "the value is missing.")
     return cells
@@ -172,13 +148,13 @@ def _time_column(table: Table, layout: Layout, taken: list[str | None]) -> str:
     return choices[0]
 
 
-def _times(table: Table, name: str, layout: Layout, known: Known) -> pl.Series:
+def _times(table: Table, name: str, layout: Layout, facts: Facts) -> pl.Series:
     column = table.columns[name]
     if layout.time_format in (None, "%s") and kind(column) == "numbers":
-        numbers = _whole(table, name, as_numbers(table, name, layout.decimal))
+        numbers = _no_gaps(table, name, as_numbers(table, name, layout.decimal))
         if layout.time_format == "%s":
             return _since_1970(numbers)
-        if isinstance(known.period, str):
+        if isinstance(facts.calendar.period, str):
             advice = "Give --time-format %s, which reads Unix times."
             if (numbers < 1e8).all():  # before 1973
                 advice = (
@@ -187,10 +163,10 @@ def _times(table: Table, name: str, layout: Layout, known: Known) -> pl.Series:
                 )
             raise FileError(
                 f"the times in {quoted(name)} are numbers, such as {numbers[0]}, but the period is "
-                f"{known.period}. {advice}"
+                f"{facts.calendar.period}. {advice}"
             )
         return numbers
-    cells = _whole(table, name, as_keys(column))
+    cells = _no_gaps(table, name, as_keys(column))
     if cells.dtype.is_temporal():
         return cells
     cells = cells.cast(pl.String)
@@ -227,14 +203,12 @@ def _cells(table: Table, name: str, layout: Layout) -> pl.Series:
 
 
 def _texts(column: pl.Series) -> pl.Series:
-    gaps = [cell for cell in column.unique() if class_key(cell) is None]
-    return as_keys(
-        column.set(column.is_in(pl.Series(gaps, dtype=pl.String).implode()).fill_null(False), None)
-    )
+    gaps = [cell for cell in column.drop_nulls().unique() if class_key(cell) is None]
+    return as_keys(column.replace(gaps, None) if gaps else column)
 
 
 def _classes(
-    table: Table, names: list[str], layout: Layout, known: Known, are_labels: bool
+    table: Table, names: list[str], layout: Layout, facts: Facts, measure: Measure, are_labels: bool
 ) -> list[pl.Series]:
     """Columns of labels or of predictions, spelt as the store spells its classes.
 
@@ -242,24 +216,26 @@ def _classes(
     where the classes are closed: there are two, or the user has listed them.
     """
     cells = {name: _cells(table, name, layout) for name in names}
+    order = facts.settings["classes"]
     hard = [name for name, column in cells.items() if _could_be_classes(column)]
-    if layout.exact_labels and known.measure.response == "prediction" and not known.measure.binary:
+    if layout.exact_labels and measure.response == "prediction" and not measure.binary:
         cells |= {name: _texts(table.columns[name].cast(pl.String)) for name in hard}
         return list(cells.values())
-    words = [name for name in hard if cells[name].dtype == pl.String or known.order]
+    words = [name for name in hard if cells[name].dtype == pl.String or order]
     met = [text for name in words or hard for text in spellings(table.columns[name])]
-    stored = [each for each in [known.positive, *known.labels] if isinstance(each, str)]
-    kinds = {kind for key, kind in known.kinds.items() if key != "label"}
-    is_two = known.measure.binary or (are_labels and kinds == {"numbers"})
-    is_two |= known.measure.response == "probability" and not kinds and bool(plain_pair(met))
-    if not (words and (is_two or known.order)):
+    labels = [facts.classes.positive, facts.classes.negative, *(facts.classes.labels or ())]
+    stored = [each for each in labels if isinstance(each, str)]
+    kinds = facts.score_kinds
+    is_two = measure.binary or (are_labels and kinds == {"numbers"})
+    is_two |= measure.response == "probability" and not kinds and bool(plain_pair(met))
+    if not (words and (is_two or order)):
         if has_twins(texts := list(dict.fromkeys([*stored, *met]))):
             reading = "different classes" if words else "one class, unless --exact-labels is given"
             table.notes.append(f"Spellings that are alike in {listed(texts, 8)} are {reading}.")
         return list(cells.values())
-    if known.order:
-        classes = ClassNames(map(str, known.order), layout.exact_labels, is_given=True)
-        values = list(known.order)
+    if order:
+        classes = ClassNames(map(str, order), layout.exact_labels, is_given=True)
+        values = list(order)
     elif not stored and (pair := plain_pair(met)):
         classes, values = ClassNames([*pair]), [1, 0]
     else:
@@ -267,7 +243,7 @@ def _classes(
         values = list(classes.names)
     for name in words:
         codes = classes.codes(table.columns[name])
-        if (codes < len(values)).all():  # or else the race will name the stranger
+        if (codes < len(values)).all():  # or else the race refuses the unknown class
             cells[name] = pl.Series(values).gather(pl.Series(codes).replace(GAP, None))
     table.notes += classes.notes()
     return list(cells.values())
@@ -281,7 +257,7 @@ def _could_be_classes(cells: pl.Series) -> bool:
 
 
 def _models(
-    table: Table, layout: Layout, taken: list[str | None], known: Known, measure: Measure | None
+    table: Table, layout: Layout, taken: list[str | None], facts: Facts, measure: Measure | None
 ) -> dict[str, str]:
     """Each model's heading, and its name in the store: those named, or all that plainly are.
 
@@ -292,10 +268,11 @@ def _models(
         unwanted = matches(table.columns, [*layout.ignore, layout.label or ""])
         return [name for name in table.columns if name not in (*taken, *unwanted)]
 
-    spelt, predicted = {folded(name): name for name in known.models}, None
-    if measure is not None and measure.many_classes and known.order:
-        order = ClassNames(map(str, known.order), layout.exact_labels, is_given=True)
-        gather_classes(table, free(), order, layout.decimal, layout.columns)
+    known, order = [facts.champion, *facts.challengers], facts.settings["classes"]
+    spelt, predicted = {folded(name): name for name in known}, None
+    if measure is not None and measure.many_classes and order:
+        classes = ClassNames(map(str, order), layout.exact_labels, is_given=True)
+        gather_classes(table, free(), classes, layout.decimal, layout.columns)
     if measure is not None and measure.response == "prediction":
         met = [table.columns[name] for name in free() if folded(name) in spelt]
         if words := [text for each in met if kind(each) == "text" for text in spellings(each)]:
@@ -309,7 +286,7 @@ def _models(
             table.notes.append("The rows are not weighted, unless --weight names a column.")
     if not names:
         raise FileError("no column holds a model's numbers. Name the models with --columns.")
-    own = {name: spelt.get(folded(name), name) for name in names if name not in known.models}
+    own = {name: spelt.get(folded(name), name) for name in names if name not in known}
     own = {name: model for name, model in own.items() if model not in names}  # 'PROD' is 'prod'
     return {name: own.get(name, name) for name in names}
 

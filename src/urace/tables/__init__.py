@@ -12,7 +12,16 @@ from urace.tables._read import WORKBOOKS, read_table
 from urace.tables._request import Request, find_all, matches
 from urace.tables._scores import Scores, load_scores
 from urace.tables._suspicions import suspicions
-from urace.tables._table import TICKET, FileError, Table, about_file, find_name, first, folded
+from urace.tables._table import (
+    TICKET,
+    FileError,
+    NoRows,
+    Table,
+    about_file,
+    find_name,
+    first,
+    folded,
+)
 from urace.tables._workbook import read_tabs
 from urace.tables.arguments import classes, decimal
 from urace.tables.columns import (

@@ -11,7 +11,7 @@ from urace.tables import _json as json, _limits as limits
 from urace.tables._delimited import read_delimited
 from urace.tables._file import InputFile, local_file
 from urace.tables._layout import trim
-from urace.tables._table import FileError, Table, folded
+from urace.tables._table import FileError, NoRows, Table, folded
 from urace.tables.logs import Log, from_archive, from_document, from_records, from_table
 
 _MARKUP = re.compile(r"\s*<(\?xml|!doctype|html|table)[\s>]", re.IGNORECASE)
@@ -69,7 +69,7 @@ def read_file(
         else:
             table = _read_text(file, encoding, separator, set(map(folded, as_text)), spelt, logs)
     if isinstance(table, Table) and not len(table.rows):
-        raise FileError("it has headings but no rows of data.")
+        raise NoRows("it has headings but no rows of data.")
     return table
 
 

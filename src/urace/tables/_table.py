@@ -24,6 +24,10 @@ class FileError(ValueError):
         return f"{self.file}: {self.args[0]}" if self.file else str(self.args[0])
 
 
+class NoRows(FileError):
+    """A file has headings, and nothing under them."""
+
+
 @contextmanager
 def about_file(*names: str | None, within: str = "") -> Iterator[None]:
     """Put the files' names at the head of any FileError from within that has none yet.

@@ -1,0 +1,96 @@
+"""What a store knows besides its rows and gaps. Periods are given by their numbers."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from urace._validation import Classes
+from urace.shadow._calendar import Calendar
+from urace.shadow._result import RowCounts
+
+NEVER = -(2**62)  # a period before all others
+_COUNTS = [each.name for each in fields(RowCounts) if each.name != "waiting"]
+
+
+@dataclass
+class Facts:
+    """The table ``facts``, with a JSON value for each field. The names are a saved format."""
+
+    settings: dict[str, Any]
+    classes: Classes  # of the labels so far
+    models: list[str] = field(default_factory=list)  # in the order in which they joined
+    removed: list[str] = field(default_factory=list)
+    ignored: dict[str, list[int]] = field(default_factory=dict)  # open periods that a model missed
+    promotions: list[dict[str, Any]] = field(default_factory=list)
+    kinds: dict[str, str] = field(default_factory=dict)  # of "times", "label" and each score column
+    headings: dict[str, list[str]] = field(default_factory=dict)  # of each model's DataFrame
+    latest: Any = None  # this and the next two are the clock: see _clock.py
+    step: int | None = None
+    far_off: list[Any] = field(default_factory=list)
+    matched: int | None = None  # the period in which the last label of a closed row came
+    closed: int | None = None  # the last period that has been counted
+    open_rows: int = 0
+    counts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(_COUNTS, 0))
+
+    def __post_init__(self) -> None:
+        self.classes = Classes(*self.classes)  # JSON gives a list
+
+    @property
+    def champion(self) -> str:
+        return str([self.settings, *self.promotions][-1]["champion"])
+
+    @property
+    def challengers(self) -> list[str]:
+        return [name for name in self.models if name not in [self.champion, *self.removed]]
+
+    @property
+    def calendar(self) -> Calendar:
+        return Calendar(self.settings["period"], self.kinds.get("times"))
+
+    @property
+    def present(self) -> int:
+        """The period of the latest time."""
+        return NEVER if self.latest is None else int(self.calendar.periods(self.latest))
+
+    @property
+    def last_closed(self) -> int:
+        return or_never(self.closed)
+
+    @property
+    def score_kinds(self) -> set[str]:
+        """The kinds of the models' scores, such as "numbers", "text" and "3 columns"."""
+        return {kind for key, kind in self.kinds.items() if key not in ("times", "label")}
+
+    @property
+    def has_class_columns(self) -> bool:
+        """Whether some model gives a column for each class."""
+        return bool(self.score_kinds - {"numbers", "text"})
+
+    def score_column(self, model: str) -> str:
+        """Where a model's scores are stored. Not under its name: polars reads some as code."""
+        return f"score_{self.models.index(model)}"
+
+    def enter(self, model: str) -> None:
+        if model not in self.models:
+            self.models.append(model)
+
+    def require_champion(self) -> None:
+        """Raise if models have been scored, but not the champion: its name may be misspelt."""
+        if self.models and self.champion not in self.models:
+            raise ValueError(
+                f"The champion {self.champion!r} has no scores; those that do are {self.models}. "
+                "Add its scores, or name the champion again with the right spelling."
+            )
+
+    def reign_began_after(self) -> int:
+        """The last period under another champion. A promotion that is undone at once is none."""
+        name, began = self.settings["champion"], None
+        last_promoted = {each["after"]: each["champion"] for each in self.promotions}
+        for after, promoted in last_promoted.items():
+            if promoted != name:
+                name, began = promoted, after
+        return or_never(began)
+
+
+def or_never(period: Any) -> int:
+    """A period's number, with one before all others for None."""
+    return NEVER if period is None else int(period)
