@@ -63,8 +63,13 @@ class Plain:
     def challengers(self):
         return [name for name in self.models if name not in [self.champion, *self.removed]]
 
-    def _taken(self, scores, periods):
-        self.ignored += [(n, p) for n in self.removed for p in periods]
+    def _taken(self, scores, periods, stored):
+        """``stored`` has each row's scores so far, or None for a new row."""
+        for name in self.removed:
+            for at, (period, had) in enumerate(zip(periods, stored, strict=True)):
+                is_offered = name in scores and scores[name][at] is not None
+                if had is None or (is_offered and name not in had):
+                    self.ignored.append((name, period))
         self.ignored = [(name, period) for name, period in self.ignored if period > self.closed]
         return {name: each for name, each in scores.items() if name not in self.removed}
 
@@ -72,7 +77,9 @@ class Plain:
         self.models += [name] * (name not in self.models)
 
     def add_scores(self, ids, times, scores):
-        if not (scores := self._taken(scores, times)):
+        known = {(row.id, row.period): row.scores for row in self.rows}
+        stored = [known.get(each) for each in zip(ids, times, strict=True)]
+        if not (scores := self._taken(scores, times, stored)):
             return
         for name, column in scores.items():
             if any(value is not None for value in column):
@@ -108,8 +115,9 @@ class Plain:
             self.counts["late_labels"] += is_late
 
     def add_period(self, start, values):
-        values = {n: v for n, v in self._taken(values, [start]).items() if v is not None}
         stored = {name: value for period, name, value in self.given if period == start}
+        taken = self._taken({n: [v] for n, v in values.items()}, [start], [stored or None])
+        values = {name: value for name, (value,) in taken.items() if value is not None}
         if any(stored.get(name, value) != value for name, value in values.items()):
             raise Refused
         new = [name for name in values if name not in stored]

@@ -365,3 +365,31 @@ def test_a_periods_metric_may_pass_its_bounds_by_a_rounding_error(make):
     assert shadow.result().standings[0].estimate == 1
     with pytest.raises(ValueError, match=r"in \[0, 1\]; got 1.001"):
         shadow.add_period(1, {"new": 1.001})
+
+
+@pytest.mark.parametrize("as_rows", [True, False])
+def test_what_is_fed_again_during_a_removal_was_not_missed(make, as_rows):
+    def feed(shadow):
+        if not as_rows:
+            return give(shadow, [*good(20), None, *good(5)])
+        shadow.add_scores(IDS, DAY, SCORES | {"new": np.where(IDS % 40, SCORES["new"], np.nan)})
+        return label(shadow, IDS)
+
+    shadow, plain = make(), make("b")
+    for each in (shadow, plain):
+        feed(each)
+    shadow.remove("new")
+    feed(shadow)
+    shadow.readmit("new")
+    assert shadow.result().standings == plain.result().standings
+    assert shadow.result().decisions == {"new": "promote"}
+
+
+def test_scores_for_known_rows_during_a_removal_were_missed(make):
+    shadow = make()
+    shadow.add_scores(IDS, DAY, SCORES | {"new": np.where(DAY == 5, np.nan, SCORES["new"])})
+    label(shadow, IDS)
+    shadow.remove("new")
+    score(shadow, IDS)
+    shadow.readmit("new")
+    assert "removed, up to the period 5." in shadow.result().notes[0]

@@ -73,6 +73,11 @@ class Facts:
         if model not in self.models:
             self.models.append(model)
 
+    def ignore(self, model: str, periods: list[int]) -> None:
+        """Note that a removed model has missed scores in those of these periods that are open."""
+        still_open = [period for period in periods if period > self.last_closed]
+        self.ignored[model] = sorted({*self.ignored.get(model, ()), *still_open})
+
     def require_champion(self) -> None:
         """Raise if models have been scored, but not the champion: its name may be misspelt."""
         if self.models and self.champion not in self.models:

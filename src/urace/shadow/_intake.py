@@ -7,6 +7,7 @@ have several, one for each call that added to it. "labels" wait for their rows' 
 
 import math
 import time
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -38,12 +39,14 @@ def add_scores(
     if not (len(keys) and named):
         return
     times, periods = _read_times(facts, [times] if is_one_time else times)
-    _note_ignored(facts, periods)
+    periods = np.broadcast_to(periods, len(keys))
+    if facts.removed:
+        _note_ignored(tables, settings, pl.DataFrame({"id": keys, "period": periods}), named)
     if not scores:
         return
     if clash := [each for each in tables.given(facts.last_closed) if each in periods]:
         raise ValueError(_BOTH.format(facts.calendar.start(clash[0])))
-    columns: dict[str, Any] = {"id": keys, "period": np.broadcast_to(periods, len(keys))}
+    columns: dict[str, Any] = {"id": keys, "period": periods}
     if sample_weight is not None:
         columns["weight"] = as_weights(sample_weight, whole=False)
     words = {"period": "times, in different periods", "weight": "weights"}
@@ -129,12 +132,15 @@ def add_period(tables: Tables, settings: ShadowSettings, start: Any, values: Any
     times, periods = _read_times(facts, [start])
     period = int(periods[0])
     was_far_off = period in _clock.far_off(facts)
-    _note_ignored(facts, periods)
     when, (low, high) = facts.calendar.start(period), settings.measure.bounds
     stored = tables.given(period - 1, period).get(period, {})
     cells = as_cells(list(values.values() if callable(values.values) else values), "values")
+    for name in () if stored else facts.removed:
+        facts.ignore(name, [period])
     new = {}
     for name, value in zip(map(str, values.keys()), cells, strict=True):
+        if value is not None and name in facts.removed and name not in stored:
+            facts.ignore(name, [period])
         if value is None or name in facts.removed:
             continue
         if isinstance(value, str) or is_outside(value, (low, high)) or math.isinf(value):
@@ -254,12 +260,23 @@ def _correct_times(
     return merged(stack([rows, slips.drop("period")]), words), _without(was_open, slips)
 
 
-def _note_ignored(facts: Facts, periods: np.ndarray) -> None:
-    """Keep the open periods that are fed while a model is removed."""
-    ignored = facts.ignored
+def _note_ignored(
+    tables: Tables, settings: ShadowSettings, rows: pl.DataFrame, scores: dict[str, Any]
+) -> None:
+    """Note what each removed model misses: new rows, and scores of its own that are not stored."""
+    facts = tables.facts
+    stored = merged(tables.find("open", rows["id"])).with_columns(is_stored=True)
+    rows = rows.join(stored, on=["id", "period"], how="left", maintain_order="left")
     for name in facts.removed:
-        still_open = np.unique(periods[periods > facts.last_closed]).tolist()
-        ignored[name] = sorted({*ignored.get(name, ()), *still_open})
+        is_offered = np.full(len(rows), name in scores)
+        with suppress(
+            KeyError, TypeError, ValueError
+        ):  # a removed model's scores need not be valid
+            is_offered &= as_prediction(scores[name], "", settings.measure).is_not_null().to_numpy()
+        if (column := facts.score_column(name)) in rows:
+            is_offered &= rows[column].is_null().to_numpy()
+        is_missed = is_offered | rows["is_stored"].is_null().to_numpy()
+        facts.ignore(name, rows["period"].filter(is_missed).unique().to_list())
 
 
 def _check_width(facts: Facts, cells: pl.Series, what: str) -> None:
