@@ -154,6 +154,8 @@ class Plain:
         if self.unlabelled is None:
             has_matched = labelled or self.counts["judged"]
             until = min(until, max(last, until - self.remember)) if has_matched else -1
+        elif self._is_garbled(fits, strays):
+            until = -1
         elif max([-2, *strays]) > max([self.matched, *fits]):
             until = min(until, last)
         due = {row.period for row in self.rows if row.is_open and row.period <= until}
@@ -162,6 +164,13 @@ class Plain:
             self._close(period)
         if due:
             self._forget()
+
+    def _is_garbled(self, fits, strays):
+        last = max([self.matched, *fits])
+        good, bad = (sum(self.matched < came <= last for came in each) for each in (fits, strays))
+        new_good, new_bad = fits.count(last), strays.count(last)
+        is_mended = new_good - 2 * new_bad > 3 * (2 * (new_good + new_bad)) ** 0.5
+        return bad - 2 * good > 3 * (2 * (bad + good)) ** 0.5 and not is_mended
 
     def _close(self, period):
         rows = [row for row in self.rows if row.is_open and row.period == period]

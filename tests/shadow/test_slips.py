@@ -393,3 +393,28 @@ def test_scores_for_known_rows_during_a_removal_were_missed(make):
     score(shadow, IDS)
     shadow.readmit("new")
     assert "removed, up to the period 5." in shadow.result().notes[0]
+
+
+@pytest.mark.parametrize("matching", [1, 30])
+def test_periods_stay_open_while_most_labels_match_nothing(make, matching):
+    shadow, positives = constant_against_a_fair_model(make), IDS[Y == 1]
+    shadow.add_labels([*(f"0{each}" for each in positives[:-matching])], [1] * (600 - matching))
+    label(shadow, positives[-matching:] - 120)
+    result = shadow.result()
+    assert (result.decisions, result.periods) == ({"new": "hold"}, 0)
+    assert f"{600 - matching} labels matched no row" in result.problem
+    label(shadow, positives)
+    for _ in range(2):
+        assert (shadow.result().decisions, shadow.result().problem) == ({"new": "behind"}, None)
+
+
+def test_ids_that_stop_matching_late_hold_the_periods_until_labels_match_again(make):
+    shadow = make(metric="accuracy", unlabelled=0)
+    for day in range(26):
+        rows = IDS[day == DAY]
+        shadow.add_scores(rows, day, {"prod": Y[rows], "new": 0 * rows})
+        is_garbled = (20 <= day < 25) & (rows % 40 > 1)
+        shadow.add_labels(np.where(is_garbled, -rows, rows), Y[rows])
+        result = shadow.result()
+        assert (result.problem is not None) == (day in (23, 24))
+        assert (result.through or 0) == (19 if result.problem else max(day - 3, 0))
