@@ -290,7 +290,7 @@ class User:
             return [self.scores(ids, names, [FAR + len(self.times)] * len(ids))]
         if kind == "mend" and (ids := [row.id for row in plain.rows if row.period >= FAR][:3]):
             return [self.scores(ids, names)]
-        days = [50, 1] if kind == "pause" else [rng.choice([0, 1, 1, 1, 2])]
+        days = [50, 1, 1, 1, 1] if kind == "pause" else [rng.choice([0, 1, 1, 1, 2])]
         return [self.night(plain.champion, each) for each in days]
 
 

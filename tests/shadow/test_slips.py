@@ -418,3 +418,54 @@ def test_ids_that_stop_matching_late_hold_the_periods_until_labels_match_again(m
         result = shadow.result()
         assert (result.problem is not None) == (day in (23, 24))
         assert (result.through or 0) == (19 if result.problem else max(day - 3, 0))
+
+
+@pytest.mark.parametrize(
+    ("slips", "wait"),
+    [
+        (DAY == 5, 0),
+        (DAY == 5, 2),
+        (DAY == 0, 2),
+        ((DAY == 5) | (DAY == 6), 2),
+        ((DAY >= 5) & (DAY < 9), 7),
+    ],
+    ids=["no wait", "one night", "the first night", "two nights", "four nights"],
+)
+def test_nights_of_the_wrong_year_that_cross_midnight_close_nothing_early(make, slips, wait):
+    right = DAY + (IDS % 40 >= 20)
+    shadow = make(wait=wait)
+    result = replay(shadow, right + 365 * slips)
+    assert result.through == 11 - wait
+    assert (result.counts.late_scores, result.counts.waiting >= slips.sum()) == (0, True)
+    assert wait < 2 or (result.counts.late_labels, result.counts.unlabelled) == (0, 0)
+    assert str(right[slips][0] + 365) in result.notes[0]
+    score(shadow, slips, right)
+    assert not any("Far after" in note for note in shadow.result().notes)
+
+
+@pytest.mark.parametrize("wait", [0, 2])
+def test_a_typo_on_each_of_two_small_nights_does_not_move_the_clock(make, wait):
+    shadow = make(wait=wait)
+    for day in range(12):
+        rows, times = IDS[day == DAY][:10], DAY.copy()
+        times[rows[0]] += {5: 365, 6: 3650}.get(day, 0)
+        score(shadow, rows, times)
+        label(shadow, rows)
+        assert (shadow.result().through or 0) == max(day - wait - 1, 0)
+
+
+def test_a_file_does_not_confirm_its_own_jump_but_the_next_night_does(make):
+    shadow, times = make(), DAY + 365 * (DAY >= 5)
+    label(shadow, IDS)
+    for rows, through in [(DAY < 5, 1), ((DAY >= 5) & (DAY < 29), 1), (DAY == 29, 391)]:
+        score(shadow, rows, times)
+        assert shadow.result().through == through
+
+
+def test_the_night_between_office_hours_is_no_long_jump(make):
+    shadow = make(period="1h", wait="1D")
+    times = np.datetime64("2020-01-01T09") + 24 * DAY + IDS % 40 // 5
+    for day in range(3):
+        score(shadow, day == DAY, times)
+        label(shadow, day == DAY)
+    assert shadow.result().through == datetime(2020, 1, 2, 15)

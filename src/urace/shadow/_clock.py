@@ -1,14 +1,15 @@
 """Moving the store's clock, which one mistyped time must not do.
 
 The clock says whose wait is over, and a period closes for good. So a time that is far after the
-clock is stored, but moves it only once a still later period has come. Three facts hold the state:
+clock is stored, but moves it only once later times confirm it. Three facts hold the state:
 ``latest`` is the clock, ``step`` its last move in periods, and ``far_off`` the periods beyond it.
 """
 
 import numpy as np
 
-from urace.shadow._calendar import Calendar
-from urace.shadow._facts import Facts
+from urace.shadow._calendar import DAY, Calendar, length
+from urace.shadow._facts import NEVER, Facts
+from urace.shadow._store import Tables
 
 _NEAR = 10  # periods by which the clock may move at once, or twice its last step if that is more
 _FEW = 10  # a period with this many times fewer rows than is usual in its call may be a slip
@@ -17,6 +18,8 @@ _FEW = 10  # a period with this many times fewer rows than is usual in its call 
 _REFUTED = 0  # it was doubted, and periods have closed since: it never moves the clock
 _DOUBTED = 1  # it has few rows, or the stream went on without it: it moves the clock by one step
 _SOUND = 2
+
+_Periods = dict[int, tuple[float, int]]  # each one's latest time, and how far it is believed
 
 
 def advance(facts: Facts, times: np.ndarray, is_new: np.ndarray | bool = True) -> None:
@@ -33,10 +36,14 @@ def advance(facts: Facts, times: np.ndarray, is_new: np.ndarray | bool = True) -
     sound = sorted(period for period, (_, trust) in seen.items() if trust == _SOUND)
     if facts.step is None and facts.closed is None:  # the first time may be the slip
         present = min(sound or seen)
-    confirmed = sound[-2] if len(sound) > 1 else present
+    confirms_short = sound[-2] if len(sound) > 1 else present
+    confirms_long = _last_confirmed(facts, known, fed)
+    is_dated = isinstance(facts.calendar.period, str)
+    long_jump = _NEAR * max(1, DAY / length(facts.calendar.period)) if is_dated else _NEAR
     for period in sorted(each for each in seen if each > present):
         step = facts.step or 1
         reach = {_REFUTED: 0, _DOUBTED: step, _SOUND: max(_NEAR, 2 * step)}[seen[period][1]]
+        confirmed = confirms_long if period - present > long_jump else confirms_short
         if period <= confirmed or period - present <= reach:
             facts.step, present = period - present, period
     facts.latest = seen[present][0]
@@ -46,6 +53,41 @@ def advance(facts: Facts, times: np.ndarray, is_new: np.ndarray | bool = True) -
         for period, (time, trust) in sorted(seen.items())
         if period > present
     ]
+
+
+def _last_confirmed(facts: Facts, known: _Periods, fed: _Periods) -> int:
+    """The last period to which this call confirms a long jump, such as a mistyped year would make.
+
+    The period must come from an earlier call, and the stream must have gone on from there for
+    longer than the wait. Then the periods before the jump are due even if it is a slip.
+    """
+    new = [period for period, (_, trust) in fed.items() if trust == _SOUND and period not in known]
+    earlier = [period for period, (_, trust) in known.items() if trust == _SOUND]
+    if facts.latest is None:  # the first call may hold a whole history
+        earlier += new
+    elif any(time > facts.latest and p <= facts.present + _NEAR for p, (time, _) in fed.items()):
+        return NEVER  # the stream goes on where it was
+    until = max(new, default=NEVER) - _patience(facts)
+    return max((period for period in earlier if period < until), default=NEVER)
+
+
+def _patience(facts: Facts) -> float:
+    """The wait in periods, and at least 1."""
+    return max(1.0, length(facts.settings["wait"]) / length(facts.settings["period"]))
+
+
+def doubt_start(tables: Tables, times: np.ndarray) -> None:
+    """Set the clock back if these times are far before the first few nights, which are in doubt."""
+    facts, first = tables.facts, tables.first_period("open")
+    if facts.closed is not None or first is None or facts.present - first > _patience(facts):
+        return
+    if facts.calendar.periods(times.max()) < min(first, facts.present) - _NEAR:
+        stored = np.unique(tables.rows("open", ["period"])["period"].to_numpy())
+        stored = stored[stored < facts.present]
+        latest = [*facts.calendar.times(stored).tolist(), facts.latest]
+        doubted = zip([*stored.tolist(), facts.present], latest, strict=True)
+        facts.far_off[:0] = [[period, time, _SOUND] for period, time in doubted]
+        facts.latest = facts.step = None
 
 
 def far_off(facts: Facts) -> list[int]:
@@ -81,10 +123,8 @@ def notes(facts: Facts) -> list[str]:
     ]
 
 
-def _periods_fed(
-    calendar: Calendar, times: np.ndarray, is_new: np.ndarray | bool
-) -> dict[int, tuple[float, int]]:
-    """Each period that has a new row: its latest time, and how far it is believed."""
+def _periods_fed(calendar: Calendar, times: np.ndarray, is_new: np.ndarray | bool) -> _Periods:
+    """The periods that have a new row."""
     order = np.argsort(times, kind="stable")
     of_row, is_new = calendar.periods(times[order]), np.broadcast_to(is_new, len(times))[order]
     firsts = np.append(0, np.flatnonzero(np.diff(of_row)) + 1)

@@ -235,6 +235,8 @@ def _read_times(facts: Facts, times: Any) -> tuple[np.ndarray, np.ndarray]:
 
 def _advance(tables: Tables, times: np.ndarray, is_new: np.ndarray | bool) -> None:
     is_first = tables.facts.latest is None
+    if np.any(is_new):
+        _clock.doubt_start(tables, times)
     _clock.advance(tables.facts, times, is_new)
     if is_first:  # labels that came before any time start their wait now
         present = pl.lit(tables.facts.present, pl.Int64)
