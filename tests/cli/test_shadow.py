@@ -233,3 +233,9 @@ def test_a_date_that_has_one_reading_needs_no_format(run, day, hour):
 def test_day_and_month_are_never_guessed(run, day):
     pl.DataFrame({"date": [day], "a": [0.7], "b": [0.8]}).write_csv("p.csv")
     assert "--time-format" in run("shadow s.db --champion a --periods p.csv", code=2)
+
+
+def test_a_job_that_fails_keeps_none_of_its_classes(run):
+    before = run(JOB)
+    assert "none.csv" in run("shadow s.db --classes Fraud,fine,typo --labels none.csv", code=2)
+    assert run("shadow s.db --classes fine,Fraud") == before

@@ -469,3 +469,33 @@ def test_the_night_between_office_hours_is_no_long_jump(make):
         score(shadow, day == DAY, times)
         label(shadow, day == DAY)
     assert shadow.result().through == datetime(2020, 1, 2, 15)
+
+
+@pytest.mark.parametrize(
+    "named",
+    [
+        lambda matrix: pd.DataFrame(matrix, columns=["p_a", "p_b", "p_c"]),
+        lambda matrix: dict(zip("abc", matrix.T, strict=True)),
+    ],
+    ids=["a frame", "a mapping"],
+)
+def test_classes_that_come_late_keep_the_gaps_of_columns_that_name_their_class(make, named):
+    shadow = make(metric="accuracy")
+    scores = {"prod": named(np.eye(3)[IDS % 2]), "new": named(np.eye(3)[IDS % 3])}
+    shadow.add_scores(IDS, DAY, scores | {"bare": np.eye(3)[IDS % 3]})
+    shadow.add_labels(IDS, np.array(list("abc"))[IDS % 3])
+    new = shadow.result().standings[0]
+    with pytest.raises(ValueError, match="'prod' have 3 columns, but classes="):
+        make(classes=list("cabd"))
+    after = make(classes=list("cab")).result().standings
+    assert (after[0].gain, after[0].counted, after[1].counted) == (new.gain, 27, 0)
+
+
+@pytest.mark.filterwarnings("ignore:.*no label has been 0 yet")
+@pytest.mark.parametrize(("rows", "kind"), [(IDS[::240], int), (IDS, str)], ids=["few", "text"])
+def test_the_headings_that_pandas_gives_any_array_name_no_class(make, rows, kind):
+    shadow, y = make(metric="accuracy"), 1 + rows % 3
+    frame = pd.DataFrame(np.eye(4)[y - 1])
+    shadow.add_scores(rows, DAY[rows], {"prod": frame, "new": frame})
+    shadow.add_labels(rows, y.astype(kind))
+    assert (shadow.result().through, "classes=" in shadow.result().problem) == (None, True)

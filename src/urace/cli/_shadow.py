@@ -107,9 +107,9 @@ def _run(options: Namespace) -> Answer:
             # has none to delete. If another job makes the store meanwhile, it runs again on that.
             with TemporaryDirectory() as folder:
                 draft = ShadowRace(Path(folder, store.path.name), **settings)
-                result = _job(draft, options, piped)
+                result = _job(draft.path, settings, options, piped)
                 result = result if store.fill_from(Store(draft.path)) else None
-        result = result or _job(ShadowRace(store.path, **settings), options, piped)
+        result = result or _job(store.path, settings, options, piped)
     except FileNotFoundError as error:
         raise UsageError(_in_flags(error)) from None
     except (FileError, StoreError):  # these name their own file
@@ -159,19 +159,18 @@ def _report(shadow: "ShadowRace", options: Namespace) -> Any:
     return result
 
 
-def _job(shadow: "ShadowRace", options: Namespace, piped: dict[str, Any]) -> Any:
+def _job(store: Path, settings: dict[str, Any], options: Namespace, piped: dict[str, Any]) -> Any:
     """Everything that the flags ask for, as one transaction."""
     from urace.shadow import files
     from urace.tables import decimal
 
-    if not (_feeds(options) or options.promote or options.remove or options.readmit):
-        return _report(shadow, options)
     flags: dict[str, Any] = vars(options) | {"decimal": decimal(options.decimal)}
     layout = files.Layout(**{name: flags[name] for name in files.Layout._fields})
     feeds = [(files.add_scores, path) for path in options.scores]
     feeds += [(files.add_labels, path) for path in options.labels]
     feeds += [(files.add_periods, path) for path in options.periods]
-    with shadow.transaction():
+    writes = bool(feeds or options.promote or options.remove or options.readmit)
+    with files.job(store, settings, writes) as shadow:
         before = [shadow.champion, *shadow.challengers]
         for name in options.readmit:
             shadow.readmit(name)
@@ -179,7 +178,7 @@ def _job(shadow: "ShadowRace", options: Namespace, piped: dict[str, Any]) -> Any
             with _table(path, options, piped) as table:
                 if table is not None:
                     add(shadow, table, layout)
-        if joined := [name for name in shadow.challengers if name not in before]:
+        if writes and (joined := [name for name in shadow.challengers if name not in before]):
             tell(f"Joined as challengers: {', '.join(map(repr, joined))}.")
         if options.promote is not None:
             shadow.promote(options.promote)

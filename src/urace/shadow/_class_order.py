@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 
 from urace._validation import declared
+from urace._validation.headings import are_counted, class_headings
 from urace.metrics import class_columns
-from urace.shadow._columns import to_labels, to_prediction, width
+from urace.shadow._columns import to_labels, to_prediction
+from urace.shadow._facts import Facts
 from urace.shadow._intake import merged
 from urace.shadow._settings import ShadowSettings
 from urace.shadow._store import Tables
@@ -18,21 +20,23 @@ _REORDERED = "It closed before classes= was given, so its columns may have been 
 def why_unclear(tables: Tables, settings: ShadowSettings) -> str | None:
     """None, unless some class has had no label yet, and the open rows may be misread for that."""
     facts, classes = tables.facts, tables.facts.classes
-    if classes.order or not (facts.has_class_columns and classes.labels):
+    if classes.order or not (classes.labels and settings.measure.many_classes):
         return None
-    if not (settings.measure.many_classes and len(labels := tables.rows("labels"))):
+    active = [name for name in facts.models if name not in facts.removed]
+    too_wide = [name for name in active if facts.width(name) > len(classes.labels)]
+    if not (too_wide and len(labels := tables.rows("labels"))):
         return None
     rows = merged(tables.find("open", labels["id"])).join(labels.select("id", "label"), on="id")
-    for name in [each for each in facts.models if each not in facts.removed]:
+    for name in too_wide:
         column = facts.score_column(name)
-        if column not in rows or width(rows[column]) <= len(classes.labels):
-            continue
-        if not len(own := rows.drop_nulls(column)):
+        if column not in rows or not len(own := rows.drop_nulls(column)):
             continue
         what, prediction = f"scores of {name!r}", to_prediction(facts, own, name)
         numbered = settings.measure.name == "accuracy"
-        if facts.headings.get(name) == [str(each) for each in range(width(own[column]))]:
-            prediction, numbered = prediction.to_numpy(), True  # as pandas heads any array
+        if facts.headings.get(name) == [str(each) for each in range(facts.width(name))]:
+            # pandas heads any array so. The metrics doubt such headings too, but not on a few
+            # rows, nor where the labels are text, and a period closes for good.
+            prediction, numbered = prediction.to_numpy(), True
         try:
             class_columns(
                 to_labels(own["label"]), prediction, classes, what, None, numbered=numbered
@@ -57,6 +61,20 @@ def give_classes(tables: Tables, classes: Any) -> None:
     if strangers := [each for each in before.labels or () if each not in order]:
         raise ValueError(f"The store has the label {strangers[0]!r}, which is not in {order!r}.")
     facts.settings["classes"], facts.classes = order, after
-    was_read_so = after.order == after.labels and (order[0] == 0 or isinstance(order[0], str))
-    if not was_read_so and facts.has_class_columns:
-        tables.sql("UPDATE gaps SET skipped = ? WHERE rows > 0", (_REORDERED,))
+    is_as_assumed = after.order == after.labels and (order[0] == 0 or isinstance(order[0], str))
+    for name in facts.models:
+        if name not in facts.removed:
+            facts.require_width(name)
+        if facts.width(name) > 1 and not (is_as_assumed or _names_its_classes(facts, name)):
+            query = "UPDATE gaps SET skipped = ? WHERE rows > 0 AND ? IN (challenger, champion)"
+            tables.sql(query, (_REORDERED, name))
+
+
+def _names_its_classes(facts: Facts, model: str) -> bool:
+    """Whether a model's columns are matched to the same classes with ``classes=`` as without."""
+    if (headings := facts.headings.get(model)) is None:  # a mapping goes by its keys alone
+        return facts.kinds[facts.score_column(model)].startswith("columns for ")
+    order = facts.settings["classes"]
+    found = class_headings(headings, order)
+    named = [found[0].known.get(each) for each in order] if found else [None]
+    return named == headings or (None not in named and not are_counted(headings))

@@ -101,13 +101,6 @@ def _checked(cells: pl.Series, what: str, measure: Measure) -> pl.Series:
     return cells.clip(low, high)
 
 
-def width(cells: pl.Series) -> int:
-    """How many columns a model's stored output has."""
-    if isinstance(cells.dtype, pl.Struct):
-        return len(cells.dtype.fields)
-    return cells.dtype.size if isinstance(cells.dtype, pl.Array) else 1
-
-
 def to_labels(cells: pl.Series) -> np.ndarray:
     """Stored labels, with whole numbers as integers again."""
     array = cells.to_numpy()

@@ -60,14 +60,24 @@ class Facts:
         """The kinds of the models' scores, such as "numbers", "text" and "3 columns"."""
         return {kind for key, kind in self.kinds.items() if key not in ("times", "label")}
 
-    @property
-    def has_class_columns(self) -> bool:
-        """Whether some model gives a column for each class."""
-        return bool(self.score_kinds - {"numbers", "text"})
-
     def score_column(self, model: str) -> str:
         """Where a model's scores are stored. Not under its name: polars reads some as code."""
         return f"score_{self.models.index(model)}"
+
+    def width(self, model: str) -> int:
+        """How many columns a model's scores have."""
+        kind = self.kinds.get(self.score_column(model), "")
+        if kind.startswith("columns for "):
+            return kind.count(", class ") + 1
+        return int(kind.removesuffix(" columns")) if kind.endswith(" columns") else 1
+
+    def require_width(self, model: str) -> None:
+        """Raise if a model has a column for each class, but not as many as ``classes=`` lists."""
+        order, count = self.settings["classes"], self.width(model)
+        if order and count not in (1, len(order)):
+            raise ValueError(
+                f"The scores of {model!r} have {count} columns, but classes={order!r}."
+            )
 
     def enter(self, model: str) -> None:
         if model not in self.models:

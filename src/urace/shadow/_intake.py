@@ -17,7 +17,7 @@ from urace._validation import as_weights, check_aligned, named_candidates
 from urace.metrics import is_outside
 from urace.shadow import _clock
 from urace.shadow._calendar import DAY
-from urace.shadow._columns import as_cells, as_ids, as_prediction, to_labels, width
+from urace.shadow._columns import as_cells, as_ids, as_prediction, to_labels
 from urace.shadow._facts import NEVER, Facts
 from urace.shadow._settings import ShadowSettings
 from urace.shadow._store import Tables, stack
@@ -60,7 +60,7 @@ def add_scores(
             _require_same_kind(facts, column, cells, what)
             if cells.dtype == pl.Struct and hasattr(values, "columns"):  # the struct sorts them
                 facts.headings.setdefault(name, list(named_candidates(values)))
-            _check_width(facts, cells, what)
+            facts.require_width(name)
             columns[column], words[column] = cells, what
     rows = merged(pl.DataFrame(columns), words)
 
@@ -279,12 +279,6 @@ def _note_ignored(
             is_offered &= rows[column].is_null().to_numpy()
         is_missed = is_offered | rows["is_stored"].is_null().to_numpy()
         facts.ignore(name, rows["period"].filter(is_missed).unique().to_list())
-
-
-def _check_width(facts: Facts, cells: pl.Series, what: str) -> None:
-    order = facts.settings["classes"]
-    if order and width(cells) not in (1, len(order)):
-        raise ValueError(f"The {what} have {width(cells)} columns, but classes={order!r}.")
 
 
 def _require_same_kind(facts: Facts, column: str, cells: pl.Series, what: str) -> None:

@@ -15,7 +15,7 @@ from urace.shadow._class_order import give_classes
 from urace.shadow._columns import as_cells
 from urace.shadow._facts import Facts
 from urace.shadow._result import ShadowResult
-from urace.shadow._settings import ShadowSettings, first_facts, may_rename_champion, refuse_changes
+from urace.shadow._settings import ShadowSettings, amendments, first_facts, refuse_changes
 from urace.shadow._store import FORMAT, CannotWrite, Store, Tables
 from urace.shadow._summary import streak_notes, summarise
 from urace.shadow._upgrade import upgrade
@@ -121,16 +121,8 @@ class ShadowRace:
             with self._tables(write=True, create=True) as tables:
                 if tables.is_new:  # another job may have been first
                     tables.facts = facts
-        with self._tables(write=False) as tables:
-            corrects_champion = may_rename_champion(tables.facts, champion)
-            adds_classes = classes is not None and tables.facts.settings["classes"] is None
-        with self._tables(write=corrects_champion or adds_classes) as tables:
-            if corrects_champion and may_rename_champion(tables.facts, champion):
-                tables.facts.settings["champion"] = str(champion)
-            if adds_classes and tables.facts.settings["classes"] is None:
-                give_classes(tables, classes)
-            refuse_changes(tables.facts, given)
-            self._settings = ShadowSettings.of(tables.facts.settings, metric)
+        with self._amended(given):
+            self._settings = ShadowSettings.of(self._facts().settings, metric)
 
     @property
     def champion(self) -> str:
@@ -275,6 +267,24 @@ class ShadowRace:
         """
         with self._tables(write=True):
             yield self
+
+    @contextmanager
+    def _amended(self, given: dict[str, Any], write: bool = False) -> Iterator[None]:
+        """Check these settings, and take those that may come late, if the block succeeds."""
+        with self._tables(write=False) as tables:
+            if not (write := write or bool(amendments(tables.facts, given))):
+                refuse_changes(tables.facts, given)
+        if not write:
+            yield
+            return
+        with self._tables(write=True) as tables:
+            late = amendments(tables.facts, given)  # another job may have been first
+            if "champion" in late:
+                tables.facts.settings["champion"] = late["champion"]
+            if "classes" in late:
+                give_classes(tables, late["classes"])
+            refuse_changes(tables.facts, given)
+            yield
 
     def _facts(self) -> Facts:
         with self._tables(write=False) as tables:

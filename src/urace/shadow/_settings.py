@@ -104,10 +104,14 @@ def refuse_changes(facts: Facts, given: dict[str, Any]) -> None:
         )
 
 
-def may_rename_champion(facts: Facts, name: Any) -> bool:
-    """Whether ``name`` corrects that of a champion with no scores, on which nothing rests yet."""
-    is_other = name is not None and str(name) != facts.champion
-    return is_other and facts.champion not in facts.models
+def amendments(facts: Facts, given: dict[str, Any]) -> dict[str, Any]:
+    """The given settings that a store may still take, and does not have."""
+    late = _checked({name: given[name] for name in ("champion", "classes")})
+    if late.get("champion") == facts.champion or facts.champion in facts.models:
+        late.pop("champion", None)  # its name may be corrected only until it has scores
+    if facts.settings["classes"] is not None:
+        late.pop("classes", None)
+    return late
 
 
 def _metric(metric: Any) -> dict[str, Any]:

@@ -1,9 +1,10 @@
 """Feeding a race from the files of ``urace shadow``: scores, labels and whole periods."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -50,6 +51,14 @@ class Layout(NamedTuple):
     decimal: str | None
     time_format: str | None
     exact_labels: bool
+
+
+@contextmanager
+def job(path: Path, settings: dict[str, Any], writes: bool) -> Iterator[ShadowRace]:
+    """An existing race, in one transaction if the job ``writes`` or adds to the settings."""
+    shadow = ShadowRace(path)
+    with shadow._amended(settings, write=writes):
+        yield shadow
 
 
 def add_scores(shadow: ShadowRace, table: Table, layout: Layout) -> None:
