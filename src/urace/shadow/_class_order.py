@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from urace._validation import declared
 from urace._validation.headings import are_counted, class_headings
 from urace.metrics import class_columns
@@ -32,20 +30,16 @@ def why_unclear(tables: Tables, settings: ShadowSettings) -> str | None:
         if column not in rows or not len(own := rows.drop_nulls(column)):
             continue
         what, prediction = f"scores of {name!r}", to_prediction(facts, own, name)
-        numbered = settings.measure.name == "accuracy"
-        if facts.headings.get(name) == [str(each) for each in range(facts.width(name))]:
-            # pandas heads any array so. The metrics doubt such headings too, but not on a few
-            # rows, nor where the labels are text, and a period closes for good.
-            prediction, numbered = prediction.to_numpy(), True
+        y, numbered = to_labels(own["label"]), settings.measure.name == "accuracy"
         try:
-            class_columns(
-                to_labels(own["label"]), prediction, classes, what, None, numbered=numbered
-            )
+            read = class_columns(y, prediction, classes, what, None, numbered=numbered)
         except ValueError as error:
             return f"Periods are left open. {error}"
-        is_unsure = isinstance(prediction, np.ndarray) and 0 not in classes.labels
-        is_unsure &= len(own) < _ENOUGH_ROWS
-        if is_unsure and (prediction[:, 0] > prediction[:, 1:].max(1)).any():
+        # The metrics doubt column numbers from 0 only on many rows, but a period closes for good.
+        assert read is not None
+        is_unsure = not isinstance(prediction, dict) and len(own) < _ENOUGH_ROWS
+        is_unsure &= str(read.labels[0]) in ("0", "0.0") and read.labels[0] not in classes.labels
+        if is_unsure and (read.matrix[:, 0] > read.matrix[:, 1:].max(1)).any():
             return (
                 "Periods are left open. Too few rows have a label to tell which column of the "
                 f"{what} is which class. Give them in order as classes= (or --classes)."
