@@ -239,3 +239,13 @@ def test_a_job_that_fails_keeps_none_of_its_classes(run):
     before = run(JOB)
     assert "none.csv" in run("shadow s.db --classes Fraud,fine,typo --labels none.csv", code=2)
     assert run("shadow s.db --classes fine,Fraud") == before
+
+
+def test_a_job_that_forgets_exact_labels_closes_nothing(run):
+    y = pl.Series(RNG.choice(["07", "7", "8"], 1000))
+    TABLE.select("id", "scored_at", prod=y, new=y.reverse()).write_csv("s.csv")
+    LABELS.with_columns(outcome=y).write_csv("l.csv")
+    run("shadow s.db --champion prod --metric accuracy --exact-labels --scores s.csv")
+    assert "--exact-labels" in run("shadow s.db --labels l.csv", code=2)
+    (standing,) = run("shadow s.db --labels l.csv --exact-labels")["standings"]
+    assert (standing["champion_estimate"], standing["skipped"]) == (1, 0)

@@ -499,3 +499,14 @@ def test_the_headings_that_pandas_gives_any_array_name_no_class(make, rows, kind
     shadow.add_scores(rows, DAY[rows], {"prod": frame, "new": frame})
     shadow.add_labels(rows, y.astype(kind))
     assert (shadow.result().through, "classes=" in shadow.result().problem) == (None, True)
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "f1"])
+def test_text_predictions_and_numbers_for_labels_are_refused_in_either_order(make, metric):
+    words = {"prod": np.where(Y, "1", "0")}
+    scored, labelled = make(metric=metric), make("b", metric=metric)
+    scored.add_scores(IDS, DAY, words)
+    label(labelled, IDS)
+    for feed in (lambda: label(scored, IDS), lambda: labelled.add_scores(IDS, DAY, words)):
+        with pytest.raises(ValueError, match="'prod' are text, but the labels are numbers"):
+            feed()

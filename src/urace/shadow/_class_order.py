@@ -20,8 +20,7 @@ def why_unclear(tables: Tables, settings: ShadowSettings) -> str | None:
     facts, classes = tables.facts, tables.facts.classes
     if classes.order or not (classes.labels and settings.measure.many_classes):
         return None
-    active = [name for name in facts.models if name not in facts.removed]
-    too_wide = [name for name in active if facts.width(name) > len(classes.labels)]
+    too_wide = [name for name in facts.active if facts.width(name) > len(classes.labels)]
     if not (too_wide and len(labels := tables.rows("labels"))):
         return None
     rows = merged(tables.find("open", labels["id"])).join(labels.select("id", "label"), on="id")

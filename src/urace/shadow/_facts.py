@@ -39,8 +39,13 @@ class Facts:
         return str([self.settings, *self.promotions][-1]["champion"])
 
     @property
+    def active(self) -> list[str]:
+        """The models that have been scored, and not removed."""
+        return [name for name in self.models if name not in self.removed]
+
+    @property
     def challengers(self) -> list[str]:
-        return [name for name in self.models if name not in [self.champion, *self.removed]]
+        return [name for name in self.active if name != self.champion]
 
     @property
     def calendar(self) -> Calendar:

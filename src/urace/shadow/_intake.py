@@ -62,6 +62,7 @@ def add_scores(
                 facts.headings.setdefault(name, list(named_candidates(values)))
             facts.require_width(name)
             columns[column], words[column] = cells, what
+    _refuse_text_for_numbers(facts, settings)
     rows = merged(pl.DataFrame(columns), words)
 
     was_closed = tables.find("closed", rows["id"]).select("id", "period")
@@ -93,6 +94,7 @@ def add_labels(tables: Tables, settings: ShadowSettings, ids: Any, y: Any) -> No
     if not len(given):
         return
     meet_labels(tables.facts, settings, given["label"])
+    _refuse_text_for_numbers(tables.facts, settings)
     words = {"label": "labels"}
     rows = merged(given, words)
     waiting = tables.find("labels", rows["id"])
@@ -279,6 +281,18 @@ def _note_ignored(
             is_offered &= rows[column].is_null().to_numpy()
         is_missed = is_offered | rows["is_stored"].is_null().to_numpy()
         facts.ignore(name, rows["period"].filter(is_missed).unique().to_list())
+
+
+def _refuse_text_for_numbers(facts: Facts, settings: ShadowSettings) -> None:
+    """Raise if a model predicts classes as text while the labels are numbers."""
+    if facts.kinds.get("label") != "numbers" or not settings.predicts_classes:
+        return
+    for name in facts.active:
+        if facts.kinds.get(facts.score_column(name)) == "text":
+            raise ValueError(
+                f"The predictions of {name!r} are text, but the labels are numbers. Write both "
+                "alike: if one job had --exact-labels, give it to every job."
+            )
 
 
 def _require_same_kind(facts: Facts, column: str, cells: pl.Series, what: str) -> None:

@@ -35,6 +35,16 @@ class ShadowSettings:
     pos_label: Any
     classes: list[Any] | None = None
 
+    @property
+    def has_classes(self) -> bool:
+        """Whether the labels are classes, and not measurements."""
+        return self.measure.binary or self.measure.many_classes
+
+    @property
+    def predicts_classes(self) -> bool:
+        """Whether a model may give each row's class, as for the accuracy."""
+        return self.has_classes and self.measure.response == "prediction"
+
     @classmethod
     def of(cls, saved: dict[str, Any], metric: Any) -> "ShadowSettings":
         """From what ``first_facts`` saved. ``metric`` is needed only if it is the user's own."""

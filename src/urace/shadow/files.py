@@ -74,7 +74,7 @@ def add_scores(shadow: ShadowRace, table: Table, layout: Layout) -> None:
         if not has_label or _has_any(table, [facts.champion, *facts.challengers]):
             raise
         raise FileError(f"{_SWAPPED.format('labels', '--scores')} If not: {error}") from None
-    if measure.response == "prediction" and _has_classes(measure):
+    if shadow._settings.predicts_classes:
         cells = _classes(table, list(names), layout, facts, measure, are_labels=False)
     else:
         cells = [_cells(table, name, layout) for name in names]
@@ -90,7 +90,7 @@ def add_labels(shadow: ShadowRace, table: Table, layout: Layout) -> None:
     key = _id_column(table, layout)
     name = table.find(layout.label) if layout.label else _label_column(table, key, facts, measure)
     ids = _no_gaps(table, key, as_keys(table.columns[key]))
-    if _has_classes(measure):
+    if shadow._settings.has_classes:
         shadow.add_labels(ids, _classes(table, [name], layout, facts, measure, are_labels=True)[0])
     else:
         shadow.add_labels(ids, _cells(table, name, layout))
@@ -103,10 +103,6 @@ def add_periods(shadow: ShadowRace, table: Table, layout: Layout) -> None:
     models = {model: _cells(table, name, layout) for name, model in names.items()}
     for row, start in enumerate(_times(table, time, layout, facts)):
         shadow.add_period(start, {name: column[row] for name, column in models.items()})
-
-
-def _has_classes(measure: Measure) -> bool:
-    return measure.binary or measure.many_classes
 
 
 def _label_column(table: Table, key: str, facts: Facts, measure: Measure) -> str:
