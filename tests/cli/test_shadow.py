@@ -249,3 +249,13 @@ def test_a_job_that_forgets_exact_labels_closes_nothing(run):
     assert "--exact-labels" in run("shadow s.db --labels l.csv", code=2)
     (standing,) = run("shadow s.db --labels l.csv --exact-labels")["standings"]
     assert (standing["champion_estimate"], standing["skipped"]) == (1, 0)
+
+
+def test_the_advice_on_a_champion_that_writes_capitals_works(run):
+    words = {"prod": np.where(Y, "Yes", "No"), "new": RNG.choice(["yes", "no"], 1000)}
+    TABLE.select("id", "scored_at").hstack(pl.DataFrame(words)).write_csv("s.csv")
+    LABELS.with_columns(outcome=pl.Series(np.where(Y, "yes", "no"))).write_csv("l.csv")
+    job = "shadow s.db --champion prod --metric accuracy --scores s.csv --labels l.csv"
+    assert "--classes" in run(job)["problem"]
+    (standing,) = run(f"{job} --classes yes,no")["standings"]
+    assert (standing["champion_estimate"], standing["counted"]) == (1, 12)

@@ -510,3 +510,34 @@ def test_text_predictions_and_numbers_for_labels_are_refused_in_either_order(mak
     for feed in (lambda: label(scored, IDS), lambda: labelled.add_scores(IDS, DAY, words)):
         with pytest.raises(ValueError, match="'prod' are text, but the labels are numbers"):
             feed()
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "f1", "f1_macro"])
+@pytest.mark.parametrize("spelt", [("Yes", "No"), ("Yes", "no")])
+def test_periods_wait_for_classes_if_a_model_spells_the_labels_otherwise(make, metric, spelt):
+    def feed(shadow, champion):
+        new = np.where(IDS % 5, Y, 1 - Y)
+        words = {"prod": np.where(Y, *champion), "new": np.where(new, "yes", "no")}
+        shadow.add_scores(IDS, DAY, words)
+        shadow.add_labels(IDS, np.where(Y, "yes", "no"))
+        return shadow.result()
+
+    shadow, plain = (make(name, metric=metric, pos_label="yes") for name in "ab")
+    result = feed(shadow, spelt)
+    assert (result.through, "classes=" in result.problem) == (None, True)
+    expected = feed(plain, ("yes", "no")).history
+    assert make(classes=["no", "yes"]).result().history == expected
+    assert feed(make(), spelt).history == expected
+
+
+@pytest.mark.parametrize(
+    ("labels", "guesses"), [(("yes", "no"), ("oui", "non")), ((1, 0), (7, 8)), (("7", "8"), (7, 8))]
+)
+def test_a_model_that_never_predicts_a_label_closes_no_period(make, labels, guesses):
+    shadow, y = make(metric="accuracy"), np.where(Y, *labels)
+    shadow.add_scores(IDS, DAY, {"prod": y, "same": y, "new": np.where(Y, *guesses)})
+    shadow.add_labels(IDS, y)
+    assert shadow.result().through is None
+    assert "No prediction of 'new' is a label" in shadow.result().problem
+    shadow.remove("new")
+    assert (shadow.result().periods, shadow.result().problem) == (27, None)

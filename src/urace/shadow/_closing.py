@@ -14,7 +14,7 @@ from urace._validation import Classes
 from urace.metrics import Measure
 from urace.shadow import _clock
 from urace.shadow._calendar import DAY, length
-from urace.shadow._class_order import why_unclear
+from urace.shadow._classes import why_unclear
 from urace.shadow._columns import as_cells, to_labels, to_prediction
 from urace.shadow._facts import NEVER, Facts, or_never
 from urace.shadow._intake import merged
@@ -32,7 +32,7 @@ def due(tables: Tables, settings: ShadowSettings, now: Any) -> int | None:
     first_open = tables.first_period("open")
     if first_open is not None and first_open < over:
         last = last_to_close(tables, settings, over)
-        if first_open <= last and not why_unclear(tables, settings):
+        if first_open <= last and not why_unclear(tables, settings, over):
             return last
     # A period given whole needs no wait, but it must not pass an earlier one that does.
     until = present if first_open is None else min(present, first_open - 1)

@@ -1,6 +1,7 @@
 """Users' ids, labels and scores as the polars columns that are stored, and back."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from decimal import Decimal
@@ -12,6 +13,7 @@ import polars as pl
 
 from urace._validation import Classes, check_aligned, named_candidates
 from urace._validation.arrays import as_array, as_column, is_missing, refuse_missing
+from urace._validation.headings import spelling_key
 from urace._validation.ids import plain_ids
 from urace.metrics import Measure, is_outside
 from urace.shadow._facts import Facts
@@ -99,6 +101,23 @@ def _checked(cells: pl.Series, what: str, measure: Measure) -> pl.Series:
         expected = f"lie in [{low:g}, {high:g}]" if math.isfinite(high - low) else "be finite"
         raise ValueError(f"The {what} must {expected}, but row {row} has {cells[row]!r}.")
     return cells.clip(low, high)
+
+
+def misspelt(words: list[Any], classes: list[Any]) -> dict[str, str]:
+    """Each word that is no class but another spelling of just one, as "Yes" is of "yes"."""
+    texts = [each for each in classes if isinstance(each, str)]
+    keys = Counter(map(spelling_key, texts))
+    alike = {spelling_key(each): each for each in texts if keys[spelling_key(each)] == 1}
+    others = [word for word in words if isinstance(word, str) and word not in texts]
+    return {word: alike[spelling_key(word)] for word in others if spelling_key(word) in alike}
+
+
+def respelt(cells: pl.Series, classes: list[Any] | None) -> pl.Series:
+    """Predicted words, spelt as ``classes=`` spells them. Other cells are left as they are."""
+    if not classes or cells.dtype != pl.String:
+        return cells
+    twins = misspelt(cells.unique().to_list(), classes)
+    return cells.replace(twins) if twins else cells
 
 
 def to_labels(cells: pl.Series) -> np.ndarray:

@@ -17,7 +17,7 @@ from urace._validation import as_weights, check_aligned, named_candidates
 from urace.metrics import is_outside
 from urace.shadow import _clock
 from urace.shadow._calendar import DAY
-from urace.shadow._columns import as_cells, as_ids, as_prediction, to_labels
+from urace.shadow._columns import as_cells, as_ids, as_prediction, respelt, to_labels
 from urace.shadow._facts import NEVER, Facts
 from urace.shadow._settings import ShadowSettings
 from urace.shadow._store import Tables, stack
@@ -52,7 +52,7 @@ def add_scores(
     words = {"period": "times, in different periods", "weight": "weights"}
     for name, values in scores.items():
         what = f"scores of {name!r}"
-        cells = as_prediction(values, what, settings.measure)
+        cells = respelt(as_prediction(values, what, settings.measure), facts.settings["classes"])
         check_aligned({"ids": keys, what: cells})
         if cells.null_count() < len(cells):
             facts.enter(name)

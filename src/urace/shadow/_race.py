@@ -11,7 +11,7 @@ from urace._validation.labels import check_classes
 from urace._validation.warn import warn
 from urace.metrics import Metric
 from urace.shadow import _closing, _intake
-from urace.shadow._class_order import give_classes
+from urace.shadow._classes import give_classes
 from urace.shadow._columns import as_cells
 from urace.shadow._facts import Facts
 from urace.shadow._result import ShadowResult

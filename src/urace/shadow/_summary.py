@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from urace.shadow import _advice, _clock
-from urace.shadow._class_order import why_unclear
+from urace.shadow._classes import why_unclear
 from urace.shadow._closing import IGNORED
 from urace.shadow._facts import NEVER
 from urace.shadow._missing_labels import why_all_filled_in, why_held_open, why_skipped
@@ -71,6 +71,7 @@ def summarise(
             )
         unscored = sum(each.unscored for each in own[name])
         standings.append(replace(standing, skipped=len(skipped), unscored=unscored))
+    problem = problem or why_unclear(tables, settings, over)
     return ShadowResult(
         champion=facts.champion,
         standings=tuple(standings),
@@ -93,7 +94,7 @@ def summarise(
         ),
         removed=tuple(facts.removed),
         notes=(*notes, *streak_notes(standings, settings.rule), *settings.measure.notes),
-        problem=problem or why_unclear(tables, settings) or why_skipped(tables, settings, records),
+        problem=problem or why_skipped(tables, settings, records),
     )
 
 

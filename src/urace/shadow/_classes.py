@@ -1,21 +1,60 @@
-"""Scores with a column for each class: no period closes while it is unclear which is which."""
+"""No period closes while it is unclear which class a model's column, or its word, stands for."""
 
 from typing import Any
 
 from urace._validation import declared
 from urace._validation.headings import are_counted, class_headings
+from urace.display.words import listed
 from urace.metrics import class_columns
-from urace.shadow._columns import to_labels, to_prediction
+from urace.shadow._columns import misspelt, respelt, to_labels, to_prediction
 from urace.shadow._facts import Facts
 from urace.shadow._intake import merged
 from urace.shadow._settings import ShadowSettings
 from urace.shadow._store import Tables
 
 _ENOUGH_ROWS = 200  # to tell whether labels are column numbers, where none of them is 0
+_MOST_CLASSES = 20  # more may be free text, whose classes nobody could list
 _REORDERED = "It closed before classes= was given, so its columns may have been misread."
 
 
-def why_unclear(tables: Tables, settings: ShadowSettings) -> str | None:
+def why_unclear(tables: Tables, settings: ShadowSettings, over: int) -> str | None:
+    """Why periods must stay open, if they must. ``over`` is the first whose wait is not over."""
+    first = tables.first_period("open")
+    is_due = settings.predicts_classes and first is not None and first < over
+    return _unclear_columns(tables, settings) or (_unknown_words(tables) if is_due else None)
+
+
+def _unknown_words(tables: Tables) -> str | None:
+    """None, unless a model never predicts a label, or spells one in another way."""
+    facts, known = tables.facts, tables.facts.classes
+    labels = [*(known.labels or {known.positive, known.negative} - {None})]
+    if not labels:
+        return None
+    rows = tables.rows("open")
+    for name in facts.active:
+        if (column := facts.score_column(name)) not in rows or facts.width(name) > 1:
+            continue
+        cells = rows[column].drop_nulls()
+        if cells.dtype.is_numeric() and (cells.is_between(0, 1).all() or (cells % 1 > 0).any()):
+            continue  # probabilities
+        words = cells.unique(maintain_order=True).to_list()
+        twins = misspelt(words, labels) if len(labels) <= _MOST_CLASSES else {}
+        if twins and not known.order:
+            word, label = next(iter(twins.items()))
+            return (
+                f"Periods are left open. {name!r} predicts {word!r}, but the label is {label!r}. "
+                "List the labels as classes= (or --classes): other spellings are then merged."
+            )
+        if words and set(words).isdisjoint(labels):
+            return (
+                f"Periods are left open. No prediction of {name!r} is a label: it gives "
+                f"{listed(words)}, but the labels are {listed(labels)}. If those are classes too, "
+                "list all as classes= (or --classes). If not, remove it, or feed a new store."
+            )
+    return None
+
+
+def _unclear_columns(tables: Tables, settings: ShadowSettings) -> str | None:
     """None, unless some class has had no label yet, and the open rows may be misread for that."""
     facts, classes = tables.facts, tables.facts.classes
     if classes.order or not (classes.labels and settings.measure.many_classes):
@@ -61,6 +100,10 @@ def give_classes(tables: Tables, classes: Any) -> None:
         if facts.width(name) > 1 and not (is_as_assumed or _names_its_classes(facts, name)):
             query = "UPDATE gaps SET skipped = ? WHERE rows > 0 AND ? IN (challenger, champion)"
             tables.sql(query, (_REORDERED, name))
+    if "text" in facts.score_kinds:
+        rows = tables.take("open", tables.rows("open", ["id"])["id"])
+        words = rows.drop("id").iter_columns()
+        tables.append("open", rows.with_columns(respelt(each, order) for each in words))
 
 
 def _names_its_classes(facts: Facts, model: str) -> bool:
