@@ -30,9 +30,10 @@ def _unknown_words(tables: Tables) -> str | None:
     labels = [*(known.labels or {known.positive, known.negative} - {None})]
     if not labels:
         return None
-    rows = tables.rows("open")
-    for name in facts.active:
-        if (column := facts.score_column(name)) not in rows or facts.width(name) > 1:
+    columns = {name: facts.score_column(name) for name in facts.active if facts.width(name) == 1}
+    rows = tables.rows("open", ["period", *columns.values()])
+    for name, column in columns.items():
+        if column not in rows:
             continue
         cells = rows[column].drop_nulls()
         if cells.dtype.is_numeric() and (cells.is_between(0, 1).all() or (cells % 1 > 0).any()):

@@ -30,7 +30,7 @@ def matches(tables: Tables) -> Matches:
     facts, labels = tables.facts, tables.rows("labels")
     if not len(labels):
         return Matches(0, [], facts.counts["unmatched_labels"], False, False)
-    rows = tables.find("open", labels["id"], ["id", "period"])
+    rows = tables.rows("open", ["id", "period"]).join(labels, on="id", how="semi")
     fits = labels["late"] | labels["id"].is_in(rows["id"].implode())
     came = labels["period"]
     last_fit = max(or_never(came.filter(fits).max()), or_never(facts.matched))

@@ -122,7 +122,7 @@ class Tables:
             self._write(kind, stack([*map(self._pop, small), rows]))
 
     def rows(self, kind: str, columns: list[str] | None = None) -> pl.DataFrame:
-        """All the rows of a kind."""
+        """All the rows of a kind, with those of these columns that they have."""
         return stack([self._read(part, columns) for part in self._parts("kind = ?", kind)])
 
     def find(self, kind: str, ids: pl.Series, columns: list[str] | None = None) -> pl.DataFrame:
@@ -182,7 +182,8 @@ class Tables:
     def _read(self, part: int, columns: list[str] | None = None) -> pl.DataFrame:
         (data,) = self.sql("SELECT data FROM parts WHERE rowid = ?", (part,)).fetchone()
         try:
-            rows = pl.read_parquet(data, columns=columns)
+            own = columns and [each for each in columns if each in pl.read_parquet_schema(data)]
+            rows = pl.read_parquet(data, columns=own)
         except pl.exceptions.PolarsError as error:
             raise sqlite3.DatabaseError("some of its rows are damaged") from error
         if self._spelling and "id" in rows:
