@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import urace
 from urace.online import ShadowRace
 
 pytestmark = pytest.mark.filterwarnings("ignore::urace.DependenceWarning")
@@ -344,3 +345,199 @@ def test_a_band_is_given_its_two_sided_level(make):
     assert "approximately 95% confidence" in ax.get_title() + ax.get_title("left")
     assert "its interval with approximately 95% confidence" in result.to_html()
     assert "97.5%" in result.verdict
+
+
+@pytest.mark.parametrize("metric", ["log_loss", "brier", urace.Metric(None, (0, 1))])
+def test_a_score_may_pass_its_bounds_by_a_rounding_error(make, metric):
+    exact, rounded = make(metric=metric), make("b", metric=metric)
+    for shadow, error in [(exact, 0), (rounded, 1e-7)]:
+        new = np.where(Y, 1 + error, -error)
+        shadow.add_scores(IDS, DAY, {"prod": IDS % 7 / 7, "new": new})
+        shadow.add_labels(IDS, Y)
+    assert rounded.result().to_dict() == exact.result().to_dict()
+    with pytest.raises(ValueError, match=r"must lie in \[0, 1\], but row 1 has 1.001"):
+        rounded.add_scores(["x", "y"], 30, {"new": [None, 1.001]})
+
+
+def test_a_periods_metric_may_pass_its_bounds_by_a_rounding_error(make):
+    shadow = make()
+    shadow.add_period(0, {"prod": 0.5, "new": 1 + 1e-7})
+    assert shadow.result().standings[0].estimate == 1
+    with pytest.raises(ValueError, match=r"in \[0, 1\]; got 1.001"):
+        shadow.add_period(1, {"new": 1.001})
+
+
+@pytest.mark.parametrize("as_rows", [True, False])
+def test_what_is_fed_again_during_a_removal_was_not_missed(make, as_rows):
+    def feed(shadow):
+        if not as_rows:
+            return give(shadow, [*good(20), None, *good(5)])
+        shadow.add_scores(IDS, DAY, SCORES | {"new": np.where(IDS % 40, SCORES["new"], np.nan)})
+        return label(shadow, IDS)
+
+    shadow, plain = make(), make("b")
+    for each in (shadow, plain):
+        feed(each)
+    shadow.remove("new")
+    feed(shadow)
+    shadow.readmit("new")
+    assert shadow.result().standings == plain.result().standings
+    assert shadow.result().decisions == {"new": "promote"}
+
+
+def test_scores_for_known_rows_during_a_removal_were_missed(make):
+    shadow = make()
+    shadow.add_scores(IDS, DAY, SCORES | {"new": np.where(DAY == 5, np.nan, SCORES["new"])})
+    label(shadow, IDS)
+    shadow.remove("new")
+    score(shadow, IDS)
+    shadow.readmit("new")
+    assert "removed, up to the period 5." in shadow.result().notes[0]
+
+
+@pytest.mark.parametrize("matching", [1, 30])
+def test_periods_stay_open_while_most_labels_match_nothing(make, matching):
+    shadow, positives = constant_against_a_fair_model(make), IDS[Y == 1]
+    shadow.add_labels([*(f"0{each}" for each in positives[:-matching])], [1] * (600 - matching))
+    label(shadow, positives[-matching:] - 120)
+    result = shadow.result()
+    assert (result.decisions, result.periods) == ({"new": "hold"}, 0)
+    assert f"{600 - matching} labels matched no row" in result.problem
+    label(shadow, positives)
+    for _ in range(2):
+        assert (shadow.result().decisions, shadow.result().problem) == ({"new": "behind"}, None)
+
+
+def test_ids_that_stop_matching_late_hold_the_periods_until_labels_match_again(make):
+    shadow = make(metric="accuracy", unlabelled=0)
+    for day in range(26):
+        rows = IDS[day == DAY]
+        shadow.add_scores(rows, day, {"prod": Y[rows], "new": 0 * rows})
+        is_garbled = (20 <= day < 25) & (rows % 40 > 1)
+        shadow.add_labels(np.where(is_garbled, -rows, rows), Y[rows])
+        result = shadow.result()
+        assert (result.problem is not None) == (day in (23, 24))
+        assert (result.through or 0) == (19 if result.problem else max(day - 3, 0))
+
+
+@pytest.mark.parametrize(
+    ("slips", "wait"),
+    [
+        (DAY == 5, 0),
+        (DAY == 5, 2),
+        (DAY == 0, 2),
+        ((DAY == 5) | (DAY == 6), 2),
+        ((DAY >= 5) & (DAY < 9), 7),
+    ],
+    ids=["no wait", "one night", "the first night", "two nights", "four nights"],
+)
+def test_nights_of_the_wrong_year_that_cross_midnight_close_nothing_early(make, slips, wait):
+    right = DAY + (IDS % 40 >= 20)
+    shadow = make(wait=wait)
+    result = replay(shadow, right + 365 * slips)
+    assert result.through == 11 - wait
+    assert (result.counts.late_scores, result.counts.waiting >= slips.sum()) == (0, True)
+    assert wait < 2 or (result.counts.late_labels, result.counts.unlabelled) == (0, 0)
+    assert str(right[slips][0] + 365) in result.notes[0]
+    score(shadow, slips, right)
+    assert not any("Far after" in note for note in shadow.result().notes)
+
+
+@pytest.mark.parametrize("wait", [0, 2])
+def test_a_typo_on_each_of_two_small_nights_does_not_move_the_clock(make, wait):
+    shadow = make(wait=wait)
+    for day in range(12):
+        rows, times = IDS[day == DAY][:10], DAY.copy()
+        times[rows[0]] += {5: 365, 6: 3650}.get(day, 0)
+        score(shadow, rows, times)
+        label(shadow, rows)
+        assert (shadow.result().through or 0) == max(day - wait - 1, 0)
+
+
+def test_a_file_does_not_confirm_its_own_jump_but_the_next_night_does(make):
+    shadow, times = make(), DAY + 365 * (DAY >= 5)
+    label(shadow, IDS)
+    for rows, through in [(DAY < 5, 1), ((DAY >= 5) & (DAY < 29), 1), (DAY == 29, 391)]:
+        score(shadow, rows, times)
+        assert shadow.result().through == through
+
+
+def test_the_night_between_office_hours_is_no_long_jump(make):
+    shadow = make(period="1h", wait="1D")
+    times = np.datetime64("2020-01-01T09") + 24 * DAY + IDS % 40 // 5
+    for day in range(3):
+        score(shadow, day == DAY, times)
+        label(shadow, day == DAY)
+    assert shadow.result().through == datetime(2020, 1, 2, 15)
+
+
+@pytest.mark.parametrize(
+    "named",
+    [
+        lambda matrix: pd.DataFrame(matrix, columns=["p_a", "p_b", "p_c"]),
+        lambda matrix: dict(zip("abc", matrix.T, strict=True)),
+    ],
+    ids=["a frame", "a mapping"],
+)
+def test_classes_that_come_late_keep_the_gaps_of_columns_that_name_their_class(make, named):
+    shadow = make(metric="accuracy")
+    scores = {"prod": named(np.eye(3)[IDS % 2]), "new": named(np.eye(3)[IDS % 3])}
+    shadow.add_scores(IDS, DAY, scores | {"bare": np.eye(3)[IDS % 3]})
+    shadow.add_labels(IDS, np.array(list("abc"))[IDS % 3])
+    new = shadow.result().standings[0]
+    with pytest.raises(ValueError, match="'prod' have 3 columns, but classes="):
+        make(classes=list("cabd"))
+    after = make(classes=list("cab")).result().standings
+    assert (after[0].gain, after[0].counted, after[1].counted) == (new.gain, 27, 0)
+
+
+@pytest.mark.filterwarnings("ignore:.*no label has been 0 yet")
+@pytest.mark.parametrize(("rows", "kind"), [(IDS[::240], int), (IDS, str)], ids=["few", "text"])
+def test_the_headings_that_pandas_gives_any_array_name_no_class(make, rows, kind):
+    shadow, y = make(metric="accuracy"), 1 + rows % 3
+    frame = pd.DataFrame(np.eye(4)[y - 1])
+    shadow.add_scores(rows, DAY[rows], {"prod": frame, "new": frame})
+    shadow.add_labels(rows, y.astype(kind))
+    assert (shadow.result().through, "classes=" in shadow.result().problem) == (None, True)
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "f1"])
+def test_text_predictions_and_numbers_for_labels_are_refused_in_either_order(make, metric):
+    words = {"prod": np.where(Y, "1", "0")}
+    scored, labelled = make(metric=metric), make("b", metric=metric)
+    scored.add_scores(IDS, DAY, words)
+    label(labelled, IDS)
+    for feed in (lambda: label(scored, IDS), lambda: labelled.add_scores(IDS, DAY, words)):
+        with pytest.raises(ValueError, match="'prod' are text, but the labels are numbers"):
+            feed()
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "f1", "f1_macro"])
+@pytest.mark.parametrize("spelt", [("Yes", "No"), ("Yes", "no")])
+def test_periods_wait_for_classes_if_a_model_spells_the_labels_otherwise(make, metric, spelt):
+    def feed(shadow, champion):
+        new = np.where(IDS % 5, Y, 1 - Y)
+        words = {"prod": np.where(Y, *champion), "new": np.where(new, "yes", "no")}
+        shadow.add_scores(IDS, DAY, words)
+        shadow.add_labels(IDS, np.where(Y, "yes", "no"))
+        return shadow.result()
+
+    shadow, plain = (make(name, metric=metric, pos_label="yes") for name in "ab")
+    result = feed(shadow, spelt)
+    assert (result.through, "classes=" in result.problem) == (None, True)
+    expected = feed(plain, ("yes", "no")).history
+    assert make(classes=["no", "yes"]).result().history == expected
+    assert feed(make(), spelt).history == expected
+
+
+@pytest.mark.parametrize(
+    ("labels", "guesses"), [(("yes", "no"), ("oui", "non")), ((1, 0), (7, 8)), (("7", "8"), (7, 8))]
+)
+def test_a_model_that_never_predicts_a_label_closes_no_period(make, labels, guesses):
+    shadow, y = make(metric="accuracy"), np.where(Y, *labels)
+    shadow.add_scores(IDS, DAY, {"prod": y, "same": y, "new": np.where(Y, *guesses)})
+    shadow.add_labels(IDS, y)
+    assert shadow.result().through is None
+    assert "No prediction of 'new' is a label" in shadow.result().problem
+    shadow.remove("new")
+    assert (shadow.result().periods, shadow.result().problem) == (27, None)

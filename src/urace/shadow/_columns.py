@@ -1,6 +1,7 @@
 """Users' ids, labels and scores as the polars columns that are stored, and back."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from decimal import Decimal
@@ -12,8 +13,10 @@ import polars as pl
 
 from urace._validation import Classes, check_aligned, named_candidates
 from urace._validation.arrays import as_array, as_column, is_missing, refuse_missing
+from urace._validation.headings import spelling_key
 from urace._validation.ids import plain_ids
-from urace.metrics import Measure
+from urace.metrics import Measure, is_outside
+from urace.shadow._facts import Facts
 
 
 def as_ids(ids: Any) -> pl.Series:
@@ -92,19 +95,29 @@ def _checked(cells: pl.Series, what: str, measure: Measure) -> pl.Series:
         raise ValueError(f"The {what} must be numbers, but hold {example!r}.")
     low, high = (0.0, 1.0) if measure.response == "probability" else (-math.inf, math.inf)
     low, high = (low, high) if measure.needs_labels else measure.bounds
-    wrong = ~cells.is_between(low, high) | (cells.is_infinite() & (measure.response != "score"))
+    wrong = is_outside(cells, (low, high)) | (cells.is_infinite() & (measure.response != "score"))
     if wrong.any():
         row = int(wrong.arg_true()[0])
         expected = f"lie in [{low:g}, {high:g}]" if math.isfinite(high - low) else "be finite"
         raise ValueError(f"The {what} must {expected}, but row {row} has {cells[row]!r}.")
-    return cells
+    return cells.clip(low, high)
 
 
-def width(cells: pl.Series) -> int:
-    """How many columns a model's stored output has."""
-    if isinstance(cells.dtype, pl.Struct):
-        return len(cells.dtype.fields)
-    return cells.dtype.size if isinstance(cells.dtype, pl.Array) else 1
+def misspelt(words: list[Any], classes: list[Any]) -> dict[str, str]:
+    """Each word that is no class but another spelling of just one, as "Yes" is of "yes"."""
+    texts = [each for each in classes if isinstance(each, str)]
+    keys = Counter(map(spelling_key, texts))
+    alike = {spelling_key(each): each for each in texts if keys[spelling_key(each)] == 1}
+    others = [word for word in words if isinstance(word, str) and word not in texts]
+    return {word: alike[spelling_key(word)] for word in others if spelling_key(word) in alike}
+
+
+def respelt(cells: pl.Series, classes: list[Any] | None) -> pl.Series:
+    """Predicted words, spelt as ``classes=`` spells them. Other cells are left as they are."""
+    if not classes or cells.dtype != pl.String:
+        return cells
+    twins = misspelt(cells.unique().to_list(), classes)
+    return cells.replace(twins) if twins else cells
 
 
 def to_labels(cells: pl.Series) -> np.ndarray:
@@ -114,11 +127,12 @@ def to_labels(cells: pl.Series) -> np.ndarray:
     return array.astype(np.int64) if is_whole else array
 
 
-def to_prediction(cells: pl.Series, classes: Any, headings: list[str] | None) -> Any:
-    """A model's stored output, in the form that a measure takes. A DataFrame had ``headings``."""
+def to_prediction(facts: Facts, rows: pl.DataFrame, model: str) -> Any:
+    """A model's stored output on some rows, in the form that a measure takes."""
+    cells, headings = rows[facts.score_column(model)], facts.headings.get(model)
     if cells.dtype != pl.Struct:
         return cells.to_numpy()
     columns = {each.name.removeprefix("class "): each.to_numpy() for each in cells.struct.unnest()}
-    booleans = {"False": "0", "True": "1"} if 1 in classes or 0 in classes else {}
+    booleans = {"False": "0", "True": "1"} if {0, 1} & set(facts.classes.labels or ()) else {}
     named = {booleans.get(name, name): columns[name] for name in headings or columns}
     return pl.DataFrame(named) if headings else named

@@ -14,6 +14,7 @@ from urace.tables._suspicions import suspicions
 from urace.tables._table import (
     TICKET,
     FileError,
+    NoRows,
     Table,
     about_file,
     find_all,

@@ -10,7 +10,7 @@ from urace.display import progress_bar
 from urace.tables import _json as json, _limits as limits
 from urace.tables._delimited import TextOptions, read_delimited
 from urace.tables._file import InputFile, local_file
-from urace.tables._table import FileError, Table
+from urace.tables._table import FileError, NoRows, Table
 from urace.tables._trim import trim
 from urace.tables._workbook import read_workbook
 from urace.tables.logs import Log, from_archive, from_document, from_records, from_table
@@ -57,7 +57,7 @@ def read_file(name: str, sheet: str | None, how: TextOptions, logs: bool) -> Tab
         else:
             table = _read_text(file, how, logs)
     if isinstance(table, Table) and not len(table.rows):
-        raise FileError("it has headings but no rows of data.")
+        raise NoRows("it has headings but no rows of data.")
     return table
 
 

@@ -1,0 +1,117 @@
+"""No period closes while it is unclear which class a model's column, or its word, stands for."""
+
+from typing import Any
+
+from urace._validation import declared
+from urace._validation.headings import are_counted, class_headings
+from urace.display.words import listed
+from urace.metrics import class_columns
+from urace.shadow._columns import misspelt, respelt, to_labels, to_prediction
+from urace.shadow._facts import Facts
+from urace.shadow._intake import merged
+from urace.shadow._settings import ShadowSettings
+from urace.shadow._store import Tables
+
+_ENOUGH_ROWS = 200  # to tell whether labels are column numbers, where none of them is 0
+_MOST_CLASSES = 20  # more may be free text, whose classes nobody could list
+_REORDERED = "It closed before classes= was given, so its columns may have been misread."
+
+
+def why_unclear(tables: Tables, settings: ShadowSettings, over: int) -> str | None:
+    """Why periods must stay open, if they must. ``over`` is the first whose wait is not over."""
+    first = tables.first_period("open")
+    is_due = settings.predicts_classes and first is not None and first < over
+    return _unclear_columns(tables, settings) or (_unknown_words(tables) if is_due else None)
+
+
+def _unknown_words(tables: Tables) -> str | None:
+    """None, unless a model never predicts a label, or spells one in another way."""
+    facts, known = tables.facts, tables.facts.classes
+    labels = [*(known.labels or {known.positive, known.negative} - {None})]
+    if not labels:
+        return None
+    columns = {name: facts.score_column(name) for name in facts.active if facts.width(name) == 1}
+    rows = tables.rows("open", ["period", *columns.values()])
+    for name, column in columns.items():
+        if column not in rows:
+            continue
+        cells = rows[column].drop_nulls()
+        if cells.dtype.is_numeric() and (cells.is_between(0, 1).all() or (cells % 1 > 0).any()):
+            continue  # probabilities
+        words = cells.unique(maintain_order=True).to_list()
+        twins = misspelt(words, labels) if len(labels) <= _MOST_CLASSES else {}
+        if twins and not known.order:
+            word, label = next(iter(twins.items()))
+            return (
+                f"Periods are left open. {name!r} predicts {word!r}, but the label is {label!r}. "
+                "List the labels as classes= (or --classes): other spellings are then merged."
+            )
+        if words and set(words).isdisjoint(labels):
+            return (
+                f"Periods are left open. No prediction of {name!r} is a label: it gives "
+                f"{listed(words)}, but the labels are {listed(labels)}. If those are classes too, "
+                "list all as classes= (or --classes). If not, remove it, or feed a new store."
+            )
+    return None
+
+
+def _unclear_columns(tables: Tables, settings: ShadowSettings) -> str | None:
+    """None, unless some class has had no label yet, and the open rows may be misread for that."""
+    facts, classes = tables.facts, tables.facts.classes
+    if classes.order or not (classes.labels and settings.measure.many_classes):
+        return None
+    too_wide = [name for name in facts.active if facts.width(name) > len(classes.labels)]
+    if not (too_wide and len(labels := tables.rows("labels"))):
+        return None
+    rows = merged(tables.find("open", labels["id"])).join(labels.select("id", "label"), on="id")
+    for name in too_wide:
+        column = facts.score_column(name)
+        if column not in rows or not len(own := rows.drop_nulls(column)):
+            continue
+        what, prediction = f"scores of {name!r}", to_prediction(facts, own, name)
+        y, numbered = to_labels(own["label"]), settings.measure.name == "accuracy"
+        try:
+            read = class_columns(y, prediction, classes, what, None, numbered=numbered)
+        except ValueError as error:
+            return f"Periods are left open. {error}"
+        # The metrics doubt column numbers from 0 only on many rows, but a period closes for good.
+        assert read is not None
+        is_unsure = not isinstance(prediction, dict) and len(own) < _ENOUGH_ROWS
+        is_unsure &= str(read.labels[0]) in ("0", "0.0") and read.labels[0] not in classes.labels
+        if is_unsure and (read.matrix[:, 0] > read.matrix[:, 1:].max(1)).any():
+            return (
+                "Periods are left open. Too few rows have a label to tell which column of the "
+                f"{what} is which class. Give them in order as classes= (or --classes)."
+            )
+    return None
+
+
+def give_classes(tables: Tables, classes: Any) -> None:
+    """Add ``classes=`` to a store, and set aside the gaps that may rest on another order."""
+    facts, before = tables.facts, tables.facts.classes
+    after = declared(before.positive, classes)._replace(negative=before.negative)
+    order = list(after.order or ())
+    if strangers := [each for each in before.labels or () if each not in order]:
+        raise ValueError(f"The store has the label {strangers[0]!r}, which is not in {order!r}.")
+    facts.settings["classes"], facts.classes = order, after
+    is_as_assumed = after.order == after.labels and (order[0] == 0 or isinstance(order[0], str))
+    for name in facts.models:
+        if name not in facts.removed:
+            facts.require_width(name)
+        if facts.width(name) > 1 and not (is_as_assumed or _names_its_classes(facts, name)):
+            query = "UPDATE gaps SET skipped = ? WHERE rows > 0 AND ? IN (challenger, champion)"
+            tables.sql(query, (_REORDERED, name))
+    if "text" in facts.score_kinds:
+        rows = tables.take("open", tables.rows("open", ["id"])["id"])
+        words = rows.drop("id").iter_columns()
+        tables.append("open", rows.with_columns(respelt(each, order) for each in words))
+
+
+def _names_its_classes(facts: Facts, model: str) -> bool:
+    """Whether a model's columns are matched to the same classes with ``classes=`` as without."""
+    if (headings := facts.headings.get(model)) is None:  # a mapping goes by its keys alone
+        return facts.kinds[facts.score_column(model)].startswith("columns for ")
+    order = facts.settings["classes"]
+    found = class_headings(headings, order)
+    named = [found[0].known.get(each) for each in order] if found else [None]
+    return named == headings or (None not in named and not are_counted(headings))
