@@ -162,7 +162,7 @@ def _report(shadow: "ShadowRace", options: Namespace) -> Any:
 def _job(store: Path, settings: dict[str, Any], options: Namespace, piped: dict[str, Any]) -> Any:
     """Everything that the flags ask for, as one transaction."""
     from urace.shadow import files
-    from urace.tables import decimal
+    from urace.tables.arguments import decimal
 
     flags: dict[str, Any] = vars(options) | {"decimal": decimal(options.decimal)}
     layout = files.Layout(**{name: flags[name] for name in files.Layout._fields})
