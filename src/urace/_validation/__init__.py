@@ -1,6 +1,6 @@
 """Input is checked once, here, at the edge."""
 
-from urace._validation.errors import DependenceWarning, ScorerError, require
+from urace._validation.errors import DependenceWarning, ScorerError, require, warn
 from urace._validation.labels import (
     NO_CLASSES,
     Classes,

@@ -1,5 +1,7 @@
 """The errors and warnings that are urace's own."""
 
+import inspect
+import warnings
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -28,3 +30,11 @@ def require(module: str, extra: str) -> ModuleType:
             f"This needs {package}, which comes with urace's '{extra}' extra. Run "
             f'`pip install ".[{extra}]"` in a checkout of urace, or `pip install {package}`.'
         ) from error
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn, from the nearest caller outside urace and the wrapper of a search's ``fit``."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith(("urace.", "sklearn.callback.")):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)

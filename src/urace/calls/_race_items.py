@@ -11,8 +11,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from urace._validation import check_choice, check_count, check_number, named_candidates
-from urace._validation.warn import warn
+from urace._validation import check_choice, check_count, check_number, named_candidates, warn
 from urace.calls._journal import Journal, kept_seed
 from urace.calls._session import Session
 from urace.calls._source import CallSource

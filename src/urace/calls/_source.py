@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from urace._validation import ScorerError
-from urace._validation.warn import warn
+from urace._validation import ScorerError, warn
 from urace.calls._caller import Caller
 from urace.calls._dispatch import Dispatcher
 from urace.calls._scorer import Scorer

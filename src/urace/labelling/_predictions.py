@@ -15,9 +15,9 @@ from urace._validation import (
     check_aligned,
     check_classes,
     named_candidates,
+    warn,
 )
 from urace._validation.headings import are_counted
-from urace._validation.warn import warn
 from urace.metrics import (
     AUC,
     Accuracy,

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from urace._validation import Classes, check_count, named_candidates
-from urace._validation.warn import warn
+from urace._validation import Classes, check_count, named_candidates, warn
 from urace.labelling import _labels
 from urace.labelling._outcomes import UNTOLD
 from urace.labelling._pool import Pool

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.lib.npyio import NpzFile
 
-from urace._validation.warn import warn
+from urace._validation import warn
 from urace.labelling._outcomes import UNTOLD
 from urace.labelling._pool_gaps import Draws
 

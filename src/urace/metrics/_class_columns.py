@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from urace._validation import Classes, as_reals, named_candidates
+from urace._validation import Classes, as_reals, named_candidates, warn
 from urace._validation.arrays import as_array
 from urace._validation.headings import ClassHeadings, are_counted, class_headings
-from urace._validation.warn import warn
 
 _ASK = "Give the class of each column, in order, as classes= (or --classes)."
 

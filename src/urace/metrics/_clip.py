@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from urace._validation.warn import warn
+from urace._validation import warn
 from urace.metrics._batch import Batch
 from urace.metrics._metric import Metric
 from urace.metrics._probabilities import OfProbabilities

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from urace._validation import DependenceWarning
-from urace._validation.warn import warn
+from urace._validation import DependenceWarning, warn
 from urace.metrics import dependence_note, leader_may_change
 from urace.race._account import Account
 from urace.race._controller import Controller

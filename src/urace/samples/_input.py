@@ -13,9 +13,9 @@ from urace._validation import (
     by_candidate,
     check_aligned,
     group_codes,
+    warn,
 )
 from urace._validation.arrays import as_array
-from urace._validation.warn import warn
 from urace.metrics import (
     IS_DEPENDENT,
     UNCLIPPED,

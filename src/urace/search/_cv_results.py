@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.exceptions import FitFailedWarning
 from sklearn.model_selection._search import _yield_masked_array_for_each_param
 
-from urace._validation.warn import warn
+from urace._validation import warn
 from urace.search._record import ranks
 from urace.search._run import SearchRun
 

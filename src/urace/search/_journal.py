@@ -8,7 +8,7 @@ import cloudpickle
 import numpy as np
 
 from urace._files import Entry, JournalFile
-from urace._validation.warn import warn
+from urace._validation import warn
 from urace.search import _digest_1
 from urace.search._digest import Digest, by_name
 from urace.search._fitting import Job

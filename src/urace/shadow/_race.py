@@ -6,9 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from urace._validation import DependenceWarning
+from urace._validation import DependenceWarning, warn
 from urace._validation.labels import check_classes
-from urace._validation.warn import warn
 from urace.metrics import Metric
 from urace.shadow import _closing, _intake
 from urace.shadow._classes import give_classes

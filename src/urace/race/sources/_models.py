@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from urace._validation import Classes
-from urace._validation.warn import warn
+from urace._validation import Classes, warn
 
 _METHODS = ("predict_proba", "decision_function", "predict")
 # The predictions of these libraries' boosters, regressors and rankers rise with the label.
