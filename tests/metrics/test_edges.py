@@ -34,6 +34,17 @@ def test_a_race_warns_where_the_clip_may_change_the_leader():
     assert "beats its clipped log loss" in verdict(result)
 
 
+def test_a_label_race_and_a_shadow_race_warn_too():
+    race = urace.LabelRace(SCORES, metric="log_loss", known=dict(enumerate(Y)))
+    with pytest.warns(UserWarning, match="The clip may change the leader"):
+        assert race.result().leader == "sure"
+    shadow = urace.online.ShadowRace("s.db", champion="careful", metric="log_loss", wait="1D")
+    shadow.add_scores(range(3000), np.datetime64("2026-01-01") + np.arange(3000) // 150, SCORES)
+    shadow.add_labels(range(3000), Y)
+    with pytest.warns(UserWarning, match="The clip changes the leader: without it, 'sure'"):
+        assert "clipped log loss" in verdict(shadow.result())
+
+
 @pytest.mark.parametrize("call", [urace.rank, urace.run_race])
 def test_a_clip_that_changes_nothing_is_not_warned_of(call):
     with warnings.catch_warnings():

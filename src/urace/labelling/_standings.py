@@ -7,6 +7,7 @@ import numpy as np
 from urace.labelling._outcomes import NO_LABEL, UNTOLD
 from urace.labelling._result import GapStanding, LabelResult
 from urace.labelling._source import LabelSource
+from urace.metrics import Batch, leader_may_change
 from urace.race import Places
 
 
@@ -42,7 +43,7 @@ def result_of(source: LabelSource) -> LabelResult:
         rows_open=0 if source.done else len(source.open_rows),
         rows_needed=_needed(source),
         stopped="winner" if race.done else "rows" if source.done else "running",
-        notes=(*race.measure.notes, *_notes(source)),
+        notes=(*race.measure.notes, *_notes(source), *_clip_note(source, [*survivors, *dropped])),
         settings=race.settings,
     )
 
@@ -74,3 +75,17 @@ def _notes(source: LabelSource) -> list[str]:
     if source.done and not source.rule.gaps.divisors().least:
         notes.append("The AUC needs both classes, and the labels do not hold both.")
     return notes
+
+
+def _clip_note(source: LabelSource, order: list[int]) -> tuple[str, ...]:
+    """A note, also given as a warning, if the leader may owe its place to the log loss's clip."""
+    measure, names, pool = source.race.measure, source.race.lineup.names, source.pool
+    if not getattr(measure, "clip", None):
+        return ()
+    rows = np.flatnonzero(source.labels >= 0)
+    losses = measure.from_unit(pool.outcomes.values[pool.outcome(rows, source.labels[rows])].T)
+    for pair in ([order[0], rival] for rival in order[1:]):
+        batch = Batch(np.array(pair), None, losses[pair])
+        if notes := leader_may_change(measure, batch, [names[index] for index in pair]):
+            return notes
+    return ()

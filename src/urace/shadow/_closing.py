@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from urace._validation import Classes
-from urace.metrics import Measure
+from urace.metrics import UNCLIPPED, Measure, leader_changes
 from urace.shadow import _clock
 from urace.shadow._calendar import DAY, length
 from urace.shadow._classes import why_unclear
@@ -149,20 +149,24 @@ def _judge(tables: Tables, settings: ShadowSettings, rows: pl.DataFrame) -> None
         weights = pair["weight"].fill_null(1.0).to_numpy() if "weight" in pair else None
         predictions = {each: to_prediction(facts, pair, each) for each in (name, facts.champion)}
         counts = (np.add.reduceat(mask, firsts).tolist() for mask in (scored, usable, shared))
-        stop = 0
+        stop, both = 0, []  # for each period, the metrics with the log loss's clip and without
         for period, has_scores, labelled, count in zip(periods.tolist(), *counts, strict=True):
             start, stop = stop, stop + count
             if not has_scores:
                 continue
             values, skipped = (None, None), None if count else NO_ROWS
             if count:
-                columns = (_sliced(each, start, stop) for each in (y, weights, predictions))
+                columns = [_sliced(each, start, stop) for each in (y, weights, predictions)]
                 try:
                     values = _metrics(measure, facts.classes, *columns)
+                    if getattr(measure, "clip", None):
+                        both.append([values, _metrics(UNCLIPPED, facts.classes, *columns)])
                 except ValueError as error:
                     skipped = str(error)
             figures = count, labelled - count, *values, skipped
             tables.add_gap(GapRecord(period, name, facts.champion, *figures))
+        if both:
+            leader_changes(list(predictions), *np.mean(both, axis=0))
 
 
 def _metrics(
