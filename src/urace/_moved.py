@@ -11,7 +11,10 @@ from types import ModuleType
 # Old name: new name, both without "urace.". The longest old name that begins a name applies.
 # An old module must be gone to be forwarded, so rename a module whose pickled class is renamed.
 MOVED = {
+    "evaluation._items": "calls._race_items",
+    "evaluation._run": "race.sources._run",
     "goals": "race.goals",
+    "io._state": "_saving",
     "online._shadow": "shadow",
     "online._shadow._settings.Settings": "shadow._settings.ShadowSettings",
     "race._race": "race._stream",
@@ -34,7 +37,9 @@ MOVED = {
     "sources._label_race._unpickle": "labelling._race.restore",
     "sources._saved": "_saving",
     "sources.calls": "calls",
+    "stats._fixed": "samples",
     "stats._metrics": "metrics._metric",
+    "stats._rank": "samples._rank",
     "stats._ustatistic": "samples._ustatistic",
     "storage._shadow": "shadow._store",
 }

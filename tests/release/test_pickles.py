@@ -6,6 +6,7 @@ import pickle
 import pytest
 from peers import has_scikit_learn
 
+import urace
 from release import KEPT, RELEASES, cases_of, kept_json
 from release.objects import as_json
 
@@ -61,3 +62,27 @@ def test_every_public_class_of_the_release_has_a_pickle(release):
     names = {path.partition(":")[2] for path in kept_json(release, "signatures")}
     classes = {name for name in names if name[0].isupper() and "." not in name}
     assert classes <= {type(load(release, name)).__name__ for name in cases_of(release)}
+
+
+# Where 0.1 or 0.2 kept each public function. A pickled functools.partial names it so.
+FUNCTIONS = {
+    "evaluation._items": ["race_items"],
+    "evaluation._run": ["run_race"],
+    "io._state": ["load", "save"],
+    "samples._auc": ["auc"],
+    "samples._compare": ["compare"],
+    "samples._rank": ["rank"],
+    "sources._items": ["race_items", "race_items_async"],
+    "sources._run": ["run_race"],
+    "sources._saved": ["load", "save"],
+    "stats._fixed": ["auc", "compare"],
+    "stats._rank": ["rank"],
+    "stats._ustatistic": ["u_statistic"],
+    "tables._api": ["read_scores"],
+}
+
+
+@pytest.mark.parametrize("module", FUNCTIONS)
+def test_a_pickled_function_is_found(module):
+    for name in FUNCTIONS[module]:
+        assert pickle.loads(f"curace.{module}\n{name}\n.".encode()) is getattr(urace, name)
