@@ -259,3 +259,30 @@ def test_the_advice_on_a_champion_that_writes_capitals_works(run):
     assert "--classes" in run(job)["problem"]
     (standing,) = run(f"{job} --classes yes,no")["standings"]
     assert (standing["champion_estimate"], standing["counted"]) == (1, 12)
+
+
+def test_a_class_with_a_comma_is_quoted(run):
+    y = pl.Series(RNG.choice(["cat,wild", "dog", "owl"], 1000))
+    TABLE.select("id", "scored_at", prod=y, new=y.reverse()).write_csv("s.csv")
+    LABELS.with_columns(outcome=y).write_csv("l.csv")
+    job = "shadow s.db --champion prod --metric accuracy --scores s.csv --labels l.csv"
+    assert run(f'{job} --classes "cat,wild",dog,owl')["standings"][0]["champion_estimate"] == 1
+
+
+@pytest.fixture
+def by_class(run):
+    """A job on a champion with a column for each class, and a challenger that gives words."""
+    classes, y = np.array(["cat", "dog", "owl"]), np.arange(1000) % 3
+    columns = {f"prod_{name}": 0.1 + 0.7 * (y == at) for at, name in enumerate(classes)}
+    TABLE.select("id", "scored_at", **columns, llm=pl.Series(classes[y // 2])).write_csv("s.csv")
+    LABELS.with_columns(outcome=pl.Series(classes[y])).write_csv("l.csv")
+    return "shadow s.db --champion prod --metric accuracy --scores s.csv --labels l.csv"
+
+
+def test_a_champion_with_a_column_for_each_class_is_asked_for_classes(run, by_class):
+    assert "--classes" in run(by_class, code=2)
+    assert run(f"{by_class} --classes cat,dog,owl")["champion"] == "prod"
+
+
+def test_a_model_of_words_joins_beside_one_with_a_column_for_each_class(run, by_class):
+    assert run(f"{by_class} --classes cat,dog,owl")["decisions"] == {"llm": "behind"}

@@ -38,6 +38,7 @@ class Label:
     value: int
     came: int
     is_late: bool
+    batch: int | None = None
 
 
 def copied(thing):
@@ -57,7 +58,7 @@ class Plain:
         self.gaps = []  # (period, challenger, champion, rows, gap)
         self.ignored, self.holes = [], []  # (model, period), before and after it closes
         self.champion, self.clock, self.closed, self.matched = "a", -1, -1, -2
-        self.counts = Counter()
+        self.counts, self.batches = Counter(), Counter()
 
     @property
     def challengers(self):
@@ -103,6 +104,11 @@ class Plain:
             self.clock = max(self.clock, time if time < FAR else -1)
 
     def add_labels(self, ids, y):
+        before, rows = len(self.labels), [with_id(self.rows, key) for key in set(ids)]
+        if 2 * rows.count(None) < len(rows):
+            for row in filter(None, rows):
+                if row.is_open and (label := with_id(self.labels, row.id)):
+                    label.batch = None
         for key, value in zip(ids, y, strict=True):
             row, label = with_id(self.rows, key), with_id(self.labels, key)
             known = label.value if label else row.label if row else None
@@ -113,6 +119,11 @@ class Plain:
                 self.labels.append(Label(key, value, self.clock, is_late))
             self.counts["repeated"] += known is not None
             self.counts["late_labels"] += is_late
+        batch = max(self.batches, default=0)
+        batch += max(self.batches[batch], len(self.labels) - before) >= 20
+        for label in self.labels[before:]:
+            label.batch = batch
+            self.batches[batch] += 1
 
     def add_period(self, start, values):
         stored = {name: value for period, name, value in self.given if period == start}
@@ -154,10 +165,10 @@ class Plain:
         if self.unlabelled is None:
             has_matched = labelled or self.counts["judged"]
             until = min(until, max(last, until - self.remember)) if has_matched else -1
-        elif self._is_garbled(fits, strays):
-            until = -1
-        elif max([-2, *strays]) > max([self.matched, *fits]):
-            until = min(until, last)
+        else:
+            last_fit = max([self.matched, *fits])
+            until = min(until, last) if max([-2, *strays]) > last_fit else until
+            until = min([until, *(period - 1 for period in self._doubted(open_ids, last_fit))])
         due = {row.period for row in self.rows if row.is_open and row.period <= until}
         due |= {period for period, _, _ in self.given if self.closed < period <= self.clock}
         for period in sorted(due):
@@ -165,12 +176,20 @@ class Plain:
         if due:
             self._forget()
 
-    def _is_garbled(self, fits, strays):
-        last = max([self.matched, *fits])
-        good, bad = (sum(self.matched < came <= last for came in each) for each in (fits, strays))
-        new_good, new_bad = fits.count(last), strays.count(last)
-        is_mended = new_good - 2 * new_bad > 3 * (2 * (new_good + new_bad)) ** 0.5
-        return bad - 2 * good > 3 * (2 * (bad + good)) ** 0.5 and not is_mended
+    def _doubted(self, open_ids, last_fit):
+        strays = [e for e in self.labels if not (e.is_late or e.id in open_ids)]
+        strays = [each for each in strays if each.came <= last_fit and each.batch is not None]
+        counts = Counter(each.batch for each in strays)
+        bad = [batch for batch in counts if counts[batch] / self.batches[batch] > 2 / 3]
+        wrong = [each for each in strays if each.batch in bad]
+        good = sum(self.batches[batch] for batch in bad) - len(wrong)
+        if len(wrong) - 2 * good <= 3 * (2 * (len(wrong) + good)) ** 0.5:
+            return
+        for period in {row.period for row in self.rows if row.is_open}:
+            ids = [row.id for row in self.rows if row.is_open and row.period == period]
+            own = [each.batch in bad for each in self.labels if each.id in ids]
+            if any(own) if own else any(each.came >= period for each in wrong):
+                yield period
 
     def _close(self, period):
         rows = [row for row in self.rows if row.is_open and row.period == period]
@@ -207,6 +226,8 @@ class Plain:
             else:
                 self.labels.remove(label)
                 self.counts["unmatched_labels"] += not label.is_late
+        self.batches = Counter({e.batch: self.batches[e.batch] for e in self.labels})
+        del self.batches[None]
 
 
 def assert_agrees(result, plain):
@@ -279,7 +300,8 @@ class User:
             ids = some + rng.sample(range(len(self.times), len(self.times) + 3), rng.randint(0, 2))
             return [("add_labels", ids, [self.cell(key, "label") for key in ids])]
         if kind == "strays" and not self.is_whole:
-            return [("add_labels", [key + 10**6 for key in some], [1] * len(some))]
+            ids = [key + 10**6 * lap for key in some for lap in range(1, rng.choice([2, 7]))]
+            return [("add_labels", ids, [1] * len(ids))]
         if kind == "again":
             return [self.scores(some, names)]
         if kind == "late":

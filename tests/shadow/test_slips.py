@@ -408,7 +408,7 @@ def test_periods_stay_open_while_most_labels_match_nothing(make, matching):
         assert (shadow.result().decisions, shadow.result().problem) == ({"new": "behind"}, None)
 
 
-def test_ids_that_stop_matching_late_hold_the_periods_until_labels_match_again(make):
+def test_ids_that_stop_matching_late_hold_the_periods_until_their_own_labels_match(make):
     shadow = make(metric="accuracy", unlabelled=0)
     for day in range(26):
         rows = IDS[day == DAY]
@@ -416,8 +416,58 @@ def test_ids_that_stop_matching_late_hold_the_periods_until_labels_match_again(m
         is_garbled = (20 <= day < 25) & (rows % 40 > 1)
         shadow.add_labels(np.where(is_garbled, -rows, rows), Y[rows])
         result = shadow.result()
-        assert (result.problem is not None) == (day in (23, 24))
+        assert (result.problem is not None) == (day >= 23)
         assert (result.through or 0) == (19 if result.problem else max(day - 3, 0))
+    assert "from 20 to 24 are left open" in result.problem
+    for day in (20, 21, 22):
+        label(shadow, day == DAY)
+        assert shadow.result().through == day
+
+
+@pytest.mark.parametrize("matching", [0, 1])
+@pytest.mark.parametrize("calls", [1, 4])
+def test_a_good_night_closes_no_period_of_the_bad_nights_before_it(make, matching, calls):
+    shadow, positives = make(metric="accuracy", unlabelled=0), IDS[Y == 1].reshape(30, 20)
+    for day, rows in enumerate(positives[:7]):
+        shadow.add_scores(IDS[day == DAY], day, {"prod": Y[:40], "new": 0 * Y[:40]})
+        ids = np.where((np.arange(20) < matching) | (day == 6), rows, -rows)
+        for some in np.split(ids, calls):
+            shadow.add_labels(some, [1] * len(some))
+        assert shadow.result().through is None
+    label(shadow, (DAY < 6) & (Y == 1))
+    result = shadow.result()
+    assert (result.through, result.standings[0].champion_estimate, result.problem) == (3, 1, None)
+
+
+def test_the_advice_on_labels_of_rows_that_are_never_scored_works(make):
+    shadow, scored, positive = make(unlabelled=0), IDS % 5 == 0, (Y == 1) & (DAY != 9)
+    score(shadow, scored)
+    for _ in range(2):
+        label(shadow, positive)
+        assert shadow.result().through is None
+    assert "without those of unscored rows" in shadow.result().problem
+    label(shadow, positive & scored)
+    assert shadow.result().through == 8
+    assert "give one of its rows the label 0" in shadow.result().problem
+    label(shadow, [360])
+    assert (shadow.result().through, shadow.result().problem) == (26, None)
+
+
+def test_labels_that_come_ahead_of_their_scores_hold_nothing_up(make):
+    shadow = make(unlabelled=0)
+    for day in range(8):
+        score(shadow, day == DAY)
+        label(shadow, (day + 1 == DAY) & (Y == 1) & (DAY != 3))
+        result = shadow.result()
+    assert (result.through, result.problem) == (4, None)
+
+
+def test_labels_that_match_no_row_are_counted_in_a_note_though_periods_close(make):
+    shadow, positives = constant_against_a_fair_model(make), IDS[Y == 1]
+    shadow.add_labels(np.where(positives % 5 < 3, -positives, positives), [1] * 600)
+    result = shadow.result()
+    assert result.periods == 27
+    assert any("360 labels matched no row" in note for note in result.notes)
 
 
 @pytest.mark.parametrize(
@@ -538,6 +588,34 @@ def test_a_model_that_never_predicts_a_label_closes_no_period(make, labels, gues
     shadow.add_scores(IDS, DAY, {"prod": y, "same": y, "new": np.where(Y, *guesses)})
     shadow.add_labels(IDS, y)
     assert shadow.result().through is None
-    assert "No prediction of 'new' is a label" in shadow.result().problem
+    assert "prediction of 'new' is no label" in shadow.result().problem
     shadow.remove("new")
     assert (shadow.result().periods, shadow.result().problem) == (27, None)
+
+
+@pytest.mark.parametrize(("words", "since"), [(("F", "N"), 3), (("fraud", "legit"), 0)])
+def test_each_period_needs_a_label_for_a_models_commonest_word(make, words, since):
+    shadow, is_fraud = make(metric="accuracy"), IDS % 5 == 0
+    y = np.where(is_fraud, "fraud", "ok")
+    is_changed = (since <= DAY) & (since + 2 > DAY)
+    prod = np.where(is_changed, np.where(is_fraud, *words), y)
+    shadow.add_scores(IDS, DAY, {"prod": prod, "new": np.where(IDS % 7, y, "unsure")})
+    shadow.add_labels(IDS, y)
+    result = shadow.result()
+    assert result.through is None
+    assert f"'prod' is no label: from the period {since} " in result.problem
+    assert "Remove" not in result.problem
+    assert make(classes=sorted({*y, *words})).result().periods == 27
+
+
+@pytest.mark.parametrize(("classes", "accuracy"), [(["no", "yes"], 1), (["no", "yes", "Yes"], 0.9)])
+def test_periods_wait_for_classes_if_the_labels_have_two_spellings(make, classes, accuracy):
+    shadow, words = make(metric="accuracy"), np.where(Y, "yes", "no")
+    y = np.where(IDS % 10 == 1, "Yes", words)
+    shadow.add_scores(IDS, DAY, {"prod": words, "new": words[::-1]})
+    shadow.add_labels(IDS[:600], y[:600])
+    assert (shadow.result().through, "classes=" in shadow.result().problem) == (None, True)
+    assert make(classes=classes).result().standings[0].champion_estimate == pytest.approx(accuracy)
+    make().add_labels(IDS, y)
+    (standing,) = make().result().standings
+    assert (standing.counted, standing.champion_estimate) == (27, pytest.approx(accuracy))

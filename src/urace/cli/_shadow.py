@@ -31,7 +31,9 @@ def _label(text: str) -> Any:
 
 def _classes(text: str) -> list[Any]:
     """Numbers if all are different whole numbers, and else text: 1.1 and 1.10 are names."""
-    words = [each.strip() for each in text.split(",")]
+    from urace.tables.arguments import classes
+
+    words = [each.strip() for each in classes([text])]
     labels = list(map(_label, words))
     whole = {each for each in labels if isinstance(each, int)}
     return labels if len(whole) == len(words) else words

@@ -2,8 +2,10 @@
 
 from typing import Any
 
+import polars as pl
+
 from urace._validation import declared
-from urace._validation.headings import are_counted, class_headings
+from urace._validation.headings import are_counted, class_headings, spelling_key
 from urace.display.words import listed
 from urace.metrics import class_columns
 from urace.shadow._columns import misspelt, respelt, to_labels, to_prediction
@@ -14,18 +16,42 @@ from urace.shadow._store import Tables
 
 _ENOUGH_ROWS = 200  # to tell whether labels are column numbers, where none of them is 0
 _MOST_CLASSES = 20  # more may be free text, whose classes nobody could list
+_FEW_ROWS = 10  # in a smaller period, a model may give a stray word by chance
+_LIST_THEM = " But if those are classes too, list all as classes= (or --classes)."
 _REORDERED = "It closed before classes= was given, so its columns may have been misread."
 
 
 def why_unclear(tables: Tables, settings: ShadowSettings, over: int) -> str | None:
     """Why periods must stay open, if they must. ``over`` is the first whose wait is not over."""
     first = tables.first_period("open")
-    is_due = settings.predicts_classes and first is not None and first < over
-    return _unclear_columns(tables, settings) or (_unknown_words(tables) if is_due else None)
+    is_due = first is not None and first < over
+    return (
+        (_twin_labels(tables.facts) if is_due else None)
+        or _unclear_columns(tables, settings)
+        or (
+            _unknown_words(tables, settings, over) if is_due and settings.predicts_classes else None
+        )
+    )
 
 
-def _unknown_words(tables: Tables) -> str | None:
-    """None, unless a model never predicts a label, or spells one in another way."""
+def _twin_labels(facts: Facts) -> str | None:
+    """None, unless two labels may be spellings of one class, as "Yes" and "yes" may."""
+    if facts.classes.order or facts.exact_labels:
+        return None
+    alike: dict[str, list[str]] = {}
+    for label in facts.classes.labels or () if facts.kinds.get("label") == "text" else ():
+        alike.setdefault(spelling_key(label), []).append(label)
+    twins = max(alike.values(), key=len, default=[])
+    if len(twins) < 2 or len(alike) > _MOST_CLASSES:
+        return None
+    return (
+        f"Periods are left open. The labels {listed(twins)} may be one class. List each class "
+        "once as classes= (or --classes): spellings that it does not list are then merged."
+    )
+
+
+def _unknown_words(tables: Tables, settings: ShadowSettings, over: int) -> str | None:
+    """None, unless a model spells a label in another way, or its words are not the labels."""
     facts, known = tables.facts, tables.facts.classes
     labels = [*(known.labels or {known.positive, known.negative} - {None})]
     if not labels:
@@ -46,13 +72,27 @@ def _unknown_words(tables: Tables) -> str | None:
                 f"Periods are left open. {name!r} predicts {word!r}, but the label is {label!r}. "
                 "List the labels as classes= (or --classes): other spellings are then merged."
             )
-        if words and set(words).isdisjoint(labels):
-            return (
-                f"Periods are left open. No prediction of {name!r} is a label: it gives "
-                f"{listed(words)}, but the labels are {listed(labels)}. If those are classes too, "
-                "list all as classes= (or --classes). If not, remove it, or feed a new store."
-            )
+        given = rows.select("period", word=column).drop_nulls()
+        due = given.filter(pl.col("period") < over, pl.len().over("period") >= _FEW_ROWS)
+        for part in (given, *due.partition_by("period")):
+            if words := _strange_words(part["word"], labels):
+                remedy = "Feed" if name == facts.champion else "Remove it, or feed"
+                other = "" if known.order or settings.measure.binary else _LIST_THEM
+                return (
+                    f"Periods are left open. The commonest prediction of {name!r} is no label: "
+                    f"from the period {facts.calendar.start(min(part['period']))} it gives "
+                    f"{listed(words)}, but the labels are {listed(labels)}. "
+                    f"{remedy} a new store, with the labels' words.{other}"
+                )
     return None
+
+
+def _strange_words(cells: pl.Series, labels: list[Any]) -> list[Any]:
+    """The words that are no label, if the commonest is one of them; or in free text, all are."""
+    usual = cells.mode() if len(labels) <= _MOST_CLASSES else cells.unique()
+    if not set(usual).isdisjoint(labels):
+        return []
+    return sorted(set(cells.unique()).difference(labels))
 
 
 def _unclear_columns(tables: Tables, settings: ShadowSettings) -> str | None:
@@ -89,9 +129,11 @@ def _unclear_columns(tables: Tables, settings: ShadowSettings) -> str | None:
 def give_classes(tables: Tables, classes: Any) -> None:
     """Add ``classes=`` to a store, and set aside the gaps that may rest on another order."""
     facts, before = tables.facts, tables.facts.classes
-    after = declared(before.positive, classes)._replace(negative=before.negative)
+    after = declared(before.positive, classes)
     order = list(after.order or ())
-    if strangers := [each for each in before.labels or () if each not in order]:
+    twins = misspelt([before.negative, *(before.labels or ())], order)
+    after = after._replace(negative=twins.get(before.negative, before.negative))
+    if strangers := [each for each in before.labels or () if each not in (*order, *twins)]:
         raise ValueError(f"The store has the label {strangers[0]!r}, which is not in {order!r}.")
     facts.settings["classes"], facts.classes = order, after
     is_as_assumed = after.order == after.labels and (order[0] == 0 or isinstance(order[0], str))

@@ -15,7 +15,7 @@ from urace.metrics import UNCLIPPED, Measure, leader_changes
 from urace.shadow import _clock
 from urace.shadow._calendar import DAY, length
 from urace.shadow._classes import why_unclear
-from urace.shadow._columns import as_cells, to_labels, to_prediction
+from urace.shadow._columns import as_cells, respelt, to_labels, to_prediction
 from urace.shadow._facts import NEVER, Facts, or_never
 from urace.shadow._intake import merged
 from urace.shadow._missing_labels import NO_ROWS, last_to_close, matches
@@ -75,7 +75,7 @@ def _read_now(facts: Facts, now: Any) -> float:
 def close(tables: Tables, settings: ShadowSettings, until: int) -> None:
     """Count every period up to ``until``, and forget what is older than ``remember``."""
     facts = tables.facts
-    facts.require_champion()
+    facts.require_champion(settings.measure.many_classes)
     given = tables.given(facts.last_closed, until)
     for period, values in given.items():
         theirs = values.get(facts.champion)
@@ -107,6 +107,9 @@ def close(tables: Tables, settings: ShadowSettings, until: int) -> None:
         wanted = old.join(tables.find("open", old["id"], ["id"]), on="id", how="semi")
         tables.append("labels", wanted.with_columns(period=pl.lit(facts.closed, pl.Int64)))
         facts.counts["unmatched_labels"] += int((~old["late"]).sum()) - len(wanted)
+    waiting = tables.rows("labels", ["period", "batch"]).get_column("batch", default=pl.Series())
+    kept = set(waiting.unique())
+    facts.batches = {batch: size for batch, size in facts.batches.items() if batch in kept}
 
 
 def _record_ignored(tables: Tables, rows: pl.DataFrame, given: dict[int, dict[str, float]]) -> None:
@@ -131,6 +134,7 @@ def _judge(tables: Tables, settings: ShadowSettings, rows: pl.DataFrame) -> None
         if settings.unlabelled is not None:
             default = as_cells([settings.unlabelled], "labels")[0]
             rows = rows.with_columns(pl.col("label").fill_null(default))
+        rows = rows.with_columns(respelt(rows["label"], facts.settings["classes"]))
     if settings.rule == "normal":  # rule "betting" cannot change the range that it began with
         measure = measure.suited_to(facts.classes)
     usable = rows["label"].is_not_null().to_numpy() | (not measure.needs_labels)

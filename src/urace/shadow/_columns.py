@@ -113,7 +113,7 @@ def misspelt(words: list[Any], classes: list[Any]) -> dict[str, str]:
 
 
 def respelt(cells: pl.Series, classes: list[Any] | None) -> pl.Series:
-    """Predicted words, spelt as ``classes=`` spells them. Other cells are left as they are."""
+    """Labels or predicted words, spelt as ``classes=`` spells them. Other cells stay."""
     if not classes or cells.dtype != pl.String:
         return cells
     twins = misspelt(cells.unique().to_list(), classes)

@@ -27,6 +27,8 @@ class Facts:
     step: int | None = None
     far_off: list[Any] = field(default_factory=list)
     matched: int | None = None  # the period in which the last label of a closed row came
+    batches: dict[str, int] = field(default_factory=dict)  # how many labels came in each
+    exact_labels: bool = False  # whether labels came with --exact-labels
     closed: int | None = None  # the last period that has been counted
     open_rows: int = 0
     counts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(_COUNTS, 0))
@@ -93,13 +95,20 @@ class Facts:
         still_open = [period for period in periods if period > self.last_closed]
         self.ignored[model] = sorted({*self.ignored.get(model, ()), *still_open})
 
-    def require_champion(self) -> None:
+    def require_champion(self, many_classes: bool) -> None:
         """Raise if models have been scored, but not the champion: its name may be misspelt."""
-        if self.models and self.champion not in self.models:
-            raise ValueError(
-                f"The champion {self.champion!r} has no scores; those that do are {self.models}. "
-                "Add its scores, or name the champion again with the right spelling."
+        if not self.models or self.champion in self.models:
+            return
+        remedy = "Add its scores, or name the champion again with the right spelling."
+        if many_classes and sum(self.champion in name for name in self.models) > 1:
+            remedy = (
+                "If it has a column for each class, list the classes by --classes (in Python, give "
+                "its columns as one frame). If not, add its scores."
             )
+        raise ValueError(
+            f"The champion {self.champion!r} has no scores; those that do are {self.models}. "
+            f"{remedy}"
+        )
 
     def reign_began_after(self) -> int:
         """The last period under another champion. A promotion that is undone at once is none."""

@@ -23,6 +23,7 @@ from urace.shadow._settings import ShadowSettings
 from urace.shadow._store import Tables, stack
 
 _BOTH = "The period {} was given both as rows and as a whole. Give one or the other."
+_SMALL_BATCH = 20  # fewer labels than this cannot show that their ids are wrong
 
 
 def add_scores(
@@ -93,6 +94,8 @@ def add_labels(tables: Tables, settings: ShadowSettings, ids: Any, y: Any) -> No
     given = pl.DataFrame({"id": as_ids(ids), "label": as_cells(y, "labels")}).drop_nulls()
     if not len(given):
         return
+    classes = None if tables.facts.exact_labels else tables.facts.settings["classes"]
+    given = given.with_columns(respelt(given["label"], classes))
     meet_labels(tables.facts, settings, given["label"])
     _refuse_text_for_numbers(tables.facts, settings)
     words = {"label": "labels"}
@@ -102,14 +105,28 @@ def add_labels(tables: Tables, settings: ShadowSettings, ids: Any, y: Any) -> No
     unplaced = _without(rows, tables.find("open", rows["id"], ["id"]))
     closed = tables.find("closed", unplaced["id"])
     known = stack([waiting, closed, rows.clear()]).drop_nulls("label")
-    _refuse_conflicts(rows, known, words)
+    _refuse_conflicts(rows, known.with_columns(respelt(known["label"], classes)), words)
+    if "batch" in waiting and 2 * (len(unplaced) - len(closed)) < len(rows):
+        # These labels have come again in a call that mostly matches, so they leave their batch.
+        again = tables.take("labels", _without(waiting, unplaced)["id"])
+        tables.append("labels", again.drop("batch", strict=False))
     rows = _without(rows, known).with_columns(
         period=pl.lit(tables.facts.present, pl.Int64),
         late=pl.col("id").is_in(closed["id"].implode()),
     )
+    if settings.unlabelled is not None and len(rows):
+        rows = rows.with_columns(batch=pl.lit(_enter_batch(tables.facts, len(rows))))
     tables.append("labels", rows)
     tables.facts.counts["late_labels"] += int(rows["late"].sum())
     tables.facts.counts["repeated"] += len(given) - len(rows)
+
+
+def _enter_batch(facts: Facts, count: int) -> str:
+    """The batch of a call's new labels. Small calls share one, until it is small no more."""
+    last = max(map(int, facts.batches), default=0)
+    batch = str(last + (max(count, facts.batches.get(str(last), 0)) >= _SMALL_BATCH))
+    facts.batches[batch] = facts.batches.get(batch, 0) + count
+    return batch
 
 
 def meet_labels(facts: Facts, settings: ShadowSettings, labels: pl.Series) -> None:

@@ -22,36 +22,47 @@ class Matches(NamedTuple):
     periods: list[int]  # in which they lie
     unmatched: int  # labels whose id is that of no row, whether they still wait or were forgotten
     is_astray: bool  # whether the labels that came last all match nothing
-    is_garbled: bool  # whether some of the recent labels match, but clearly most do not
+    doubted: list[int]  # open periods, in order, whose labels may have come with wrong ids
 
 
 def matches(tables: Tables) -> Matches:
     """Join the waiting labels to the open rows."""
     facts, labels = tables.facts, tables.rows("labels")
     if not len(labels):
-        return Matches(0, [], facts.counts["unmatched_labels"], False, False)
-    rows = tables.rows("open", ["id", "period"]).join(labels, on="id", how="semi")
+        return Matches(0, [], facts.counts["unmatched_labels"], False, [])
+    every = tables.rows("open", ["id", "period"])
+    rows = every.join(labels, on="id")
     fits = labels["late"] | labels["id"].is_in(rows["id"].implode())
     came = labels["period"]
     last_fit = max(or_never(came.filter(fits).max()), or_never(facts.matched))
-    # Of the labels that came since ``matched``, none has left with its row, so they can be counted.
     # Those that came after the last one that fits may only be ahead of their scores.
-    recent = fits.filter((came > or_never(facts.matched)) & (came <= last_fit))
+    strays = labels.filter(~fits & (came <= last_fit))
     return Matches(
         int((fits & ~labels["late"]).sum()),
         rows["period"].unique().to_list(),
         int((~fits).sum()) + facts.counts["unmatched_labels"],
         or_never(came.filter(~fits).max()) > last_fit,
-        _clearly_most(~recent) and not _clearly_most(fits.filter(came == last_fit)),
+        _doubted(every["period"], rows, strays, facts.batches),
     )
 
 
-def _clearly_most(flags: pl.Series) -> bool:
-    """Whether the share that is true is above two thirds, by three standard errors.
+def _doubted(
+    periods: pl.Series, labelled: pl.DataFrame, strays: pl.DataFrame, sizes: dict[str, int]
+) -> list[int]:
+    """The periods with a label from a bad batch, and those with none that were open when one came.
 
-    One half would not do: wrong labels stay beside the mended ones, and may outnumber them.
+    A batch is bad if over two thirds of it match no row. The bad ones together must pass that share
+    by three standard errors.
     """
-    return int(flags.sum()) - len(flags) * 2 / 3 > 3 * math.sqrt(len(flags) * 2 / 9)
+    counts = dict(strays["batch"].drop_nulls().value_counts().rows()) if "batch" in strays else {}
+    bad = [batch for batch, count in counts.items() if 3 * count > 2 * sizes[batch]]
+    wrong, size = (sum(each[batch] for batch in bad) for each in (counts, sizes))
+    if wrong - size * 2 / 3 <= 3 * math.sqrt(size * 2 / 9):
+        return []
+    is_bad = pl.col("batch").is_in(bad)
+    then_open = periods.filter(periods <= strays.filter(is_bad)["period"].max())
+    bare = set(then_open.unique()) - set(labelled["period"].unique())
+    return sorted(bare.union(labelled.filter(is_bad)["period"].unique()))
 
 
 def last_to_close(tables: Tables, settings: ShadowSettings, over: int) -> int:
@@ -66,9 +77,8 @@ def last_to_close(tables: Tables, settings: ShadowSettings, over: int) -> int:
     far_off = {period for period in _clock.far_off(tables.facts) if period >= over}
     labelled = max(set(found.periods) - far_off, default=NEVER)
     if settings.unlabelled is not None:
-        if found.is_garbled:
-            return NEVER
-        return min(over - 1, labelled) if found.is_astray else over - 1
+        last = min(over - 1, labelled) if found.is_astray else over - 1
+        return min([last, *(period - 1 for period in found.doubted)])
     if not (found.rows or tables.facts.counts["judged"]):
         return NEVER  # closing would only throw scores away
     return min(over - 1, max(labelled, over - 1 - settings.remember))
@@ -80,10 +90,13 @@ def why_held_open(tables: Tables, settings: ShadowSettings, over: int) -> str | 
     if first is None or first >= over or first <= last_to_close(tables, settings, over):
         return None
     found = matches(tables)
-    if found.is_garbled and settings.unlabelled is not None:
+    if first in found.doubted:
+        start = tables.facts.calendar.start
         return (
-            f"Most of the recent labels match no row, so periods are left open. "
-            f"{_no_row(found.unmatched)} Feed them again, and leave out those of unscored rows."
+            f"The periods from {start(first)} to {start(found.doubted[-1])} are left open, since "
+            f"their labels may have come with wrong ids. {_no_row(found.unmatched)} Feed the "
+            "labels of these periods again, without those of unscored rows. If a period has none, "
+            f"give one of its rows the label {settings.unlabelled!r}."
         )
     remedy = _no_row(found.unmatched) if found.unmatched else "Add the labels."
     return (
@@ -100,6 +113,13 @@ def why_all_filled_in(tables: Tables, settings: ShadowSettings) -> str | None:
     if not (causes := _causes(tables, settings)):
         return None
     return f"No row had a label in time, so all were counted as {settings.unlabelled!r}. {causes}"
+
+
+def stray_notes(tables: Tables, settings: ShadowSettings) -> list[str]:
+    """A note, if some labels match no row while rows with no label are given one."""
+    if settings.unlabelled is None or not (unmatched := matches(tables).unmatched):
+        return []
+    return [f"{_no_row(unmatched)} A row that misses its label counts as {settings.unlabelled!r}."]
 
 
 def why_skipped(tables: Tables, settings: ShadowSettings, records: list[GapRecord]) -> str | None:

@@ -205,7 +205,7 @@ class ShadowRace:
         """
         notes = []
         with self._tables(write=False) as tables:
-            tables.facts.require_champion()
+            tables.facts.require_champion(self._settings.measure.many_classes)
             _closing.refuse_far_now(tables, self._settings, now)
             is_due = _closing.due(tables, self._settings, now) is not None
         try:

@@ -10,7 +10,7 @@ from urace.shadow import _advice, _clock
 from urace.shadow._classes import why_unclear
 from urace.shadow._closing import IGNORED
 from urace.shadow._facts import NEVER
-from urace.shadow._missing_labels import why_all_filled_in, why_held_open, why_skipped
+from urace.shadow._missing_labels import stray_notes, why_all_filled_in, why_held_open, why_skipped
 from urace.shadow._result import Challenger, PeriodGap, Promotion, RowCounts, ShadowResult
 from urace.shadow._settings import ShadowSettings
 from urace.shadow._store import GapRecord, Tables
@@ -71,6 +71,7 @@ def summarise(
             )
         unscored = sum(each.unscored for each in own[name])
         standings.append(replace(standing, skipped=len(skipped), unscored=unscored))
+    notes += [] if problem else stray_notes(tables, settings)
     problem = problem or why_unclear(tables, settings, over)
     return ShadowResult(
         champion=facts.champion,

@@ -90,6 +90,9 @@ def add_labels(shadow: ShadowRace, table: Table, layout: Layout) -> None:
     key = _id_column(table, layout)
     name = table.find(layout.label) if layout.label else _label_column(table, key, facts, measure)
     ids = _no_gaps(table, key, as_keys(table.columns[key]))
+    if layout.exact_labels:
+        with shadow._tables(write=True) as tables:
+            tables.facts.exact_labels = True
     if shadow._settings.has_classes:
         shadow.add_labels(ids, _classes(table, [name], layout, facts, measure, are_labels=True)[0])
     else:
@@ -280,7 +283,8 @@ def _models(
         gather_classes(table, free(), classes, layout.decimal, layout.columns)
     if measure is not None and measure.response == "prediction":
         met = [table.columns[name] for name in free() if folded(name) in spelt]
-        if words := [text for each in met if kind(each) == "text" for text in spellings(each)]:
+        words = [text for each in met if kind(each) == "text" for text in spellings(each)]
+        if words := words or [each for each in facts.classes.labels or () if isinstance(each, str)]:
             predicted = ClassNames.met(words, layout.exact_labels)
     names = find_all(table.columns, layout.columns)
     if not names:
