@@ -19,6 +19,7 @@ from urace.tables import (
     ClassNames,
     FileError,
     Table,
+    are_apart,
     arguments,
     as_numbers,
     class_key,
@@ -35,6 +36,7 @@ from urace.tables import (
     only_label,
     other_use,
     plain_pair,
+    spelling_doubt,
     spellings,
     why_no_models_unlabelled,
 )
@@ -48,7 +50,7 @@ def new_race(table: Table, options: Namespace) -> LabelRace:
     shown, given = _shown(table, options, {}), _given(options)
     label = table.find(options.label) if options.label else _label(table, options)
     taken = {label, *shown["columns"]}
-    table = table if given is None else _gathered(table, taken, given, options)
+    table = table if given is None else _gathered(table, taken, given, options, label=label)
     seen = given or ClassNames.met(spellings(table.columns[label]) if label else (), exact=False)
     if not (names := find_all(table.columns, options.columns)):
         taken |= {*find_all(table.columns, options.ignore)}
@@ -111,7 +113,7 @@ def check_same_race(race: LabelRace, table: Table, options: Namespace) -> None:
     classes = ClassNames(map(str, labels), options.exact_labels, is_given=True)
     given = _given(options)
     if any(column.ndim == 2 for column in kept.values()):
-        table = _gathered(table, race._sheet.get("columns", ()), classes, options)
+        table = _gathered(table, race._sheet.get("columns", ()), classes, options, check=False)
     differences = {
         "--columns": set(find_all(table.columns, options.columns)) not in (set(), set(kept)),
         "--ignore": not kept.keys().isdisjoint(find_all(table.columns, options.ignore)),
@@ -179,19 +181,33 @@ def _inferred(
     if is_scored and (pair := plain_pair(texts)) and not options.exact_labels:
         implied = [each for each in pair if each not in map(class_key, texts)]
         texts = list(pair) if pair == ("1", "0") else texts + implied
-    apart = any(map(has_twins, used)) and not is_scored
-    return ClassNames.met(texts, options.exact_labels, apart)
+    merged = ClassNames.met(texts, options.exact_labels)
+    if is_scored or options.exact_labels or plain_pair(texts) or not any(map(has_twins, used)):
+        return merged
+    if label is None:
+        raise spelling_doubt(dict.fromkeys(texts))
+    labels, columns = table.columns[label], [table.columns[name] for name in guesses]
+    if are_apart(own := spellings(labels), [(labels, column) for column in columns]):
+        find = ClassNames(own).find
+        return ClassNames.met([*own, *(t for t in texts if find(t) is None)], False, apart=True)
+    # The rows that have no label yet could bring the twin, unless the others have shown both.
+    is_known = pl.Series(ClassNames(own).codes(labels) != GAP)
+    counts = (column.filter(is_known).alias("cell").value_counts() for column in columns)
+    common = (spellings(each.filter(each["count"] >= 10)["cell"]) for each in counts)
+    if not (is_known.all() or any(map(has_twins, common))):
+        raise spelling_doubt(dict.fromkeys(texts))
+    return merged
 
 
 def _gathered(
-    table: Table, taken: Collection[Any], classes: ClassNames, options: Namespace
+    table: Table, taken: Collection[Any], classes: ClassNames, options: Namespace, **how: Any
 ) -> Table:
     """A copy of the table, with each candidate's columns for the classes as one."""
     table = replace(table, columns=dict(table.columns), notes=[])
     passed = {*taken, *matches(table.columns, [*options.columns, *options.ignore])}
     lists = [name for name in table.columns if kind(table.columns[name]) in ("lists", "text")]
     free = [name for name in table.columns if name in lists or name not in passed]
-    gather_classes(table, free, classes, arguments.decimal(options.decimal), options.columns)
+    gather_classes(table, free, classes, arguments.decimal(options.decimal), options.columns, **how)
     for note in table.notes:
         tell(f"note: {note}")
     return table
@@ -273,7 +289,7 @@ def _candidates(
         for name in names
         if not other_use(table, name) and _has_fractions(table, name, classes, options)
     }
-    reasons = why_no_models_unlabelled(table, names, scores, check_metric(metric).response)
+    reasons = why_no_models_unlabelled(table, names, scores, check_metric(metric).response, classes)
     for note in left_out(reasons):
         tell(f"note: {note} See --columns and --show.")
     if all(reasons.values()):

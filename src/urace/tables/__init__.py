@@ -1,7 +1,16 @@
 """Users' files: from their bytes to a table, and from a table to labels and candidates."""
 
 from urace.tables._api import read_scores
-from urace.tables._classes import GAP, ClassNames, class_key, has_twins, plain_pair, spellings
+from urace.tables._classes import (
+    GAP,
+    ClassNames,
+    are_apart,
+    class_key,
+    has_twins,
+    plain_pair,
+    spelling_doubt,
+    spellings,
+)
 from urace.tables._file import InputFile, local_file
 from urace.tables._keys import as_keys
 from urace.tables._numbers import as_numbers, kind, looks_like_number

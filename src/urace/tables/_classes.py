@@ -94,8 +94,8 @@ class ClassNames:
         alike = next((names for names in self._alike.values() if len(names) > 1), None)
         if alike and not (self.exact or self.is_given):
             notes.append(
-                f"Spellings such as {listed(alike)} are different classes, since one model uses "
-                "both. To merge them, list each class once by --classes."
+                f"Spellings such as {listed(alike)} are different classes, since one model tells "
+                "them apart. To merge them, list each class once by --classes."
             )
         return notes
 
@@ -148,7 +148,43 @@ def has_twins(texts: Iterable[str]) -> bool:
     return any(len(alike) > 1 for alike in _by_key(_unless_same_value(texts)).values())
 
 
-def tells_apart(labels: pl.Series, predictions: pl.Series) -> bool | None:
+def are_apart(texts: Sequence[str], pairs: Sequence[tuple[pl.Series, pl.Series]]) -> bool:
+    """Whether the label's spellings ``texts``, such as a and A, are different classes.
+
+    ``pairs`` are the labels and the predictions of each model. It raises if they leave a doubt.
+    """
+    verdicts = [_tells_apart(*pair) for pair in pairs]
+    if True not in verdicts:
+        if None in verdicts:
+            raise spelling_doubt(texts)
+        return False
+    apart, alike = ClassNames.met(texts, False, apart=True), ClassNames.met(texts, False)
+    merged = np.array(list(map(alike.find, apart.names)))
+    has_twin = np.bincount(merged)[merged] > 1
+    slips, mistakes = np.zeros((2, len(pairs)))  # for the label's twin, and for any class
+    for at, (labels, predictions) in enumerate(pairs):
+        y, guess = apart.codes(labels), apart.codes(predictions)
+        is_wrong = (y != GAP) & has_twin[y] & (guess != GAP) & (guess != y)
+        mistakes[at] = is_wrong.sum()
+        slips[at] = (is_wrong & (alike.codes(predictions) == merged[y])).sum()
+    # A model that errs takes a class for its twin about as often as for any other. If it hardly
+    # ever does, the spelling may come with the row, as where two exports are appended.
+    is_natural = 4 * slips * (len(merged) - 1) >= mistakes
+    if slips.any() and not is_natural[[verdict is True for verdict in verdicts]].any():
+        raise spelling_doubt(texts)
+    return True
+
+
+def spelling_doubt(texts: Iterable[str]) -> FileError:
+    """The error for spellings that could be one class or two."""
+    twins = [text for alike in _by_key(texts).values() if len(alike) > 1 for text in alike]
+    return FileError(
+        f"spellings such as {listed(twins)} could be one class or two. If they are different "
+        "classes, give --exact-labels. If not, list each class once by --classes."
+    )
+
+
+def _tells_apart(labels: pl.Series, predictions: pl.Series) -> bool | None:
     """Whether a model's choice between spellings such as a and A follows the label's.
 
     It is None if the rows are too few to say, and False if the model never has that choice.
@@ -165,9 +201,9 @@ def tells_apart(labels: pl.Series, predictions: pl.Series) -> bool | None:
             is_true, is_guessed = ((c.filter(rows) == spelling).to_numpy() for c in (truth, guess))
             counts = np.bincount(2 * is_true + is_guessed, minlength=4).reshape(2, 2)
             chance = fisher_exact(counts, alternative="greater").pvalue
-            mismatches = counts[0, 1] + counts[1, 0]
-            if chance < 0.001 or (chance < 1 and not mismatches):
+            if chance < 0.001:
                 return True
+            mismatches = counts[0, 1] + counts[1, 0]
             verdicts.add(False if mismatches >= 10 and chance > 0.01 else None)
     return None if None in verdicts else False
 

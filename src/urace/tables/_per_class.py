@@ -13,9 +13,9 @@ from urace._validation.headings import are_counted, class_headings
 from urace.display.words import listed, quoted
 from urace.metrics import are_shifted
 from urace.tables import _numbers as numbers
-from urace.tables._classes import ClassNames
+from urace.tables._classes import GAP, ClassNames
 from urace.tables._table import FileError, Table, matches, sample
-from urace.tables.columns import PER_CLASS, other_use, predicts
+from urace.tables.columns import PER_CLASS, has_label_name, other_use, predicts
 
 _LIST = r"^\[[-+\d.e,\s]+\]$"  # as JSON, Python and numpy write one
 _JOINT = r"(?:[\s_.:=/\[(-]+|(?<=\D)(?=\d+$))"
@@ -69,13 +69,16 @@ def gather_classes(
     classes: ClassNames,
     decimal: str | None,
     wanted: Sequence[str] = (),
+    label: str | None = None,
+    check: bool = True,
 ) -> dict[str, str]:
     """Make each such candidate among ``free`` one column of arrays, in the order of the classes.
 
     It may come as columns named for the classes (``forest_cat``, ``forest_dog``, ``forest_owl``),
     as other columns in the order that the user gave, or as one column of lists. Return the new
     columns, each with the model's name in its headings, or "". Probabilities that do not fit the
-    classes are refused, unless only other columns are ``wanted``.
+    classes are refused, unless only other columns are ``wanted``. With ``check``, their order is
+    tried on the column ``label``, or else on one with a label's name.
     """
 
     def refuse(names: Sequence[str], problem: str, remedy: str = "") -> None:
@@ -118,7 +121,35 @@ def gather_classes(
             title += " (by class)"
         table.columns[title], made[title] = arrays, stem
         table.class_headings[title] = names
+    label = label or next(filter(has_label_name, table.columns), None)
+    for name in made if check else ():
+        if not wanted or matches([name], wanted):
+            y = np.full(len(table.rows), GAP)
+            y = ClassNames(classes.names).codes(table.columns[label]) if label else y
+            check_order(table, name, y, classes)
     return made
+
+
+def check_order(table: Table, name: str, y: np.ndarray, classes: ClassNames) -> None:
+    """Where --classes 1,0 overrules the headings p_0 and p_1, see that the labels allow it."""
+    headings = table.class_headings.get(name, [])
+    found = class_headings(headings, classes.names) if are_counted(headings) else []
+    if not (classes.is_given and found and len(found[0].known) == len(headings)):
+        return
+    headed = np.array([headings.index(found[0].known[label]) for label in classes.names])
+    if (headed == np.arange(len(headed))).all():
+        return
+    rows = np.flatnonzero((y != GAP) & (y < len(headed)))
+    matrix = np.nan_to_num(table.columns[name].to_numpy(), posinf=0, neginf=0)
+    gains = matrix[rows, headed[y[rows]]] - matrix[rows, y[rows]]  # of going by the headings
+    fits_headings = gains.sum() > 2 * np.linalg.norm(gains) if len(rows) >= 30 else gains.sum() >= 0
+    reading = f"{listed(headings, 6)} are for {listed(classes.names, 6)}, in turn"
+    if fits_headings:
+        raise FileError(
+            f"by --classes, {reading}, but the headings say otherwise, and no labels here bear the "
+            "flag out. List the classes in the headings' order, or head each column by its class."
+        )
+    table.notes.append(f"By --classes and against their headings, {reading}.")
 
 
 def refuse_shifted(table: Table, name: str, y: np.ndarray, classes: ClassNames) -> None:
@@ -157,6 +188,9 @@ def _by_heading(names: Sequence[str], columns: _Columns) -> Iterator[_Found]:
         if classes.is_given and are_counted([name for name in names if name in own]):
             own = [name for name in names if name in own]  # p_0, p_1 and p_2 only count columns
         unseen = [name for name in found.others.values() if not other_use(columns.table, name)]
+        whole = [name for name in names if name in own + unseen]
+        if classes.is_given and unseen and are_counted(whole):  # more columns than classes
+            continue
         if unseen and columns.sum_to_one(own + unseen):  # classes that no row has
             own += unseen
         is_whole = columns.sum_to_one(own)

@@ -7,20 +7,20 @@ import polars as pl
 
 from urace._validation.ids import joinable_ids
 from urace.display.words import listed, quoted
-from urace.tables._classes import ClassNames, class_key, spellings, tells_apart
+from urace.tables._classes import ClassNames, are_apart, plain_pair, spellings
 from urace.tables._long import has_model_name, widen
 from urace.tables._numbers import DECORATED
 from urace.tables._per_class import advice, gather_classes, names_twins
 from urace.tables._request import Request
 from urace.tables._table import FileError, Table, find_all, first, matches
 from urace.tables.columns import (
-    is_per_class,
     is_two_valued,
     label_choices,
     left_out,
     looks_like_weights,
     only_label,
     predicts,
+    repeats,
     why_no_model,
 )
 
@@ -102,7 +102,7 @@ class ScoreTable:
         wanted = request.columns
         if request.needs == "prediction" and not wanted:
             wanted = [name for name in free if not why_no_model(self.table, name, classes)]
-        return gather_classes(self.table, free, classes, request.decimal, wanted)
+        return gather_classes(self.table, free, classes, request.decimal, wanted, check=False)
 
     @property
     def predicted(self) -> ClassNames | None:
@@ -147,10 +147,7 @@ class ScoreTable:
         if self.request.long or table.place is not None:  # as in a log, or joined files
             return dict.fromkeys(free, "")
         reasons = {n: why_no_model(table, n, self.predicted, is_values) for n in free}
-        models = {name: table.columns[name] for name in free if not reasons[name]}
-        if any(predicts(column, self.predicted) for column in models.values()):
-            reasons |= {n: "no class labels" for n in models if is_per_class(models[n])}
-        return reasons
+        return reasons | repeats(table, [n for n in free if not reasons[n]], self.predicted)
 
     def no_scores(self, remarks: list[str]) -> FileError:
         """The error for a file with no candidate. It names any cell such as 68.4(7.1) or 68.4*."""
@@ -183,21 +180,17 @@ def find_classes(file: ScoreTable, models: Sequence[tuple[Table, list[str]]]) ->
     merged = ClassNames.met(texts, exact)
     if len(merged.names) == len(texts) or (len(texts) > 2 and not request.measure.many_classes):
         return merged
+    if plain_pair(texts):
+        return merged
     if any(names_twins(table, free, texts) for table, free in models):
         return ClassNames.met(texts, exact, apart=True)
-    verdicts = {
-        tells_apart(_labels_for(table, labelled, label), table.columns[name])
+    pairs = [
+        (_labels_for(table, labelled, label), table.columns[name])
         for table, free in (models if request.needs == "prediction" else ())
         for name in free
         if predicts(table.columns[name], merged)
-    }
-    if None in verdicts and True not in verdicts:
-        twins = [text for text in texts if sum(class_key(text) == class_key(t) for t in texts) > 1]
-        raise FileError(
-            f"the label and a model both have spellings such as {listed(twins)}. If those are "
-            "different classes, give --exact-labels. If not, list each class once by --classes."
-        )
-    return ClassNames.met(texts, exact, apart=True in verdicts)
+    ]
+    return ClassNames.met(texts, exact, are_apart(texts, pairs))
 
 
 def _labels_for(table: Table, labelled: Table, label: str) -> pl.Series:

@@ -10,7 +10,7 @@ from urace.display.words import counted, listed, quoted
 from urace.tables._classes import GAP, ClassNames
 from urace.tables._keys import as_keys, key_codes
 from urace.tables._numbers import as_numbers, check_range, refuse_outside
-from urace.tables._per_class import advice, refuse_shifted
+from urace.tables._per_class import advice, check_order, refuse_shifted
 from urace.tables._request import Request
 from urace.tables._table import FileError, Table, find_all, first
 from urace.tables._wide import wide_table
@@ -80,6 +80,7 @@ def load_scores(request: Request) -> Scores:
         y, taken = table.columns[label].to_numpy(), [f"Label {quoted(label)}: numbers to predict."]
     elif label and classes is not None:
         for name in per_class:
+            check_order(table, name, table.columns[label].to_numpy(), classes)
             refuse_shifted(table, name, table.columns[label].to_numpy(), classes)
         if request.measure.many_classes and not single:
             y, taken = _many_classes(table, label, classes, hard, per_class)

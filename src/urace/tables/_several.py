@@ -17,13 +17,16 @@ from urace.tables._request import Request
 from urace.tables._score_table import ScoreTable, find_classes
 from urace.tables._table import FileError, about_file, folded, matches
 from urace.tables.columns import (
+    could_be_label,
     find_identifier,
     has_label_name,
+    is_class_weighted_model,
     is_per_class,
     left_out,
     only_label,
     other_use,
     predicts,
+    repeats,
     why_no_model,
 )
 
@@ -160,7 +163,8 @@ def _find_models(part: ScoreTable, free: list[str]) -> None:
         part.reasons |= {n: "" if n in (*asked, *made) else "not asked for" for n in free}
     else:
         part.reasons |= {n: why_no_model(table, n, None, request.metric is None) for n in free}
-        part.reasons |= dict.fromkeys(table.columns.keys() & table.like_weights, "weights")
+        weights = table.columns.keys() & table.like_weights
+        part.reasons |= {n: "weights" for n in weights if not is_class_weighted_model(table, n)}
         _keep_one_kind(part)
     part.candidates = [name for name, reason in part.reasons.items() if not reason]
     table.notes += left_out(part.reasons)
@@ -172,7 +176,10 @@ def _keep_one_kind(part: ScoreTable) -> None:
     hard = [n for n in reasons if reasons[n] in ("", "text") and predicts(columns[n], classes)]
     soft = [name for name in reasons if not reasons[name] and name not in hard]
     if part.request.needs == "prediction" and hard:
-        reasons |= dict.fromkeys(soft, "no class labels") | dict.fromkeys(hard, "")
+        is_one_model = not any(map(could_be_label, hard))  # its column is headed y_pred, say
+        unused = [name for name in soft if is_one_model or not is_per_class(columns[name])]
+        reasons |= repeats(part.table, hard + soft, classes)
+        reasons |= dict.fromkeys(unused, "no class labels") | dict.fromkeys(hard, "")
     elif soft:
         reasons |= dict.fromkeys(hard, "predicted classes")
     if not (classes and set(map(class_key, classes.names)) == {"0", "1"}):

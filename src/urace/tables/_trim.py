@@ -9,7 +9,7 @@ import polars as pl
 
 from urace.display.words import quoted
 from urace.tables._numbers import looks_like_number
-from urace.tables._table import TICKET, Table, folded, sample
+from urace.tables._table import TICKET, FileError, Table, folded, sample
 
 MOST_ROWS = 8
 _STATISTIC = re.compile(
@@ -20,6 +20,10 @@ _STATISTIC = re.compile(
     r"|min(imum)?|max(imum)?|sd|st ?d( ?dev)?|st ?dev|standard deviation|geo(metric)? ?mean)"
     r"( (rate|count|score))?( ?\(.*\))?"
 )
+_BESIDE_A_MEAN = re.compile(
+    r"ties|draws|se|sem|std? ?err(or)?|var(iance)?|\d+ ?%|q[13]|iqr|range|n"
+)
+_LONGEST_WITH_SUBTOTALS = 500  # rows
 
 
 def trim(table: Table) -> Table:
@@ -47,8 +51,13 @@ def trim(table: Table) -> Table:
 def _drop_footer(table: Table) -> None:
     """Drop totals and remarks, with a note. A row that only begins with "Total" stays."""
     rows, most = _LastRows(table), min(MOST_ROWS, len(table.rows) - 1)
-    # Whatever stands below a proven summary is no data, whether or not its name is known.
+    # What stands below a proven summary is no data, whatever its name, unless it looks like data.
+    reach = len(table.rows) - 2 if len(table.rows) <= _LONGEST_WITH_SUBTOTALS else 0
+    named = [back for back in range(reach, most, -1) if _is_statistic(str(rows.columns[0][-back]))]
+    for back in filter(lambda back: rows.is_proven_summary(-back, digits=5), named):
+        _refuse_subtotal(table, rows, -back)
     count = next((back for back in range(most, 1, -1) if rows.is_proven_summary(-back)), 0)
+    _refuse_subtotal(table, rows, -count)
     while count < most and rows.may_be_footer(-count - 1):
         count += 1
     while count and rows.is_data(-count):
@@ -64,6 +73,27 @@ def _drop_footer(table: Table) -> None:
             f"skipped, from {quoted(rows.opening(-count)[1][:40])} on."
         )
         table.keep(np.arange(len(table.rows)) < len(table.rows) - count)
+
+
+def _refuse_subtotal(table: Table, rows: "_LastRows", summary: int) -> None:
+    """Refuse a summary that has rows below it which could be data."""
+    for index in range(summary + 1, 0):
+        name = rows.opening(index)[1]
+        if _is_statistic(name) or _BESIDE_A_MEAN.fullmatch(folded(name)):
+            continue
+        is_whole = all(value % 1 == 0 for _, value, _ in rows.figures(index))
+        above = [rows.above(at, summary) for at, _, _ in rows.figures(index)]
+        is_count = is_whole and above and np.mean(np.concatenate(above) % 1 > 0) > 0.5
+        if above and not is_count and rows.has_form_of_those_above(index, summary):
+            raise FileError(
+                f"row {table.rows[summary]}, {quoted(rows.opening(summary)[1])}, sums up the rows "
+                f"above it, but row {table.rows[index]}, {quoted(name)}, looks like more data. "
+                "Delete every row that is no data, such as totals and subtotals."
+            )
+
+
+def _is_statistic(name: str) -> bool:
+    return _STATISTIC.fullmatch(re.sub(r"[\s_.:*-]+", " ", folded(name)).strip()) is not None
 
 
 class _LastRows:
@@ -94,15 +124,14 @@ class _LastRows:
                 yield at, float(figure[1].replace(",", ".")), min(len(figure[2] or ""), 9)
 
     def names_statistic(self, index: int) -> bool:
-        words = re.sub(r"[\s_.:*-]+", " ", folded(self.opening(index)[1]))
-        return _STATISTIC.fullmatch(words.strip()) is not None
+        return _is_statistic(self.opening(index)[1])
 
-    def is_proven_summary(self, index: int) -> bool:
+    def is_proven_summary(self, index: int, digits: int = 3) -> bool:
         """Whether a row is the statistic that it names, to too many digits for chance."""
         if not (self.names_statistic(index) and self.sums_up(index, index)):
             return False
         has_tickets = any(TICKET.fullmatch(c) for row in range(index, 0) for c in self.cells(row))
-        return self.new_digits(index) >= 3 and not has_tickets
+        return self.new_digits(index) >= digits and not has_tickets
 
     def new_digits(self, index: int) -> int:
         """The significant digits in those of a row's numbers that no row above it has."""
@@ -155,14 +184,20 @@ class _LastRows:
         is_within = all((above <= value).any() and (above >= value).any() for value, above in pairs)
         return is_within and self.new_digits(index) >= 3
 
-    def is_like_those_above(self, index: int) -> bool:
-        """Whether a row has text, numbers and gaps where they have, and numbers of their size."""
-        cells, (position, _) = self.cells(index), self.opening(index)
-        for cell, column in zip(cells, self.columns, strict=True):
-            above = sample(column[:index], 200).cast(pl.String).fill_null("").str.strip_chars()
+    def has_form_of_those_above(self, index: int, end: int) -> bool:
+        """Whether a row has text, numbers and gaps where the rows before ``end`` have."""
+        for cell, column in zip(self.cells(index), self.columns, strict=True):
+            above = sample(column[:end], 200).cast(pl.String).fill_null("").str.strip_chars()
             kinds = {(bool(each), looks_like_number(each)) for each in above}
             if (bool(cell), looks_like_number(cell)) not in kinds:
                 return False
+        return True
+
+    def is_like_those_above(self, index: int) -> bool:
+        """Whether a row has their form, and numbers of their size."""
+        if not self.has_form_of_those_above(index, index):
+            return False
+        position, _ = self.opening(index)
         for at, value, _ in self.figures(index):
             known = self.above(at, index)
             if len(known) and abs(value - np.median(known)) > 2 * max(np.ptp(known), 0.5):

@@ -13,6 +13,7 @@ from urace.tables._request import Request
 from urace.tables._score_table import ScoreTable, find_classes
 from urace.tables._several import joined
 from urace.tables._table import FileError, Table, about_file, find_all, matches
+from urace.tables.columns import has_label_name
 from urace.tables.logs import Log
 
 _SEARCH_HEADINGS = [  # of a setting and of a result, as scikit-learn and Optuna write them
@@ -67,7 +68,8 @@ def _read(file: str, name: str, request: Request, is_alone: bool) -> Table:
     # Whoever names a log's own fields is reading it as a plain table.
     found = read_file(file, request.sheet, how, logs=not (request.long or request.label))
     if not isinstance(found, Log):
-        if not (request.columns or request.long):
+        has_label = request.label or any(map(has_label_name, found.columns))
+        if not (request.columns or request.long or has_label):
             _refuse_settings(found)
         return found
     found.attempts = [each._replace(model=each.model or name) for each in found.attempts]

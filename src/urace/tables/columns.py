@@ -11,7 +11,8 @@ import numpy as np
 import polars as pl
 
 from urace._validation.headings import spelling_key
-from urace.display.words import listed
+from urace.display.words import listed, quoted
+from urace.metrics import is_outside
 from urace.tables import _numbers as numbers
 from urace.tables._classes import GAP, ClassNames, class_codes, class_key, spellings
 from urace.tables._table import FileError, Table, folded, sample
@@ -42,7 +43,8 @@ _FOLD = re.compile(r"(k|cv|test|val|outer|inner)?_? ?(fold|split)_? ?(id|idx|ind
 _WEIGHTS = re.compile(
     r"(sample|sampling|row|case|survey|instance|example|importance)[\W_]?weights?|wgt"
 )
-_WEIGHTS_OR_MODEL = re.compile(r"class[\W_]?weights?|weights|ipw")  # one that was fitted with them
+_CLASS_WEIGHT = re.compile(r"class[\W_]?weights?")
+_WEIGHTS_OR_MODEL = re.compile(_CLASS_WEIGHT.pattern + "|weights|ipw")  # one fitted with them
 _WEIGHTS_OR_NOT = re.compile(r"weight|wt|w")  # or a body's weight, or the model after u and v
 _DOUBTFUL = re.compile(r"(.*[\W_])?(id|index)|unnamed: \d+|weight|" + _WEIGHTS_OR_MODEL.pattern)
 _TIME = re.compile(r"(.*[\W_])?(time(stamp)?|date(time)?|day|ts|period|start|at)")
@@ -140,12 +142,26 @@ def looks_like_weights(name: str, column: pl.Series) -> bool:
     return not sample(column).cast(pl.String).str.starts_with("-").any()
 
 
+def is_class_weighted_model(table: Table, name: str) -> bool:
+    """Whether a column named ``class_weight`` has a model's numbers, and not one for each class."""
+    if not (
+        _CLASS_WEIGHT.fullmatch(folded(name)) and numbers.kind(table.columns[name]) == "numbers"
+    ):
+        return False
+    own = _keys(table.columns[name])
+    others = (c for n, c in table.columns.items() if n != name and not c.dtype.is_nested())
+    is_shared = any(own <= _keys(column) and len(_keys(column)) <= 20 for column in others)
+    return len(own) > 1 and (is_shared or (len(own) > 20 and _is_like_a_neighbour(table, name)))
+
+
 def other_use(table: Table, name: str) -> str:
     """What a column of numbers plainly is, if that is no model; or else ""."""
     column = table.columns[name]
+    if is_class_weighted_model(table, name):
+        return ""
     if looks_like_weights(name, column):
         may_be_model = _WEIGHTS_OR_NOT.fullmatch(folded(name)) or (
-            _WEIGHTS_OR_MODEL.fullmatch(folded(name)) and _scale(column) == "0 to 1"
+            _WEIGHTS_OR_MODEL.fullmatch(folded(name)) and _scale(column) != "wider"
         )
         return "" if may_be_model and _is_like_a_neighbour(table, name) else "weights"
     is_fold = _FOLD.fullmatch(folded(name))
@@ -183,12 +199,16 @@ def why_no_model(table: Table, name: str, predicted: ClassNames | None, words: b
 
 
 def why_no_models_unlabelled(
-    table: Table, names: Sequence[str], scores: Mapping[str, pl.Series], needs: str
+    table: Table,
+    names: Sequence[str],
+    scores: Mapping[str, pl.Series],
+    needs: str,
+    seen: ClassNames,
 ) -> dict[str, str]:
-    """``why_no_model`` for each column of a pool, where no labels say what the classes are.
+    """``why_no_model`` for each column of a pool, where only the classes ``seen`` are known.
 
     ``scores`` are the columns that hold fractions. Any other holds classes if another column often
-    agrees with it, or if it holds 0 and 1.
+    agrees with it, or if it holds 0 and 1, or classes that were seen.
     """
     reasons = {name: why_no_model(table, name, None) for name in names}
     guesses = {}
@@ -197,7 +217,7 @@ def why_no_models_unlabelled(
         if is_per_class(column):
             continue
         if name in scores:
-            is_chance = scores[name].is_between(0, 1)
+            is_chance = ~is_outside(scores[name], (0, 1))
             if needs != "score" and is_chance.sum() < 0.9 * is_chance.count():
                 reasons[name] = "no probabilities"
         elif column.n_unique() >= max(len(column), 3) or (
@@ -208,9 +228,24 @@ def why_no_models_unlabelled(
             guesses[name] = [spelling_key(cell) for cell in sample(column, 500)]
     for name, own in guesses.items():
         shared = [np.isin(own, other).mean() for key, other in guesses.items() if key != name]
-        is_agreed = needs == "prediction" and max(shared, default=0) >= 0.5
-        is_model = is_agreed or set(own) <= {"0", "1"}
+        is_agreed = max(shared, default=0) >= 0.5 or predicts(table.columns[name], seen)
+        is_model = (needs == "prediction" and is_agreed) or set(own) <= {"0", "1"}
         reasons[name] = "" if is_model else reasons[name] or "no class labels"
+    models = [name for name in names if not reasons[name]]
+    return reasons | repeats(table, models, seen if needs == "prediction" else None)
+
+
+def repeats(table: Table, models: Sequence[str], predicted: ClassNames | None) -> dict[str, str]:
+    """A reason to leave out each model's probabilities, if another column has their top class."""
+    reasons = {}
+    for name in [name for name in models if is_per_class(table.columns[name])]:
+        matrix = table.columns[name].to_numpy()
+        for other in models:
+            if predicted and predicts(table.columns[other], predicted):
+                codes = ClassNames(predicted.names, predicted.exact).codes(table.columns[other])
+                chosen = matrix[np.arange(len(codes)), codes.clip(0, matrix.shape[1] - 1)]
+                if not (chosen < matrix.max(axis=1))[codes != GAP].any():
+                    reasons[name] = f"the same classes as {quoted(other)}"
     return reasons
 
 
@@ -246,9 +281,13 @@ def _is_whole(column: pl.Series) -> bool:
     return 2 * whole.sum() > len(cells) and not cells.str.contains(r"^0[.,]0*[1-9]").any()
 
 
+def _keys(column: pl.Series) -> set[str]:
+    return {key for key in map(class_key, sample(column).unique()) if key is not None}
+
+
 def _scale(column: pl.Series) -> str:
     """Whether its numbers are "0 or 1", "0 to 1" or "wider"."""
-    keys = {key for key in map(class_key, sample(column).unique()) if key is not None}
+    keys = _keys(column)
     if keys <= {"0", "1"}:
         return "0 or 1"
     return "0 to 1" if all(re.fullmatch(r"[01]|0\.\d+|[\d.]+e-\d+", k) for k in keys) else "wider"
