@@ -1,4 +1,4 @@
-"""Files that could be read in two ways are read in the right one, or stop with advice that works."""
+"""Files that could be read in two ways are read rightly, or stop with advice that works."""
 
 from pathlib import Path
 
@@ -118,7 +118,9 @@ def test_a_model_named_class_weight(cli):
     for good, poor in [(1 * (GOOD == Y), 1 * (POOR == Y)), RNG.uniform([[50], [0]], 99, (2, N))]:
         write(poor=poor, class_weight=good)
         assert cli(f"{RANK} --values --bounds 0,100").json["winner"] == "class_weight"
-    write(y=Y, a=RNG.normal(Y), b=RNG.normal(Y), class_weight=1 + 2.5 * Y)
+    write(y=Y, a=RNG.normal(Y), class_weight=RNG.normal(3 * Y))
+    assert cli(RANK).json["winner"] == "class_weight"
+    write(y=Y, fold=np.arange(N) % 5, a=RNG.normal(Y), b=RNG.normal(Y), class_weight=1 + 2 * Y)
     assert set(estimates(cli(RANK))) == {"a", "b"}
 
 

@@ -145,12 +145,12 @@ def looks_like_weights(name: str, column: pl.Series) -> bool:
 def is_class_weighted_model(table: Table, name: str) -> bool:
     """Whether a column named ``class_weight`` has a model's numbers, and not one for each class."""
     if not (
-        _CLASS_WEIGHT.fullmatch(folded(name)) and numbers.kind(table.columns[name]) == "numbers"
+        _CLASS_WEIGHT.fullmatch(folded(name)) and looks_like_weights(name, table.columns[name])
     ):
         return False
     own = _keys(table.columns[name])
-    others = (c for n, c in table.columns.items() if n != name and not c.dtype.is_nested())
-    is_shared = any(own <= _keys(column) and len(_keys(column)) <= 20 for column in others)
+    others = (_keys(c) for n, c in table.columns.items() if n != name and not c.dtype.is_nested())
+    is_shared = any(own <= keys and len(keys) < 2 * len(own) for keys in others)
     return len(own) > 1 and (is_shared or (len(own) > 20 and _is_like_a_neighbour(table, name)))
 
 
