@@ -147,6 +147,13 @@ def test_classes_give_the_order_in_every_call(metric):
     assert race.result().winner == "good"
 
 
+def test_classes_do_not_overrule_headings_that_the_predictions_fit():
+    truth, good, _ = draw()
+    frame = pd.DataFrame(good, columns=["p_1", "p_2", "p_3"])
+    with pytest.raises(ValueError, match="the predictions fit the headings"):
+        urace.rank(truth + 1, {"m": frame}, metric="accuracy", classes=[3, 2, 1])
+
+
 def test_a_class_that_a_batch_lacks_is_the_same_class_later():
     truth, _, poor = draw()
     order = np.argsort(truth == 2, kind="stable")

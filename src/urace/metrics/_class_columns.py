@@ -66,6 +66,8 @@ def class_columns(
         labels = _by_position(matrix, targets, seen, classes, numbered, what)
         if labels is not None and names:
             _check_headings(names, labels, classes, what)
+            if classes.order and (headed := _by_heading(names, seen)):
+                _check_overruled(headed, labels, matrix, here, what)
     if labels is None:
         raise ValueError(
             f"The {what} have {len(columns)} columns, which do not match the {len(seen)} classes "
@@ -160,6 +162,18 @@ def check_numbers_from_zero(matrix: np.ndarray, y: np.ndarray, what: str) -> Non
         )
     if leads.any():
         warn(f"{doubt} from 0, although no label has been 0 yet. That reading is used. {_ASK}")
+
+
+def _check_overruled(
+    headed: list[Any], given: list[Any], matrix: np.ndarray, y: list[Any], what: str
+) -> None:
+    """Refuse a ``classes=`` that overrules the headings, if the predictions side with those."""
+    by_heading, by_classes = (np.array([*map(order.index, y)]) for order in (headed, given))
+    if _fits_better(matrix.argmax(axis=1), by_heading, by_classes):
+        raise ValueError(
+            f"classes={given!r} puts the columns of the {what} in another order than their "
+            f"headings, {headed!r}, and the predictions fit the headings. List the classes so."
+        )
 
 
 def _check_headings(names: list[Any], labels: list[Any], classes: Classes, what: str) -> None:
