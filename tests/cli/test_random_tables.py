@@ -174,7 +174,8 @@ def check_shadow(cli, case, saved):
     shadow.add_scores(rows, DAYS * rows // len(rows), case.models, case.weights)
     shadow.add_labels(rows, case.y)
     is_hard = case.models[champion].dtype.kind == "i"
-    exact = "--exact-labels" if "." in "".join(saved.labels) and is_hard else ""
+    has_twins = "." in "".join(saved.labels) or {"a", "A"} <= set(saved.labels)
+    exact = "--exact-labels" if has_twins and is_hard else ""
     line = f"shadow {path}.b --labels {path} --scores {typed(saved, 'classes' * is_hard)} {exact}"
     answer = cli(f"{line} --champion '{champion}' --metric {case.metric} --wait 0D").json
     assert estimates(answer) == pytest.approx(estimates(shadow.result().to_dict()))

@@ -8,6 +8,8 @@ import pytest
 from scipy.special import softmax
 from sklearn.metrics import brier_score_loss
 
+import urace
+
 RNG = np.random.default_rng(0)
 N = 400
 Y = RNG.integers(2, size=N)
@@ -145,3 +147,23 @@ def test_a_pools_probabilities_may_pass_1_by_rounding(cli):
 def test_a_table_with_a_label_is_no_search(cli):
     write(label=Y, params_small=POOR, params_big=GOOD, value=RNG.random(N))
     assert cli(RANK).json["winner"] == "params_big"
+
+
+def test_a_spelling_that_comes_with_the_row_in_every_column_is_doubted():
+    rng, names = np.random.default_rng(0), ["cat", "dog", "owl"]
+    y = rng.integers(3, size=600)
+    guesses = [np.where(rng.random(600) < skill, y, (y + 1) % 3) for skill in (0.9, 0.7)]
+    lines = [",".join(names[each] for each in row) for row in zip(y, *guesses, strict=True)]
+    lines[-60:] = map(str.title, lines[-60:])
+    Path("k.csv").write_text("\n".join(["label,a,b", *lines]), encoding="utf-8")
+    with pytest.raises(ValueError, match="could be one class or two"):
+        urace.read_scores("k.csv", metric="f1_macro")
+
+
+@pytest.mark.parametrize("name", ["Std deviation", "95% CI", "p-value", "Improvement"])
+def test_the_usual_rows_below_a_mean_are_no_data(cli, name):
+    values = np.random.default_rng(0).normal([80, 82], 3, (10, 2)).round(2)
+    rows = [(f"set {at}", *row) for at, row in enumerate(values)]
+    rows += [("Mean", *values.mean(axis=0).round(2)), (name, 2.51, 3.07)]
+    Path("f.csv").write_text("dataset,A,B\n" + "\n".join(",".join(map(str, r)) for r in rows))
+    assert cli("rank f.csv --values --bounds 0,100 --method normal --json").json["rows"] == 10

@@ -588,13 +588,13 @@ def test_a_model_that_never_predicts_a_label_closes_no_period(make, labels, gues
     shadow.add_scores(IDS, DAY, {"prod": y, "same": y, "new": np.where(Y, *guesses)})
     shadow.add_labels(IDS, y)
     assert shadow.result().through is None
-    assert "prediction of 'new' is no label" in shadow.result().problem
+    assert "predictions of 'new' are no label" in shadow.result().problem
     shadow.remove("new")
     assert (shadow.result().periods, shadow.result().problem) == (27, None)
 
 
 @pytest.mark.parametrize(("words", "since"), [(("F", "N"), 3), (("fraud", "legit"), 0)])
-def test_each_period_needs_a_label_for_a_models_commonest_word(make, words, since):
+def test_each_period_needs_a_label_for_most_of_a_models_words(make, words, since):
     shadow, is_fraud = make(metric="accuracy"), IDS % 5 == 0
     y = np.where(is_fraud, "fraud", "ok")
     is_changed = (since <= DAY) & (since + 2 > DAY)
@@ -603,7 +603,7 @@ def test_each_period_needs_a_label_for_a_models_commonest_word(make, words, sinc
     shadow.add_labels(IDS, y)
     result = shadow.result()
     assert result.through is None
-    assert f"'prod' is no label: from the period {since} " in result.problem
+    assert f"'prod' are no label: from the period {since} " in result.problem
     assert "Remove" not in result.problem
     assert make(classes=sorted({*y, *words})).result().periods == 27
 

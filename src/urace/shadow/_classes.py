@@ -75,11 +75,13 @@ def _unknown_words(tables: Tables, settings: ShadowSettings, over: int) -> str |
         given = rows.select("period", word=column).drop_nulls()
         due = given.filter(pl.col("period") < over, pl.len().over("period") >= _FEW_ROWS)
         for part in (given, *due.partition_by("period")):
-            if words := _strange_words(part["word"], labels):
+            words = _strange_words(part["word"], labels)
+            # Where only positives have labels, the one other word is the negative class.
+            if words and not (settings.measure.binary and len(labels) == len(words) == 1):
                 remedy = "Feed" if name == facts.champion else "Remove it, or feed"
                 other = "" if known.order or settings.measure.binary else _LIST_THEM
                 return (
-                    f"Periods are left open. The commonest prediction of {name!r} is no label: "
+                    f"Periods are left open. Most predictions of {name!r} are no label: "
                     f"from the period {facts.calendar.start(min(part['period']))} it gives "
                     f"{listed(words)}, but the labels are {listed(labels)}. "
                     f"{remedy} a new store, with the labels' words.{other}"
@@ -88,11 +90,12 @@ def _unknown_words(tables: Tables, settings: ShadowSettings, over: int) -> str |
 
 
 def _strange_words(cells: pl.Series, labels: list[Any]) -> list[Any]:
-    """The words that are no label, if the commonest is one of them; or in free text, all are."""
-    usual = cells.mode() if len(labels) <= _MOST_CLASSES else cells.unique()
-    if not set(usual).isdisjoint(labels):
-        return []
-    return sorted(set(cells.unique()).difference(labels))
+    """The words that are no label, if most cells hold one; or in free text, if all do."""
+    counts = dict(cells.value_counts().rows())
+    words = sorted(counts.keys() - set(labels))
+    strange = sum(map(counts.__getitem__, words))
+    is_many = 2 * strange > len(cells) if len(labels) <= _MOST_CLASSES else strange == len(cells)
+    return words if is_many else []
 
 
 def _unclear_columns(tables: Tables, settings: ShadowSettings) -> str | None:

@@ -114,7 +114,9 @@ def add_labels(tables: Tables, settings: ShadowSettings, ids: Any, y: Any) -> No
         period=pl.lit(tables.facts.present, pl.Int64),
         late=pl.col("id").is_in(closed["id"].implode()),
     )
-    if settings.unlabelled is not None and len(rows):
+    # A call that repeats many labels of closed rows is a whole table, with forgotten rows in it.
+    is_whole_table = closed.drop_nulls("label").height >= _SMALL_BATCH if len(closed) else False
+    if settings.unlabelled is not None and len(rows) and not is_whole_table:
         rows = rows.with_columns(batch=pl.lit(_enter_batch(tables.facts, len(rows))))
     tables.append("labels", rows)
     tables.facts.counts["late_labels"] += int(rows["late"].sum())

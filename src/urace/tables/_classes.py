@@ -170,7 +170,9 @@ def are_apart(texts: Sequence[str], pairs: Sequence[tuple[pl.Series, pl.Series]]
     # A model that errs takes a class for its twin about as often as for any other. If it hardly
     # ever does, the spelling may come with the row, as where two exports are appended.
     is_natural = 4 * slips * (len(merged) - 1) >= mistakes
-    if slips.any() and not is_natural[[verdict is True for verdict in verdicts]].any():
+    if (slips.any() or mistakes.sum() >= 30) and not is_natural[
+        [verdict is True for verdict in verdicts]
+    ].any():
         raise spelling_doubt(texts)
     return True
 

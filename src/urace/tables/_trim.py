@@ -21,7 +21,8 @@ _STATISTIC = re.compile(
     r"( (rate|count|score))?( ?\(.*\))?"
 )
 _BESIDE_A_MEAN = re.compile(
-    r"ties|draws|se|sem|std? ?err(or)?|var(iance)?|\d+ ?%|q[13]|iqr|range|n"
+    r"ties|draws|se|sem|std? ?err(or)?|var(iance)?|\d+ ?%( ci)?|ci|q[13]|iqr|range|n"
+    r"|std?\.? ?dev(iation)?|p[ -]?value|improvement|gain|diff(erence)?|delta"
 )
 _LONGEST_WITH_SUBTOTALS = 500  # rows
 
