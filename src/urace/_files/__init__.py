@@ -2,4 +2,4 @@
 
 from urace._files._archive import read_state, write_state
 from urace._files._journal import Entry, JournalFile, parse_line, read_lines
-from urace._files._lock import lock_beside, replacing
+from urace._files._lock import lock_beside

@@ -15,6 +15,7 @@ from urace._validation.tables import is_pandas
 from urace.labelling._outcomes import NO_LABEL, UNTOLD
 from urace.labelling._predictions import Predictions, describe
 from urace.labelling._source import LabelSource
+from urace.metrics import clearly_more
 
 
 def known_codes(known: Any, classes: list[Any], size: int) -> np.ndarray:
@@ -118,7 +119,7 @@ def check_column_numbers(predictions: Predictions, rows: np.ndarray, labels: np.
         return
     predicted = np.array([table[rows].argmax(axis=1) for table in tables])
     from_0, from_1 = ((predicted != labels[rows] - first).all(axis=0).sum() for first in (0, 1))
-    if from_0 - from_1 > 3 * np.sqrt(from_0 + from_1):
+    if clearly_more(from_0, from_1):
         raise ValueError(
             f"The labels would be the numbers of the predictions' columns from 0, but no label is "
             f"0, and every candidate would be wrong on {from_0:,} of {len(rows):,} rows (on "

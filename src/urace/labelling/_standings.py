@@ -80,12 +80,10 @@ def _notes(source: LabelSource) -> list[str]:
 def _clip_note(source: LabelSource, order: list[int]) -> tuple[str, ...]:
     """A note, also given as a warning, if the leader may owe its place to the log loss's clip."""
     measure, names, pool = source.race.measure, source.race.lineup.names, source.pool
-    if not getattr(measure, "clip", None):
+    if not measure.clip:
         return ()
     rows = np.flatnonzero(source.labels >= 0)
     losses = measure.from_unit(pool.outcomes.values[pool.outcome(rows, source.labels[rows])].T)
-    for pair in ([order[0], rival] for rival in order[1:]):
-        batch = Batch(np.array(pair), None, losses[pair])
-        if notes := leader_may_change(measure, batch, [names[index] for index in pair]):
-            return notes
-    return ()
+    return leader_may_change(
+        measure, names, order, lambda pair: Batch(np.array(pair), None, losses[pair])
+    )

@@ -11,7 +11,7 @@ from urace.metrics._choice import (
     metric_facts,
     resolve_metric,
 )
-from urace.metrics._class_columns import are_shifted, class_columns
+from urace.metrics._class_columns import are_shifted, class_columns, clearly_more
 from urace.metrics._clip import UNCLIPPED, clipped_rows, leader_changes, leader_may_change
 from urace.metrics._dependence import (
     IS_DEPENDENT,
@@ -28,4 +28,4 @@ from urace.metrics._jackknife import SLICES, Jackknife
 from urace.metrics._means import Mean, as_probabilities, is_outside
 from urace.metrics._metric import Metric
 from urace.metrics._probabilities import OfProbabilities
-from urace.metrics._protocol import Measure, group_starts, is_proved, row_weights, weighing
+from urace.metrics._protocol import Measure, is_proved, row_weights, weighing

@@ -121,7 +121,7 @@ def _by_position(
     if not (may_be_numbers and seen <= set(range(count))):
         return None
     if 0 not in seen:
-        check_numbers_from_zero(matrix, y.astype(np.intp), what)
+        _check_numbers_from_zero(matrix, y.astype(np.intp), what)
     return list(range(count))
 
 
@@ -137,17 +137,21 @@ def are_shifted(
     if not are_counted(headings):
         return False
     if not has_first:
-        check_numbers_from_zero(matrix, truth, what)
+        _check_numbers_from_zero(matrix, truth, what)
     return _fits_better(matrix.argmax(axis=1), truth + 1, truth)
 
 
 def _fits_better(leader: np.ndarray, other: np.ndarray, truth: np.ndarray) -> bool:
-    """Whether the leading column is clearly more often ``other`` than ``truth``, by a sign test."""
-    wins, losses = np.count_nonzero(leader == other), np.count_nonzero(leader == truth)
+    """Whether the leading column is clearly more often ``other`` than ``truth``."""
+    return clearly_more(np.count_nonzero(leader == other), np.count_nonzero(leader == truth))
+
+
+def clearly_more(wins: Any, losses: Any) -> bool:
+    """A sign test, at three standard errors."""
     return bool(wins - losses > 3 * math.sqrt(wins + losses))
 
 
-def check_numbers_from_zero(matrix: np.ndarray, y: np.ndarray, what: str) -> None:
+def _check_numbers_from_zero(matrix: np.ndarray, y: np.ndarray, what: str) -> None:
     """No label is 0: refuse to take labels for column numbers if the predictions contradict it."""
     leads = matrix[:, 0] > matrix[:, 1:].max(axis=1)
     leader = np.where(leads, 0, matrix[:, 1:].argmax(axis=1) + 1)

@@ -1,7 +1,7 @@
 """A warning that clipping the log loss decides who leads."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -18,7 +18,7 @@ _ADVICE = "To count sure mistakes in full, use Metric.log_loss(1e-15), and new r
 
 def clipped_rows(measure: Measure, batch: Batch) -> np.ndarray:
     """For each candidate and row, whether the clip lowered its loss. For other metrics, never."""
-    if not (isinstance(measure, OfProbabilities) and measure.clip > _LEAST_CLIP):
+    if measure.clip <= _LEAST_CLIP:
         return np.zeros((len(batch.ids), 0), bool)
     return np.asarray(batch.values >= measure.bounds[1] * (1 - 1e-12))
 
@@ -38,11 +38,25 @@ def leader_changes(
     return (note,)
 
 
-def leader_may_change(measure: Measure, batch: Batch, names: Sequence[str]) -> tuple[str, ...]:
-    """The same for a race's leader and one rival, of which only the clipped losses are kept.
+def leader_may_change(
+    measure: Measure,
+    names: Sequence[str],
+    order: Sequence[int],
+    losses_of: Callable[[list[int]], Batch | None],
+) -> tuple[str, ...]:
+    """The same for a race, which keeps only the clipped losses.
 
-    It asks who would lead if each clipped row had been given a probability of 0.
+    ``order`` has the entrants' ids, the leader first. ``losses_of`` gives a pair's shared rows.
     """
+    for rival in order[1:] if measure.clip else ():
+        batch = losses_of([order[0], rival])
+        if batch is not None and (note := _doubt(measure, batch, [names[order[0]], names[rival]])):
+            return note
+    return ()
+
+
+def _doubt(measure: Measure, batch: Batch, names: Sequence[str]) -> tuple[str, ...]:
+    """A note if the second of two would lead, had each clipped row a probability of 0."""
     is_clipped = clipped_rows(measure, batch)
     if not is_clipped[0].any():
         return ()

@@ -28,7 +28,6 @@ class OfProbabilities(Mean):
 
     binary = many_classes = True
     response = "probability"
-    clip = 0.0
 
     def __init__(self, metric: Metric) -> None:
         super().__init__(metric)

@@ -28,6 +28,7 @@ class Measure(ABC):
     keeps_labels : False where the values say all, so that a batch holds no labels
     needs_both_classes : whether the metric is undefined on rows of one class
     block_kind : the class that ``block`` returns, or None where no bet is proved
+    clip : the least probability that the log loss counts; 0 for any other metric
     notes : what the reader of a result should know of the metric
     """
 
@@ -40,6 +41,7 @@ class Measure(ABC):
     needs_labels = keeps_labels = True
     needs_both_classes = False
     block_kind: type[Block] | None = None
+    clip = 0.0
     notes: tuple[str, ...] = ()
 
     @property

@@ -1,11 +1,11 @@
-"""The warnings that the rows of a race are dependent, drift, have heavy tails or are clipped."""
+"""The warnings that the rows of a race are dependent, drift, or have heavy tails."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from urace._validation import DependenceWarning, warn
-from urace.metrics import dependence_note, leader_may_change
+from urace.metrics import dependence_note
 from urace.race._account import Account
 from urace.race._controller import Controller
 from urace.race._result import Standing
@@ -54,18 +54,6 @@ def check_tails(race: Controller, pair: list[int]) -> tuple[str, ...]:
     )
     warn(note)
     return (note,)
-
-
-def check_clip(race: Controller, order: list[int]) -> tuple[str, ...]:
-    """A note, also given as a warning, if the leader may owe its place to the log loss's clip."""
-    if not getattr(race.measure, "clip", None):
-        return ()
-    for rival in order[1:]:
-        names = [race.lineup.names[index] for index in (order[0], rival)]
-        batch = race.shared_rows([order[0], rival])
-        if batch is not None and (notes := leader_may_change(race.measure, batch, names)):
-            return notes
-    return ()
 
 
 def _left_its_interval(entry: Standing) -> bool:

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from urace.metrics import leader_may_change
 from urace.race._account import Account
 from urace.race._controller import Controller
-from urace.race._dependence import check_clip, check_rows, check_tails
+from urace.race._dependence import check_rows, check_tails
 from urace.race._places import Places
 from urace.race._result import History, RaceResult, Standing
 
@@ -39,7 +40,7 @@ def result_of(race: Controller, account: Account) -> RaceResult:
     available = account.available or race.settings.n or account.rows(race.rows)
     warnings, drifts = check_rows(race, account, standings, [names[index] for index in tied])
     warnings += check_tails(race, [*survivors, *dropped][:2])
-    warnings += check_clip(race, [*survivors, *dropped])
+    warnings += leader_may_change(race.measure, names, [*survivors, *dropped], race.shared_rows)
     if survivors and (rows := race.shared_rows(survivors, _TAIL_ROWS // 4)):
         warnings += race.measure.doubts(rows, [names[index] for index in survivors])
     answer = places.answer()

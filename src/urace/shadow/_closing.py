@@ -163,7 +163,7 @@ def _judge(tables: Tables, settings: ShadowSettings, rows: pl.DataFrame) -> None
                 columns = [_sliced(each, start, stop) for each in (y, weights, predictions)]
                 try:
                     values = _metrics(measure, facts.classes, *columns)
-                    if getattr(measure, "clip", None):
+                    if measure.clip:
                         both.append([values, _metrics(UNCLIPPED, facts.classes, *columns)])
                 except ValueError as error:
                     skipped = str(error)
