@@ -25,7 +25,7 @@ MOVED = {
     "results._sample": "samples._result",
     "results._search": "search._result",
     "results._shadow": "shadow._result",
-    "results._ustatistic": "samples._ustatistic_result",
+    "results._ustatistic": "samples._result",
     "rules": "race.rules",
     "rules._betting.AUCBetting": "race.rules._certificates.Certificates",
     "rules._betting._Wealths": "race.rules._certificates.Certificates",

@@ -11,7 +11,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import urace
 from urace.display.canvas import short_names
-from urace.samples._roc import roc_curves, roc_points
+from urace.samples._plot import roc_curves, roc_points
 
 RNG = np.random.default_rng(0)
 Y = RNG.random(500) < 0.4

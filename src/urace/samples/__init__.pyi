@@ -1,11 +1,14 @@
 from ._auc import auc as auc
 from ._compare import NamedScores as NamedScores, compare as compare
-from ._plot import difference as difference
+from ._plot import difference as difference, roc_curves as roc_curves
 from ._rank import rank as rank
-from ._result import AUCResult as AUCResult, Comparison as Comparison, Ranking as Ranking
-from ._roc import roc_curves as roc_curves
+from ._result import (
+    AUCResult as AUCResult,
+    Comparison as Comparison,
+    Ranking as Ranking,
+    UStatistic as UStatistic,
+)
 from ._ustatistic import u_statistic as u_statistic
-from ._ustatistic_result import UStatistic as UStatistic
 from ._view import (
     aucs_view as aucs_view,
     comparison_view as comparison_view,

@@ -4,8 +4,7 @@ from typing import Any, NamedTuple
 
 from urace._validation import check_delta, declared
 from urace.metrics import Metric
-from urace.samples._choice import UNIT, chosen_measure, chosen_method
-from urace.samples._input import Inputs
+from urace.samples._input import UNIT, Inputs, chosen_measure, chosen_method
 from urace.samples._result import Comparison
 
 

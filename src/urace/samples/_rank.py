@@ -6,8 +6,7 @@ import numpy as np
 
 from urace._validation import check_choice, check_delta, declared, named_candidates
 from urace.metrics import Metric
-from urace.samples._choice import UNIT, chosen_measure, chosen_method
-from urace.samples._input import Inputs
+from urace.samples._input import UNIT, Inputs, chosen_measure, chosen_method
 from urace.samples._result import Place, Ranking
 
 _MOST_DOTS = 100  # groups that a picture shows one by one

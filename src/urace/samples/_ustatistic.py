@@ -10,9 +10,14 @@ import numpy as np
 from urace import bounds as inequalities
 from urace._validation import check_bounds, check_choice, check_count, check_delta
 from urace._validation.arrays import as_array, refuse_missing
-from urace.samples._ustatistic_named import NAMED
-from urace.samples._ustatistic_result import UStatistic
-from urace.samples._ustatistic_sums import Moments, UnitKernel, exact_moments, sampled_moments
+from urace.samples._result import UStatistic
+from urace.samples._ustatistic_sums import (
+    NAMED,
+    Moments,
+    UnitKernel,
+    exact_moments,
+    sampled_moments,
+)
 
 _METHODS = ("bernstein", "arcones", "hoeffding")
 
