@@ -31,6 +31,7 @@ def compare(
     pooled: bool = False,
     greater_is_better: bool | None = None,
     bounds: tuple[float, float] | None = UNIT,
+    cv: Any = None,
 ) -> Comparison:
     """The first scorer's metric less the second's, with an interval and a two-sided p-value.
 
@@ -73,6 +74,10 @@ def compare(
     bounds : (low, high) or None
         With ``y=None``: the range that the values keep to, fixed beforehand, or None if there is
         none. Method "normal" needs none.
+    cv : int, splitter or list of (train, test) pairs, optional
+        With ``y=None``: the rows are scores of this cross-validation, one for each fold. A number
+        k is k-fold, repeated or not. Folds share training rows, so the t-test is corrected as by
+        Nadeau and Bengio (2003). It is approximate, and needs no bounds.
 
     Returns
     -------
@@ -90,11 +95,11 @@ def compare(
     >>> result.low > 0, result.p_value < 0.001
     (True, True)
     """
-    measure = chosen_measure(y, metric, method, greater_is_better, bounds)
+    measure = chosen_measure(y, metric, method, greater_is_better, bounds, cv)
     delta = check_delta(delta)
     known = declared(pos_label, classes)
     pair = dict([s1, s2]) if isinstance(s1, NamedScores) else {"s1": s1, "s2": s2}
-    inputs = Inputs(y, pair, measure, known, sample_weight, max_weight, groups, pooled)
+    inputs = Inputs(y, pair, measure, known, sample_weight, max_weight, groups, pooled, cv)
     chosen = chosen_method(method, inputs)
     first, second = chosen.estimates.tolist()
     difference, low, high, p_value = chosen.gap(0, 1, delta)

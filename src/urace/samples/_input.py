@@ -38,6 +38,7 @@ from urace.metrics import (
     weighing,
 )
 from urace.samples._betting import Betting
+from urace.samples._folds import tested_per_trained
 from urace.samples._method import Method
 from urace.samples._normal import DeLong, Normal
 
@@ -45,6 +46,13 @@ UNIT = (0.0, 1.0)  # the default bounds; a user's own (0, 1) is another object
 METHODS: dict[str, type[Method]] = {"betting": Betting, "normal": Normal, "delong": DeLong}
 _KEY = re.compile(r"(.*[ _])?(seed|id)|index|fold|split|run|repeat|data[ _]?set", re.IGNORECASE)
 _ADVICE = "Pass groups= (or --group) to make each such group one item."
+_STACKED = (
+    "The rows seem to be the same cases several times over, as where repeats of a cross-validation "
+    "are stacked. The guarantee needs independent rows, and repeats make the intervals too narrow. "
+    "Pass each row's case as groups= (or --group), with pooled=True (or --pooled) for a metric "
+    "such as the AUC. To compare pipelines, give a score for each fold, with cv= (or --folds)."
+)
+_CASES_CHECKED = 2000
 
 
 class Inputs:
@@ -54,6 +62,8 @@ class Inputs:
     ----------
     measure, batch : what is compared. For the mean over groups, each row of the batch is a group.
     rows, groups : how many of each count; ``groups`` is None if none were given
+    folds : the number of rows, if they are scores of cross-validation; or else None
+    inflation : the factor of Nadeau and Bengio on the variance of a mean of those scores
     labels : those of the rows that count
     notes : what the reader of the result should know
     """
@@ -68,10 +78,18 @@ class Inputs:
         max_weight: float | None,
         groups: Any,
         pooled: bool,
+        cv: Any = None,
     ) -> None:
         if pooled and groups is None:
             raise ValueError("pooled=True says how to treat groups, so it needs groups=.")
+        if cv is not None and not (sample_weight is None and groups is None):
+            raise ValueError(
+                "cv= (or --folds) takes no weights or groups. Over several data sets, give each as "
+                "a group and leave out cv=: a group's folds are then averaged, and count once."
+            )
         measure, rows, classes = _checked(y, columns, measure, classes, sample_weight, groups)
+        self.folds = None if cv is None else rows.rows
+        self.inflation = 1.0 if cv is None else 1 + rows.rows * tested_per_trained(cv, rows.rows)
         weights = as_weights(rows.weights, max_weight)
         codes = None if groups is None else group_codes(groups)
         check_aligned({"values": rows.values[0], "groups": codes})
@@ -151,14 +169,15 @@ class Inputs:
             "metric": self.measure.name,
             "greater_is_better": self.measure.greater_is_better,
             "rows": self.rows,
+            "folds": self.folds,
             "_bounds": self.measure.bounds,
         }
 
     def _dependence(self, ids: list[int]) -> tuple[str, ...]:
-        if self.groups is not None or not ids:
+        if self.groups is not None or self.folds or not ids:
             return ()
         names = [self._names[index] for index in ids]
-        chosen = self.batch.of(np.array(ids))
+        chosen = self.batch.of(np.array(ids))._replace(ids=np.arange(len(ids)))
         return dependence_notes(self.measure, chosen, names, self.labels, self._columns)
 
 
@@ -224,17 +243,40 @@ def dependence_notes(
         notes = dependence_note(names[0], names[1], terms, _ADVICE)
     else:
         notes = (f"The scorer's success {IS_DEPENDENT} {_ADVICE}",) * clearly_dependent(terms[0])
+    if not notes and _is_stacked(measure, batch.of(batch.ids[:1]), targets):
+        notes = (_STACKED,)
     if notes:
         warn(notes[0], DependenceWarning)
     return notes
 
 
+def _is_stacked(measure: Measure, batch: Batch, targets: Any) -> bool:
+    """Whether the rows are a few runs of the same cases in the same order, by labels and errors."""
+    for repeats in (2, 3, 5, 7, 11, 13):  # 10 repeats are also 2
+        cases, left = divmod(batch.rows, repeats)
+        if left or not (targets is None or np.array_equal(targets[cases:], targets[:-cases])):
+            continue
+        by_case = np.arange(min(cases, _CASES_CHECKED))[:, None] + cases * np.arange(repeats)
+        rows = by_case.ravel()
+        terms = error_terms(measure, batch.take(rows), None if targets is None else targets[rows])
+        if clearly_dependent(terms[0]):
+            return True
+    return False
+
+
 def chosen_measure(
-    y: Any, metric: str | Metric, method: str, greater_is_better: bool | None, bounds: Any
+    y: Any,
+    metric: str | Metric,
+    method: str,
+    greater_is_better: bool | None,
+    bounds: Any,
+    cv: Any = None,
 ) -> Measure:
     """The measure of ``metric``; or with no labels, that of values already computed."""
+    if cv is not None and y is not None:
+        raise ValueError("cv= is for scores already computed, one for each fold: pass y=None.")
     if y is None and isinstance(metric, str) and metric == "roc_auc":
-        bounds = None if bounds is UNIT and method == "normal" else bounds
+        bounds = None if bounds is UNIT and (method == "normal" or cv is not None) else bounds
         higher = greater_is_better is None or bool(greater_is_better)
         return resolve_metric(Metric(None, bounds, greater_is_better=higher))
     if greater_is_better is not None or not np.array_equal(bounds, UNIT):
@@ -249,7 +291,15 @@ def chosen_method(name: str, inputs: Inputs) -> Method:
     """The method that a user named, set up on the checked input."""
     measure, weighted = inputs.measure, inputs.batch.weights is not None
     proved = is_proved(measure, weighted, inputs.pooled)
-    if check_choice("method", name, ("auto", *METHODS)) == "auto":
+    check_choice("method", name, ("auto", *METHODS))
+    if inputs.folds:
+        if name not in ("auto", "normal"):
+            raise ValueError(
+                f"Method {name!r} needs independent rows, which fold scores are not. With cv= (or "
+                "--folds), use method='normal', which is approximate."
+            )
+        return Normal(measure, inputs.batch, inputs.inflation)
+    if name == "auto":
         name = "betting" if proved else "normal"
     if name == "delong" and not (proved and measure.block_kind is AUCBlock):
         raise ValueError(

@@ -29,7 +29,8 @@ class Method(ABC):
     guaranteed = False
     notes: tuple[str, ...] = ()
 
-    def __init__(self, measure: Measure, batch: Batch) -> None:
+    def __init__(self, measure: Measure, batch: Batch, inflation: float = 1.0) -> None:
+        """``inflation`` multiplies every variance."""
         self.measure, (self.estimates, self.errors) = measure, measure.assess(batch)
         if np.isnan(self.estimates).any():
             raise ValueError(f"The metric {measure.name!r} is undefined (NaN) on these rows.")
@@ -39,9 +40,8 @@ class Method(ABC):
         if measure.block_kind is AUCBlock and batch.groups is None and batch.y is not None:
             # DeLong's variance is a sum over the two classes.
             sizes = np.where(batch.y, batch.y.sum(), batch.rows - batch.y.sum())
-        self.errors *= np.sqrt(
-            sizes / np.where(sizes > 1, sizes - 1, np.nan)
-        )  # Bessel's correction
+        bessel = sizes / np.where(sizes > 1, sizes - 1, np.nan)
+        self.errors *= np.sqrt(bessel * inflation)
         self._covariance = self.errors @ self.errors.T
         self._gap_variances = gap_variances(self._covariance)
         size = np.maximum(abs(self.estimates), measure.keeps_labels and measure.is_bounded)

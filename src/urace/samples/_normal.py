@@ -23,8 +23,8 @@ class Normal(Method):
 
     name = "normal"
 
-    def __init__(self, measure: Measure, batch: Batch) -> None:
-        super().__init__(measure, batch)
+    def __init__(self, measure: Measure, batch: Batch, inflation: float = 1.0) -> None:
+        super().__init__(measure, batch, inflation)
         self._terms = measure.terms(batch)
         self._is_t_test = (
             not measure.needs_labels and batch.weights is None and batch.groups is None

@@ -7,7 +7,7 @@ import numpy as np
 
 from urace.display import canvas, draw, lanes, words as say
 from urace.samples._result import AUCResult, Comparison, Ranking, UStatistic
-from urace.samples._view import extent, measured, with_sd
+from urace.samples._view import extent, measured, unit, with_sd
 
 _GRID = 2000  # points of a ROC curve that are drawn, at most
 
@@ -34,7 +34,7 @@ def _gaps(result: Ranking, ax: Any = None) -> Any:
                 gaps, [lane + 0.22] * len(gaps), ".", color=canvas.GREY, markersize=3.5, alpha=0.7
             )
     if result._gaps:
-        dots = f"each dot is one {'row' if result.groups is None else 'group'}"
+        dots = f"each dot is one {unit(result)}"
         ax.set_xlabel(f"{ax.get_xlabel()}; {dots}")
     approximate = "" if result.guaranteed else " (approximate)"
     canvas.headline(ax, f"{lanes.outcome(result)}, on {extent(result)}{approximate}{remark}")

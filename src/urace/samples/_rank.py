@@ -6,6 +6,7 @@ import numpy as np
 
 from urace._validation import check_choice, check_delta, declared, named_candidates
 from urace.metrics import Metric
+from urace.samples._folds import unfinished
 from urace.samples._input import UNIT, Inputs, chosen_measure, chosen_method
 from urace.samples._result import Place, Ranking
 
@@ -28,6 +29,7 @@ def rank(
     pooled: bool = False,
     greater_is_better: bool | None = None,
     bounds: tuple[float, float] | None = UNIT,
+    cv: Any = None,
 ) -> Ranking:
     """Rank candidates on every row, with no seed, and rule out those that cannot be the best.
 
@@ -76,6 +78,11 @@ def rank(
     bounds : (low, high) or None
         With ``y=None``: the range that the values keep to, fixed beforehand, or None if there is
         none. Method "normal" needs none.
+    cv : int, splitter or list of (train, test) pairs, optional
+        With ``y=None``: the rows are scores of this cross-validation, one for each fold. A number
+        k is k-fold, repeated or not. Folds share training rows, so the t-test is corrected as by
+        Nadeau and Bengio (2003). It is approximate, and needs no bounds. A candidate with NaN on
+        some fold is not ranked, and is named in ``left_out``.
 
     Returns
     -------
@@ -94,16 +101,23 @@ def rank(
     >>> result.winner, sorted(result.survivors)
     (None, ['skill 1.48', 'skill 1.5'])
     """
-    measure = chosen_measure(y, metric, method, greater_is_better, bounds)
+    measure = chosen_measure(y, metric, method, greater_is_better, bounds, cv)
     delta = check_delta(delta)
     columns = named_candidates(scores)
-    names = list(columns)
+    left_out = [] if cv is None else unfinished(columns)
     if baseline is not None:
-        baseline = check_choice("baseline", str(baseline), names)
+        baseline = check_choice("baseline", str(baseline), columns)
+    if baseline in left_out:
+        raise ValueError(f"The baseline {baseline!r} has no score on some fold.")
+    for name in left_out:
+        del columns[name]
+    names = list(columns)
     known = declared(pos_label, classes)
-    inputs = Inputs(y, columns, measure, known, sample_weight, max_weight, groups, pooled)
+    inputs = Inputs(y, columns, measure, known, sample_weight, max_weight, groups, pooled, cv)
     chosen, batch = chosen_method(method, inputs), inputs.batch
-    beaten = [len(names) > 1 and chosen.is_beaten(index, delta) for index in range(len(names))]
+    # Those left out may have been dropped on these same folds, so they keep their share of delta.
+    share = delta * (1 - len(left_out) / max(len(names) + len(left_out) - 1, 1))
+    beaten = [len(names) > 1 and chosen.is_beaten(index, share) for index in range(len(names))]
     size = 1.0 if inputs.measure.bounds == UNIT else abs(chosen.strengths).max() or 1.0
     strength = (chosen.strengths / size).round(14).tolist()  # rounding must not break a tie
     order = sorted(range(len(names)), key=lambda index: (beaten[index], -strength[index]))
@@ -134,6 +148,7 @@ def rank(
         standings=tuple(map(place, order)),
         reference=names[reference],
         delta=delta,
+        left_out=tuple(left_out),
         _too_few=bool(chosen.notes),
         _gaps=tuple(map(tuple, gaps.tolist())),
         **inputs.described(),

@@ -20,6 +20,10 @@ _SMALL_PRINT = {
         "class, few groups or rare large errors, it misses more often than it claims."
     ),
 }
+_ON_FOLDS = (
+    "The t-test is corrected as by Nadeau and Bengio. That is an approximation, not a guarantee: "
+    "it misses more often than it claims where a few rows can change a fit."
+)
 _FEW_GROUPS = 100
 
 
@@ -32,12 +36,19 @@ def _level(result: Answer) -> str:
     return say.level(result.delta, result.guaranteed)
 
 
-def _unit(result: Answer) -> str:
-    return "row" if result.groups is None else "group"
+def unit(result: Answer) -> str:
+    """What the method took for one draw."""
+    return "group" if result.groups is not None else "fold" if _is_of_folds(result) else "row"
+
+
+def _is_of_folds(result: Answer) -> bool:
+    return not isinstance(result, AUCResult) and result.folds is not None
 
 
 def _assuming(result: Answer) -> str:
-    return say.assuming(f"{_unit(result)}s", getattr(result, "assumed_max_weight", None))
+    if _is_of_folds(result):
+        return "allowing for the rows that folds share"
+    return say.assuming(f"{unit(result)}s", getattr(result, "assumed_max_weight", None))
 
 
 def measured(result: Answer) -> str:
@@ -52,8 +63,8 @@ def measured(result: Answer) -> str:
 
 
 def extent(result: Comparison | Ranking) -> str:
-    """``600 rows``, or ``600 rows in 12 groups``."""
-    return say.counted(result.rows, "row") + _in_groups(result)
+    """``600 rows``, ``600 rows in 12 groups``, or ``25 folds``."""
+    return say.counted(result.rows, "fold" if result.folds else "row") + _in_groups(result)
 
 
 def _in_groups(result: Answer) -> str:
@@ -74,7 +85,9 @@ def _no_variance(result: Answer) -> str:
 
 def _how_to_settle(result: Answer) -> str:
     """Advice that keeps the guarantee, which a second look at the same rows would not."""
-    advice = f"To settle it, use new {_unit(result)}s only: a Race takes them until it is clear."
+    if _is_of_folds(result):
+        return "More repeats add little: to settle it, test the fitted models on new rows."
+    advice = f"To settle it, use new {unit(result)}s only: a Race takes them until it is clear."
     if result.guaranteed and (result.groups or _FEW_GROUPS) < _FEW_GROUPS:
         advice += " With so few groups, method 'normal' tells more, but is approximate."
     return advice
@@ -87,6 +100,8 @@ def _small_print(result: Answer, beside: Answer | None) -> list[str]:
         lines[0] += " The proof assumes that no row, seen or not, weighs more than max_weight."
     if result.method == "betting" and not result.guaranteed:
         lines.append(say.NO_MAX_WEIGHT)
+    if _is_of_folds(result):
+        return [_ON_FOLDS]
     methods = [answer.method for answer in (result, beside) if answer is not None]
     return lines + [text for method, text in _SMALL_PRINT.items() if method in methods]
 
@@ -185,7 +200,8 @@ def comparison_view(
         )
     else:
         verdict = (
-            f"These rows do not show which is better ({_level(result)}, "
+            f"These {'folds' if result.folds else 'rows'} do not show which is better "
+            f"({_level(result)}, "
             f"{_assuming(result)}). {_why_not_shown(result, first, second)}"
         )
     details = _small_print(result, beside)
@@ -243,7 +259,7 @@ def ranking_view(result: Ranking, beside: Ranking | None = None) -> View:
     if result.reference == result.leader and len(standings) > 1:
         details[0] += " These rows also picked it, which flatters it: judge by the status."
     if has_sd:
-        details.append(f"The standard deviation (sd) is over the {_unit(result)}s.")
+        details.append(f"The standard deviation (sd) is over the {unit(result)}s.")
     if result.tied:
         details.append(f"Tied with {say.quoted(result.leader)}: {say.listed(result.tied)}.")
     if result.metric == "roc_auc" and result.rows >= 30:
@@ -251,9 +267,13 @@ def ranking_view(result: Ranking, beside: Ranking | None = None) -> View:
     details += _small_print(result, beside) + [f"Note: {note}" for note in result.notes]
     statuses = [place.status for place in standings]
     words = ["candidate", "status"]
-    return View(
-        title, columns, words, _ranking_verdict(result) + _one_sided(result), details, statuses
-    )
+    verdict = _ranking_verdict(result) + _one_sided(result)
+    if result.left_out:
+        verdict += (
+            f" This says nothing of the {len(result.left_out):,} with no score on some fold: "
+            f"{say.listed(result.left_out, 3)}."
+        )
+    return View(title, columns, words, verdict, details, statuses)
 
 
 def with_sd(place: Place, places: int) -> str:
