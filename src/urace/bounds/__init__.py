@@ -9,6 +9,7 @@ the range, and tells whether anything is left.
 """
 
 from urace.bounds._anytime import anytime_bernstein, anytime_radius
+from urace.bounds._gaffke import log_gaffke
 from urace.bounds._martingales import (
     azuma_hoeffding,
     azuma_mean,

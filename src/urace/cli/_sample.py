@@ -11,8 +11,11 @@ from urace.cli._flags import METRIC, add_command, choice, flag, switch
 from urace.cli._input import find_candidate, read_labelled, read_scores
 from urace.cli._output import Answer, UsageError
 
-_ABOUT = "normal and delong are approximate; auto is betting wherever that is proved"
-_METHODS = (_ABOUT, "auto", "betting", "normal", "delong")
+_ABOUT = (
+    "auto is betting wherever that is proved; gaffke is proved for means, and sharper; normal and "
+    "delong are approximate"
+)
+_METHODS = (_ABOUT, "auto", "betting", "gaffke", "normal", "delong")
 
 
 def add_to(commands: Any) -> None:

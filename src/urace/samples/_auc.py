@@ -56,13 +56,14 @@ def auc(
         The labels, of two classes.
     s : array-like
         The scores, which are compared exactly. A higher score always means "positive".
-    method : {"auto", "betting", "normal", "delong", "bernstein", "hoeffding"}
+    method : {"auto", "betting", "gaffke", "normal", "delong", "bernstein", "hoeffding"}
         "betting" holds at any sample size. "delong" is the usual normal approximation: narrower,
         but it misses too often with few rows of a class or an AUC near 1, and it cannot tell where
         its variance is 0. "normal" extends it to weights and groups. "auto" is "betting" wherever
         that is proved, and otherwise "normal". "bernstein" and "hoeffding" are (16) and (5) of
         Peel, Anthoine and Ralaivola (2010), which bound the risk; half of ``delta`` goes to the
         positive rate that turns it into an AUC. They hold at any size, and are far wider.
+        "gaffke" is for the mean over ``groups``: it holds at any size, and is sharper than betting.
     delta : float
         The chance that the interval misses.
     pos_label : optional
@@ -96,7 +97,7 @@ def auc(
     check_choice("method", method, ("auto", *METHODS, *_OF_THE_PAPER))
     delta, measure = check_delta(delta), resolve_metric("roc_auc")
     is_plain = sample_weight is None and max_weight is None and groups is None and not pooled
-    if is_plain and method != "normal":
+    if is_plain and method not in ("normal", "gaffke"):
         return _of_plain_rows(y, s, "betting" if method == "auto" else method, delta, pos_label)
     if method in _OF_THE_PAPER:
         raise ValueError(f"Method {method!r} takes no weights or groups. Use method='auto'.")

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from urace.metrics import AUCBlock, Batch, Bets, Measure
-from urace.samples._method import Contrast, Method, combine
+from urace.samples._method import Contrast, Proved, combine, highest_ruled_out
 
 # Each stake is the best one for this standard deviation of a unit. A gap's can be far smaller.
 _SPREADS = np.array([0.4, 0.2, 0.1])
@@ -21,7 +21,6 @@ _NEGLIGIBLE = 8.0  # a bet whose ln e-value is this far below another's is not w
 _SPARE = 2e-4  # the share of wealth held back, so that a bet also bounds the bets near it
 _PRECISION = 2e-4  # to which the logarithm of an e-value is computed
 _TOLERANCE = 5 * _PRECISION
-_MOST_STEPS = 100
 
 
 def _stakes(units: int, spreads: np.ndarray, exposure: float) -> np.ndarray:
@@ -85,29 +84,13 @@ class _Wager:
         self._computed[index] = stake, 1 - stake * null - spare, log_growth
         return self._log_growth(index, stake, null)
 
-    def lower_end(self, level: float) -> float:
-        """A value at which ln E is shown to reach ``level``, and barely; or the least there is.
+    def evidence(self, null: float) -> float:
+        return self.log_e_value(null)[0]
 
-        E falls as the value rises, so all below it are ruled out too.
-        """
-        out, kept = self._least, self._mean
+    def lower_end(self, level: float) -> float:
         self._spare = 0.0 if self._method.is_weighted else _SPARE
-        point, last = self._first_guess(level), None
-        tried_least = False
-        for _ in range(_MOST_STEPS):
-            if point <= self._least and not tried_least:
-                point, tried_least = self._least, True
-            elif not out < point < kept:
-                point = (out + kept) / 2
-            log_e, slope = self.log_e_value(point)
-            out, kept = (point, kept) if log_e >= level else (out, point)
-            if 0 <= log_e - level <= _TOLERANCE or kept - out < 1e-12:
-                break
-            if last and (last[1] - log_e) * (point - last[0]) > 0:
-                slope = (last[1] - log_e) / (point - last[0])
-            last = point, log_e
-            point += (log_e - level - _TOLERANCE / 2) / slope
-        return out
+        guess, span = self._first_guess(level), (self._least, self._mean)
+        return highest_ruled_out(self.log_e_value, level, guess, span, _TOLERANCE)
 
     def _first_guess(self, level: float) -> float:
         """The end if each ln e-value were its expansion to second order, by Newton's method."""
@@ -121,32 +104,29 @@ class _Wager:
         return self._mean - lead
 
 
-class Betting(Method):
+class Betting(Proved):
     """Keeps the values that no average of fixed bets rules out.
 
     A row's stake is scaled by its weight over ``max_weight``.
 
     Attributes
     ----------
-    block, means : the rows to bet on, and the estimates on its scale from 0 to 1
+    block : the rows to bet on
     total : the weight of the block's units
     """
 
     name = "betting"
-    guaranteed = True
 
     def __init__(self, measure: Measure, batch: Batch, max_weight: float | None = None) -> None:
-        if batch.weights is not None:
-            batch = batch._replace(weights=batch.weights / (max_weight or batch.weights.max()))
+        batch = self.lightened(batch, max_weight)
         block = measure.block(batch)
         assert block is not None
         if isinstance(block, AUCBlock):
             batch = batch._replace(values=block.ranks())
         super().__init__(measure, batch)
-        self.block, self.means = block, measure.to_unit(self.estimates)
+        self.block = block
         self.total = block.units if batch.weights is None else float(batch.weights.sum())
         self.is_weighted = batch.weights is not None
-        self._width = measure.bounds[1] - measure.bounds[0]
 
     def spreads(self, contrast: Contrast) -> np.ndarray:
         """The standard deviations that the stakes on this contrast are made for."""
@@ -166,28 +146,14 @@ class Betting(Method):
         cost = exposures**2 / (2 + 2 * stakes * reach) * units / (units + 10)
         return np.asarray(exposures * lead - cost * variance)
 
-    def _wager(self, contrast: Contrast, sign: float, variance: float) -> _Wager:
-        signed = {index: sign * weight for index, weight in contrast.items()}
-        return _Wager(self, signed, variance / self._width**2)
-
-    def interval(self, contrast: Contrast, delta: float) -> tuple[float, float]:
-        variance, level = self.variance(contrast), math.log(2) - math.log(delta)
-        ends = [sign * self._wager(contrast, sign, variance).lower_end(level) for sign in (1, -1)]
-        origin = sum(contrast.values()) * self.measure.from_unit(np.zeros(()))
-        scale = self._width if self.measure.greater_is_better else -self._width
-        low, high = sorted(float(origin + scale * end) for end in ends)
-        return low, high
-
-    def p_value(self, gap: Contrast) -> float:
-        ahead = 1 if combine(self.means, gap) > 0 else -1  # the other side's e-value is below 1
-        log_e = self._wager(gap, ahead, self.variance(gap)).log_e_value(0.0)[0]
-        return math.exp(min(math.log(2) - log_e, 0.0))
+    def test(self, contrast: Contrast) -> _Wager:
+        return _Wager(self, contrast, self.variance(contrast) / self.width**2)
 
     def is_beaten(self, index: int, delta: float) -> bool:
         """Whether the mean of the others' e-values against a candidate reaches 1/``delta``."""
         leads, variances = self.means - self.means[index], self.gap_variances(index)
         stakes = _stakes(self.block.units, self.spreads({0: 1.0, 1: -1.0}), 1.0)
-        scaled = np.nan_to_num(variances[:, None]) / self._width**2
+        scaled = np.nan_to_num(variances[:, None]) / self.width**2
         ceilings = self.ceiling(stakes, 1.0, leads[:, None], scaled).max(axis=1)
         rivals = np.argsort(-ceilings, kind="stable")
         rivals = rivals[rivals != index]
@@ -196,6 +162,6 @@ class Betting(Method):
         for rival, hope in zip(rivals.tolist(), hopes.tolist(), strict=True):
             if not total < needed <= np.logaddexp(total, hope):
                 break
-            wager = self._wager({rival: 1.0, index: -1.0}, 1, variances[rival])
+            wager = _Wager(self, {rival: 1.0, index: -1.0}, float(scaled[rival, 0]))
             total = np.logaddexp(total, wager.log_e_value(0.0, needed)[0])
         return bool(total >= needed)

@@ -22,6 +22,7 @@ from urace.metrics import (
     UNCLIPPED,
     AUCBlock,
     Batch,
+    MeanBlock,
     MeanOverGroups,
     Measure,
     Metric,
@@ -39,11 +40,12 @@ from urace.metrics import (
 )
 from urace.samples._betting import Betting
 from urace.samples._folds import tested_per_trained
+from urace.samples._gaffke import Gaffke
 from urace.samples._method import Method
 from urace.samples._normal import DeLong, Normal
 
 UNIT = (0.0, 1.0)  # the default bounds; a user's own (0, 1) is another object
-METHODS: dict[str, type[Method]] = {"betting": Betting, "normal": Normal, "delong": DeLong}
+METHODS = ("betting", "gaffke", "normal", "delong")
 _KEY = re.compile(r"(.*[ _])?(seed|id)|index|fold|split|run|repeat|data[ _]?set", re.IGNORECASE)
 _ADVICE = "Pass groups= (or --group) to make each such group one item."
 _STACKED = (
@@ -171,6 +173,7 @@ class Inputs:
             "rows": self.rows,
             "folds": self.folds,
             "_bounds": self.measure.bounds,
+            "_is_mean": self.measure.block_kind is MeanBlock,
         }
 
     def _dependence(self, ids: list[int]) -> tuple[str, ...]:
@@ -306,7 +309,9 @@ def chosen_method(name: str, inputs: Inputs) -> Method:
             "Method 'delong' is for the AUC only, without weights or groups. Use "
             "method='normal', which extends it."
         )
-    if name == "betting" and not proved:
+    if name in ("normal", "delong"):
+        return (Normal if name == "normal" else DeLong)(measure, inputs.batch)
+    if not proved:
         if inputs.pooled:
             case = "pooled groups"
         elif not measure.is_bounded:
@@ -316,8 +321,11 @@ def chosen_method(name: str, inputs: Inputs) -> Method:
         else:
             case = "the AUC with weights that vary within a class"
         raise ValueError(
-            f"Method 'betting' has no proof for {case}. Use method='normal', which is approximate."
+            f"Method {name!r} has no proof for {case}. Use method='normal', which is approximate."
         )
-    if name == "betting":
-        return Betting(measure, inputs.batch, inputs.max_weight)
-    return METHODS[name](measure, inputs.batch)
+    if name == "gaffke" and measure.block_kind is not MeanBlock:
+        raise ValueError(
+            f"Method 'gaffke' is for a mean, which {measure.name!r} over rows is not. Use "
+            "method='betting', which is proved too."
+        )
+    return (Betting if name == "betting" else Gaffke)(measure, inputs.batch, inputs.max_weight)

@@ -1,7 +1,9 @@
 """What a method of intervals and tests must do, and the variances that all of them use."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import Protocol
 
 import numpy as np
 
@@ -12,6 +14,7 @@ Contrast = Mapping[int, float]
 
 _ROUNDING = 1e-12  # a row's influence is known to this share of the metric's size, at worst
 _CANCELLED = 1e-5  # a gap's variance below this share of the candidates' own is summed afresh
+_MOST_STEPS = 100
 
 
 class Method(ABC):
@@ -87,6 +90,89 @@ class Method(ABC):
     @abstractmethod
     def is_beaten(self, index: int, delta: float) -> bool:
         """Whether some rival is shown to be better, allowing for their number."""
+
+
+class OneSided(Protocol):
+    """A test that a contrast is above some value, with each metric on the scale from 0 to 1."""
+
+    def evidence(self, null: float) -> float:
+        """−ln of a p-value against "at most ``null``"."""
+
+    def lower_end(self, level: float) -> float:
+        """A value against which the evidence barely reaches ``level``; or the least there is."""
+
+
+class Proved(Method):
+    """A method for bounded metrics that holds at any sample size, from a test of each side.
+
+    Attributes
+    ----------
+    means : the estimates on the scale from 0 to 1, on which higher is better
+    width : that of the metric's range
+    """
+
+    guaranteed = True
+
+    def __init__(self, measure: Measure, batch: Batch) -> None:
+        super().__init__(measure, batch)
+        self.means = measure.to_unit(self.estimates)
+        self.width = measure.bounds[1] - measure.bounds[0]
+
+    @staticmethod
+    def lightened(batch: Batch, max_weight: float | None) -> Batch:
+        """The batch with any weights as shares of the largest that a row can have."""
+        if batch.weights is None:
+            return batch
+        return batch._replace(weights=batch.weights / (max_weight or batch.weights.max()))
+
+    @abstractmethod
+    def test(self, contrast: Contrast) -> OneSided:
+        """The test that this contrast is above some value."""
+
+    def _side(self, contrast: Contrast, sign: int) -> OneSided:
+        return self.test({index: sign * weight for index, weight in contrast.items()})
+
+    def interval(self, contrast: Contrast, delta: float) -> tuple[float, float]:
+        level = math.log(2) - math.log(delta)
+        ends = [sign * self._side(contrast, sign).lower_end(level) for sign in (1, -1)]
+        origin = sum(contrast.values()) * self.measure.from_unit(np.zeros(()))
+        scale = self.width if self.measure.greater_is_better else -self.width
+        low, high = sorted(float(origin + scale * end) for end in ends)
+        return low, high
+
+    def p_value(self, gap: Contrast) -> float:
+        ahead = 1 if combine(self.means, gap) > 0 else -1  # the other side has next to no evidence
+        return math.exp(min(math.log(2) - self._side(gap, ahead).evidence(0.0), 0.0))
+
+
+def highest_ruled_out(
+    evidence: Callable[[float], tuple[float, float]],
+    level: float,
+    guess: float,
+    span: tuple[float, float],
+    tolerance: float,
+) -> float:
+    """A value in ``span`` whose evidence passes ``level`` by at most ``tolerance``; or the least.
+
+    ``evidence`` also gives roughly how fast it falls as the value rises. Since it does fall, all
+    below the answer are ruled out too.
+    """
+    (out, kept), point, last = span, guess, None
+    tried_least = False
+    for _ in range(_MOST_STEPS):
+        if point <= span[0] and not tried_least:
+            point, tried_least = span[0], True
+        elif not out < point < kept:
+            point = (out + kept) / 2
+        found, slope = evidence(point)
+        out, kept = (point, kept) if found >= level else (out, point)
+        if 0 <= found - level <= tolerance or kept - out < 1e-12:
+            break
+        if last and 0 < (last[1] - found) * (point - last[0]) < math.inf:
+            slope = (last[1] - found) / (point - last[0])
+        last = point, found
+        point += (found - level - tolerance / 2) / slope
+    return out
 
 
 def combine(by_candidate: np.ndarray, contrast: Contrast) -> np.ndarray:

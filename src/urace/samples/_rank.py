@@ -52,10 +52,11 @@ def rank(
     metric : str or Metric
         A name such as "roc_auc", "average_precision", "f1", "log_loss" or "rmse": see
         docs/metrics.md.
-    method : {"auto", "betting", "normal", "delong"}
-        "betting" holds at any sample size. "normal" is Student's t for any metric, and is
-        approximate. "auto" is "betting" wherever that is proved, and otherwise "normal". "delong"
-        is the usual approximation for the AUC, as in R's pROC.
+    method : {"auto", "betting", "gaffke", "normal", "delong"}
+        "betting" holds at any sample size. So does "gaffke", which is for a bounded mean, such as
+        accuracy, and is nearly as sharp as the t-test; its proof is in a preprint. "normal" is
+        Student's t for any metric, and is approximate. "auto" is "betting" wherever that is proved,
+        and otherwise "normal". "delong" is the usual approximation for the AUC, as in R's pROC.
     delta : float
         The chance of a wrong winner.
     pos_label : optional

@@ -54,6 +54,7 @@ class Comparison(Result):
     assumed_max_weight: float | None = None
     folds: int | None = None
     _bounds: tuple[float, float] | None = field(default=None, compare=False)
+    _is_mean: bool = field(default=False, compare=False)  # of bounded values
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,7 @@ class Ranking(Result):
     folds: int | None = None
     left_out: tuple[str, ...] = ()  # for lack of a score on some fold
     _bounds: tuple[float, float] | None = field(default=None, compare=False)
+    _is_mean: bool = field(default=False, compare=False)  # of bounded values
     _too_few: bool = field(default=False, compare=False)  # whether the method lacked rows
     _gaps: tuple[tuple[float, ...], ...] = field(default=(), compare=False)  # by place and group
 

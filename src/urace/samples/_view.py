@@ -25,6 +25,7 @@ _ON_FOLDS = (
     "it misses more often than it claims where a few rows can change a fit."
 )
 _FEW_GROUPS = 100
+_PROVED = ("betting", "gaffke")
 
 
 def _heading(result: Answer, what: str = "interval") -> str:
@@ -83,11 +84,17 @@ def _no_variance(result: Answer) -> str:
     return "A variance of 0 is no evidence, so method 'normal' cannot tell."
 
 
-def _how_to_settle(result: Answer) -> str:
+def _how_to_settle(result: Comparison | Ranking) -> str:
     """Advice that keeps the guarantee, which a second look at the same rows would not."""
     if _is_of_folds(result):
         return "More repeats add little: to settle it, test the fitted models on new rows."
     advice = f"To settle it, use new {unit(result)}s only: a Race takes them until it is clear."
+    if result.method == "betting" and result._is_mean:
+        # Only for a pair does Gaffke's test rule out all that the bets do.
+        if isinstance(result, Comparison) or len(result.standings) == 2:
+            advice = f"Method 'gaffke' is proved too, and shows at least as much: try it. {advice}"
+        else:
+            advice += " Choose method 'gaffke' for them: it is proved too, and usually sharper."
     if result.guaranteed and (result.groups or _FEW_GROUPS) < _FEW_GROUPS:
         advice += " With so few groups, method 'normal' tells more, but is approximate."
     return advice
@@ -98,7 +105,7 @@ def _small_print(result: Answer, beside: Answer | None) -> list[str]:
     lines = [f"{guarantee} hold at any sample size, each by itself."] if result.guaranteed else []
     if result.guaranteed and result.weighted and result.groups is None and not _is_auc(result):
         lines[0] += " The proof assumes that no row, seen or not, weighs more than max_weight."
-    if result.method == "betting" and not result.guaranteed:
+    if result.method in _PROVED and not result.guaranteed:
         lines.append(say.NO_MAX_WEIGHT)
     if _is_of_folds(result):
         return [_ON_FOLDS]
@@ -212,7 +219,7 @@ def comparison_view(
 
 
 def _why_not_shown(result: Comparison, first: str, second: str) -> str:
-    if result.method != "betting" and result.variance == 0 and result.difference != 0:
+    if result.method not in _PROVED and result.variance == 0 and result.difference != 0:
         return _no_variance(result)
     if result.p_value < min(2 * result.delta, 1):
         ahead = first if (result.difference > 0) == result.greater_is_better else second
@@ -300,7 +307,7 @@ def _ranking_verdict(result: Ranking) -> str:
     others = [name for name in result.survivors if name != result.leader]
     rivals = say.quoted(others[0]) if len(others) == 1 else f"{len(others):,} others"
     copies = set(others) <= set(result.tied)
-    silent = not (result.method == "betting" or result._too_few or result.rows < 4) and any(
+    silent = not (result.method in _PROVED or result._too_few or result.rows < 4) and any(
         place.gap != 0 and place.p_value == 1 and place.name in others for place in result.standings
     )
     advice = _no_variance(result) if silent else _how_to_settle(result)
