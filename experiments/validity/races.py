@@ -196,11 +196,12 @@ PARTS = {
 SETTINGS = {name: setting for part in PARTS.values() for name, setting in part.items()}
 
 
-def breaches(setting, races):
-    """In how many of the first ``races`` seeded races the setting's promise is broken."""
+def breaches(setting, races, first=0):
+    """In how many ``races``, with seeds from ``first`` on, the setting's promise is broken."""
+    seeds = range(first, first + races)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        return sum(SETTINGS[setting][1](np.random.default_rng(seed)) for seed in range(races))
+        return sum(SETTINGS[setting][1](np.random.default_rng(seed)) for seed in seeds)
 
 
 def main():

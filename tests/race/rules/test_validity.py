@@ -11,8 +11,16 @@ MAIN = dict.fromkeys(["AUC, 2 equal candidates", "AUC, 1% positives", "AUC, a ga
 
 
 def too_many(setting, races):
-    """Whether a rule that errs in exactly δ of races would do this badly once in 200 times."""
-    return breaches(setting, races) > binom.ppf(0.995, races, DELTA)
+    """Whether a rule that errs in exactly δ of races would do this badly once in 200 times.
+
+    It stops once the races that are left cannot change the answer.
+    """
+    spare = binom.ppf(0.995, races, DELTA)
+    for seed in range(races):
+        spare -= breaches(setting, 1, first=seed)
+        if not 0 <= spare < races - seed - 1:
+            break
+    return spare < 0
 
 
 @pytest.mark.parametrize("setting", [name for name in SETTINGS if name not in HEAVY_TAILS])
