@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from urace.calls import _pacing, _replies
+from urace.calls import _pacing
 
 
 class FakeClock:
@@ -32,6 +32,5 @@ class FakeClock:
 def clock(monkeypatch):
     fake = FakeClock()
     monkeypatch.setattr(_pacing, "sleep", lambda *given: fake.sleep(*given))  # tests patch it
-    for module in (_pacing, _replies):
-        monkeypatch.setattr(module, "time", SimpleNamespace(time=fake.now, monotonic=fake.now))
+    monkeypatch.setattr(_pacing, "time", SimpleNamespace(time=fake.now, monotonic=fake.now))
     return fake

@@ -12,7 +12,7 @@ from samples import Paid
 
 import urace
 from urace import race_items
-from urace.calls._fingerprint import item_keys, texts
+from urace.calls._journal import item_keys, texts
 
 SAVED = Path(__file__).parent / "saved"
 

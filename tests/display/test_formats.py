@@ -13,7 +13,7 @@ from rich.cells import cell_len
 
 import urace
 from urace.display import formats
-from urace.display._view import records, view
+from urace.display._result import records, view
 
 NAMES = [
     "<script>alert(1)</script> &amp;",

@@ -7,7 +7,7 @@ from hypothesis import given, strategies as st
 from pair_counts import by_definition
 
 from urace._validation import as_scores
-from urace.bounds._ranking import sorted_classes, summarise
+from urace.bounds._variances import sorted_classes, summarise
 from urace.stats._auc import exact_auc
 
 SCORES = st.sampled_from([-math.inf, -1.5, -0.0, 0.0, 1.0, 2.0, math.inf])

@@ -14,7 +14,7 @@ from invariants import check_running
 from pair_counts import by_definition
 
 from urace import RunningAUC
-from urace.bounds._ranking import summarise
+from urace.bounds._variances import summarise
 
 BACKENDS = pytest.mark.parametrize("backend", ["tree", "sorted"])
 SCORES = st.sampled_from([-math.inf, -0.0, 0, 0.5, 1, 2**60, 2**60 + 1, 2.0**60, math.inf])

@@ -4,7 +4,7 @@ from invariants import check_tree
 
 from urace._kernels import tree as kernels
 from urace._validation import as_scores
-from urace.bounds._ranking import summarise
+from urace.bounds._variances import summarise
 from urace.stats._tree import ScoreTree
 
 ORDERS = {

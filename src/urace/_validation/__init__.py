@@ -1,5 +1,6 @@
 """Input is checked once, here, at the edge."""
 
+from urace._validation.arrays import as_numbers, as_reals, as_scores
 from urace._validation.errors import DependenceWarning, ScorerError, require, warn
 from urace._validation.labels import (
     NO_CLASSES,
@@ -10,8 +11,6 @@ from urace._validation.labels import (
     declared,
     require_both_classes,
 )
-from urace._validation.rows import as_weights, group_codes
-from urace._validation.scores import as_numbers, as_reals, as_scores
 from urace._validation.settings import (
     check_bounds,
     check_choice,
@@ -20,4 +19,11 @@ from urace._validation.settings import (
     check_margin,
     check_number,
 )
-from urace._validation.tables import by_candidate, check_aligned, check_names, named_candidates
+from urace._validation.tables import (
+    as_weights,
+    by_candidate,
+    check_aligned,
+    check_names,
+    group_codes,
+    named_candidates,
+)

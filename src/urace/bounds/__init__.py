@@ -8,7 +8,12 @@ loss in [0, 1]. The radius is never cut, and one of 1 or more says nothing. `int
 the range, and tells whether anything is left.
 """
 
-from urace.bounds._anytime import anytime_bernstein, anytime_radius
+from urace.bounds._anytime import (
+    anytime_bernstein,
+    anytime_radius,
+    log_student_mixture,
+    student_mixture_radius,
+)
 from urace.bounds._martingales import (
     azuma_hoeffding,
     azuma_mean,
@@ -19,9 +24,7 @@ from urace.bounds._martingales import (
     online_bernstein,
     variance_sum_bound,
 )
-from urace.bounds._ranking import TIE_COSTS, Summary, as_floats, sorted_classes, summarise_sorted
 from urace.bounds._reversal import interval, reversal
-from urace.bounds._student import log_student_mixture, student_mixture_radius
 from urace.bounds._ustatistics import (
     arcones,
     bernstein,
@@ -32,11 +35,16 @@ from urace.bounds._ustatistics import (
     ranking_test_set,
 )
 from urace.bounds._variances import (
+    TIE_COSTS,
+    Summary,
+    as_floats,
     conditional_variance,
     from_squares,
     kernel_variance,
     ranking_variance,
     require_rows,
+    sorted_classes,
+    summarise_sorted,
 )
 
 __all__ = [

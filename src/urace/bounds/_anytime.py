@@ -1,4 +1,7 @@
-"""A proved bound on an online learner's mean risk, in place of Theorem 3 of 2013."""
+"""Bounds that may be read at any time, and are not in the papers.
+
+One is on an online learner's mean risk, in place of Theorem 3 of 2013. The other is a t-test.
+"""
 
 from typing import Any
 
@@ -55,3 +58,22 @@ def anytime_radius(squared_errors: Any, n: Any, delta: Any) -> Floats:
     log_threshold = np.log(len(_BETS)) - np.log(delta)
     totals = np.multiply.outer(squared_errors, _PENALTIES) + log_threshold[..., None]
     return (totals / _BETS).min(axis=-1) / n
+
+
+def log_student_mixture(t_squared: ArrayLike, dof: ArrayLike, c: ArrayLike) -> np.ndarray:
+    """ln E for a squared t statistic with ``dof`` degrees of freedom, where ``c = 1 + n/n₀``.
+
+    For n normal draws of mean 0 and any variance, E is a martingale of mean 1 (Lai, 1976), so it
+    ever reaches 1/α with probability at most α. n₀ sets where the test is sharpest: at some tens
+    of times n₀ draws. For anything but normal draws this is an approximation.
+    """
+    ratio = np.divide(t_squared, dof)
+    growth = np.log1p(ratio) - np.log1p(ratio / c)
+    return np.asarray((np.add(dof, 1) * growth - np.log(c)) / 2)
+
+
+def student_mixture_radius(dof: ArrayLike, c: ArrayLike, alpha: ArrayLike) -> np.ndarray:
+    """The |t| at which E reaches 1/``alpha``; infinite where the draws are too few for any."""
+    needed = np.exp((np.log(c) - 2 * np.log(alpha)) / np.add(dof, 1))
+    with np.errstate(divide="ignore"):
+        return np.asarray(np.sqrt(np.multiply(dof, needed - 1) / np.maximum(1 - needed / c, 0.0)))

@@ -16,7 +16,7 @@ from typing import Any
 from urace._validation import ScorerError
 from urace.calls import _pacing
 from urace.calls._journal import Outcome
-from urace.calls._replies import LONGEST_WAIT, Reply, reply_behind
+from urace.calls._pacing import LONGEST_WAIT, Reply, reply_behind
 from urace.calls._scorer import Scored, Scorer
 from urace.calls._session import GRACE, Session
 from urace.calls._workers import alarm, wait_in_slices

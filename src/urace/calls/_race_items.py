@@ -13,9 +13,8 @@ import numpy as np
 
 from urace._validation import check_choice, check_count, check_number, named_candidates, warn
 from urace.calls._journal import Journal, kept_seed
-from urace.calls._session import Session
+from urace.calls._session import Session, Spending
 from urace.calls._source import CallSource
-from urace.calls._spending import Spending
 from urace.calls._workers import Loop, Threads
 from urace.display import words as say
 from urace.metrics import Mean, Metric

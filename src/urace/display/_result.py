@@ -3,6 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Mapping, Sequence
+from functools import singledispatch
 from importlib.util import find_spec
 from typing import Any
 
@@ -10,8 +11,7 @@ import numpy as np
 
 from urace._validation import check_choice
 from urace._version import __version__
-from urace.display._view import draw, records, view
-from urace.display.formats import as_html, as_text
+from urace.display.formats import View, as_html, as_text
 
 
 def plain(value: Any) -> Any:
@@ -68,3 +68,29 @@ class Result:
 
     def _repr_html_(self) -> str:
         return as_html(view(self))
+
+
+def records(result: Any) -> list[dict[str, Any]]:
+    """A result's standings as one dict each; without standings, its own fields as the only one.
+
+    A table travels without its verdict, so each row of one that is not guaranteed says so.
+    """
+    flag = {} if getattr(result, "guaranteed", True) else {"guaranteed": False}
+    return [_fields(entry) | flag for entry in getattr(result, "standings", [result])]
+
+
+def _fields(entry: Any) -> dict[str, Any]:
+    names = (field.name for field in dataclasses.fields(entry))
+    return {name: getattr(entry, name) for name in names if name[0] != "_" and name != "notes"}
+
+
+@singledispatch
+def view(result: Any) -> View:
+    """The view of a result. Each kind registers its own."""
+    raise NotImplementedError(f"No view is registered for a {type(result).__name__}.")
+
+
+@singledispatch
+def draw(result: Any, ax: Any = None) -> Any:
+    """Draw a result, and return the axes. Each kind registers its own picture."""
+    raise TypeError(f"A {type(result).__name__} has no picture: print it, or use to_frame().")

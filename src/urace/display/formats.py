@@ -6,10 +6,10 @@ import math
 import re
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from html import escape
 from typing import Any
 
-from urace.display._view import View
 from urace.display.words import visible
 
 PROSE_WIDTH = 96
@@ -28,6 +28,29 @@ _LATEX = {
     "δ": r"$\delta$",
     "φ": r"$\varphi$",
 }
+
+
+@dataclass(frozen=True)
+class View:
+    """A title, a table, a verdict and the small print. Every string is plain text, not markup.
+
+    ``columns`` maps each heading to its cells; those named in ``words`` align left, and the rest
+    are figures. ``statuses`` has one entry a row, or none, and lets a format stress the winner.
+    """
+
+    title: str
+    columns: Mapping[str, Sequence[str]]
+    words: Sequence[str]
+    verdict: str
+    details: Sequence[str] = ()
+    statuses: Sequence[str] = ()
+
+    @property
+    def rows(self) -> list[tuple[str, ...]]:
+        return list(zip(*self.columns.values(), strict=True))
+
+    def status(self, row: int) -> str:
+        return self.statuses[row] if self.statuses else ""
 
 
 def styled_lines(view: View, width: int = PROSE_WIDTH) -> Iterator[tuple[str, str]]:

@@ -10,10 +10,9 @@ from urace.labelling import _labels
 from urace.labelling._outcomes import UNTOLD
 from urace.labelling._pool import Pool
 from urace.labelling._predictions import Predictions, check_metric, check_predictions
-from urace.labelling._result import LabelResult
+from urace.labelling._result import LabelResult, result_of
 from urace.labelling._saved import lacks_chances, pack, unpack, without_chances
 from urace.labelling._source import LabelSource, rule_from
-from urace.labelling._standings import result_of
 from urace.metrics import Metric
 from urace.race import (
     Best,

@@ -12,20 +12,27 @@ from urace.metrics._choice import (
     resolve_metric,
 )
 from urace.metrics._class_columns import are_shifted, class_columns, clearly_more
-from urace.metrics._clip import UNCLIPPED, clipped_rows, leader_changes, leader_may_change
-from urace.metrics._dependence import (
+from urace.metrics._errors import (
     IS_DEPENDENT,
     MOST_ROWS,
     clearly_dependent,
     dependence_note,
+    effective_dof,
     error_terms,
+    gap_variances,
+    independent_terms,
     is_sorted,
     middle_rows,
 )
-from urace.metrics._errors import effective_dof, gap_variances, independent_terms
 from urace.metrics._groups import MeanOverGroups, rows_by_group
 from urace.metrics._jackknife import SLICES, Jackknife
 from urace.metrics._means import Mean, as_probabilities, is_outside
 from urace.metrics._metric import Metric
-from urace.metrics._probabilities import OfProbabilities
+from urace.metrics._probabilities import (
+    UNCLIPPED,
+    OfProbabilities,
+    clipped_rows,
+    leader_changes,
+    leader_may_change,
+)
 from urace.metrics._protocol import Measure, is_proved, row_weights, weighing

@@ -1,8 +1,10 @@
-"""The standings among learners that keep learning."""
+"""The standings among learners that keep learning, with their verdict and their picture."""
 
+import math
 from dataclasses import dataclass
+from typing import Any
 
-from urace.display import Result
+from urace.display import Result, View, canvas, draw, view, words as say
 
 
 @dataclass(frozen=True)
@@ -64,3 +66,69 @@ class Selection(Result):
     work: float
     changes: tuple[tuple[int, str], ...]
     certified: bool = False
+
+
+@view.register
+def _view(result: Selection) -> View:
+    standings = result.standings
+    columns = {
+        "learner": [entry.name for entry in standings],
+        "status": [entry.status for entry in standings],
+        "AUC": [say.number(entry.estimate) for entry in standings],
+        "recent AUC": [say.number(entry.recent) for entry in standings],
+        "rows": [f"{entry.rows:,}" for entry in standings],
+        "served": [f"{entry.served:,}" for entry in standings],
+    }
+    title = (
+        f"Selection among {say.counted(len(standings), 'learner')} by AUC, "
+        f"after {say.counted(result.rows, 'row')}"
+    )
+    details = []
+    if not math.isnan(result.served_auc):
+        details.append(
+            f"What was served has AUC {say.number(result.served_auc)}. AUCs are over the last "
+            f"{result.window:,} rows and recent ones over the last {result.recent_window:,}, "
+            "each scored before it was learned."
+        )
+    if any(entry.status == "dropped" for entry in standings):
+        details.append(
+            "A dropped learner's figures are from when it left. The work so far is "
+            f"{say.share(result.work)} of that with no dropping."
+        )
+    return View(title, columns, ["learner", "status"], _verdict(result), details, columns["status"])
+
+
+def _verdict(result: Selection) -> str:
+    leader = say.quoted(result.leader)
+    if math.isnan(result.served_auc):
+        return f"{leader} is served for now: there is no AUC until both classes have come."
+    if all(entry.estimate == 0.5 for entry in result.standings):
+        return (
+            f"{leader} is served for now: nothing tells the learners apart yet. A batch is scored "
+            "before it is learned, so the first one says nothing."
+        )
+    return f"{leader} leads, and is served. The learners keep changing, so nothing is certified."
+
+
+@draw.register
+def _plot(result: Selection, ax: Any = None) -> Any:
+    """A lane for each learner, as long as it learned, and bold while it was served."""
+    standings = result.standings[: canvas.MOST_LANES]
+    ax = canvas.lanes(ax, [entry.name for entry in standings])
+    first = result.changes[0][0]
+    ends = [row for row, _ in result.changes[1:]] + [result.rows]
+    for lane, entry in enumerate(standings):
+        ax.plot([first, max(entry.rows, first)], [lane, lane], color=canvas.GREY, linewidth=1)
+        periods = [
+            (start, end - start)
+            for (start, name), end in zip(result.changes, ends, strict=True)
+            if name == entry.name
+        ]
+        ax.broken_barh(periods, (lane - 0.3, 0.6), facecolor=canvas.COLOURS[0], zorder=3)
+    canvas.margin(ax, [say.number(entry.estimate) for entry in standings])
+    ax.set_xlim(first, max(result.rows, first + 1))
+    canvas.whole_numbers(ax)
+    ax.set_xlabel("rows: a line while it learned, a bar while it was served; at right, its AUC")
+    message = f"'{canvas.shorten(result.leader)}' leads (not certified)"
+    canvas.headline(ax, f"{message}; the AUC served is {say.number(result.served_auc)}")
+    return ax

@@ -14,10 +14,8 @@ from urace.tables._classes import (
 from urace.tables._file import InputFile, local_file
 from urace.tables._keys import as_keys
 from urace.tables._numbers import as_numbers, kind, looks_like_number
-from urace.tables._paths import matching
 from urace.tables._per_class import gather_classes
 from urace.tables._read import WORKBOOKS, read_table
-from urace.tables._request import Request
 from urace.tables._scores import Scores, load_scores
 from urace.tables._suspicions import suspicions
 from urace.tables._table import (
@@ -32,7 +30,9 @@ from urace.tables._table import (
     folded,
     matches,
 )
+from urace.tables._wide import matching
 from urace.tables._workbook import read_tabs
+from urace.tables.arguments import Request
 from urace.tables.columns import (
     is_per_class,
     label_choices,

@@ -7,11 +7,11 @@ from typing import Any
 
 from urace.metrics import Metric
 from urace.tables import arguments
-from urace.tables._paths import matching
-from urace.tables._request import Request
 from urace.tables._scores import Scores, load_scores
 from urace.tables._suspicions import suspicions
 from urace.tables._table import about_file
+from urace.tables._wide import matching
+from urace.tables.arguments import Request
 
 _Path = str | os.PathLike[str]
 _Names = str | Iterable[str]

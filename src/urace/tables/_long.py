@@ -13,8 +13,8 @@ from urace.tables import _limits as limits
 from urace.tables._classes import GAP, class_codes, differ
 from urace.tables._keys import as_keys, joined_keys, key_codes
 from urace.tables._numbers import as_numbers, check_range, kind
-from urace.tables._request import Request
 from urace.tables._table import FileError, Table, find_all, folded, sample, tidy
+from urace.tables.arguments import Request
 
 _MODEL_NAME = re.compile(r"(model|method|algorithm|classifier|candidate|version)([\W_]?(name|id))?")
 

@@ -9,8 +9,8 @@ import polars as pl
 from urace._validation.headings import FALSE_WORDS, TRUE_WORDS
 from urace.display.words import quoted
 from urace.metrics import is_outside
-from urace.tables._request import Request
 from urace.tables._table import Table, first, sample
+from urace.tables.arguments import Request
 
 GAPS = ("", "na", "n/a", "n.a.", "nan", "null", "#n/a", "<na>", "\\n", ".", "?")
 _NUMBER_GAPS = (*GAPS, "none", "missing", "-", "--", "–", "—")  # as labels, these are classes

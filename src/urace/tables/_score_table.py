@@ -11,8 +11,8 @@ from urace.tables._classes import ClassNames, are_apart, plain_pair, spellings
 from urace.tables._long import has_model_name, widen
 from urace.tables._numbers import DECORATED
 from urace.tables._per_class import advice, gather_classes, names_twins
-from urace.tables._request import Request
 from urace.tables._table import FileError, Table, find_all, first, matches
+from urace.tables.arguments import Request
 from urace.tables.columns import (
     is_two_valued,
     label_choices,

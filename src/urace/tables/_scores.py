@@ -11,9 +11,9 @@ from urace.tables._classes import GAP, ClassNames
 from urace.tables._keys import as_keys, key_codes
 from urace.tables._numbers import as_numbers, check_range, refuse_outside
 from urace.tables._per_class import advice, check_order, refuse_shifted
-from urace.tables._request import Request
 from urace.tables._table import FileError, Table, find_all, first
 from urace.tables._wide import wide_table
+from urace.tables.arguments import Request
 from urace.tables.columns import is_per_class, is_two_valued, predicts
 
 

@@ -7,7 +7,7 @@ import pytest
 from scipy import integrate, stats
 
 import urace
-from urace.bounds._student import log_student_mixture, student_mixture_radius
+from urace.bounds._anytime import log_student_mixture, student_mixture_radius
 from urace.metrics import Mean, resolve_metric
 
 DELTA = 0.1

@@ -6,11 +6,11 @@ import pytest
 from scipy.stats import norm
 
 import urace
-from urace.bounds._ranking import summarise
+from urace.bounds._variances import summarise
 from urace.metrics import Batch
 from urace.race._result import Settings
 from urace.race.rules._paper import PaperRule
-from urace.stats._forest import Forest
+from urace.stats._tree import Forest
 
 SETTINGS = Settings("bernstein", "roc_auc", True, (0, 1), delta=0.05, tolerance=0.0)
 RULES = pytest.mark.parametrize("rule", ["bernstein", "hoeffding"])

@@ -5,9 +5,8 @@ import threading
 import numpy as np
 import pytest
 
-from urace.calls._session import Session
+from urace.calls._session import Session, Spending
 from urace.calls._source import CallSource
-from urace.calls._spending import Spending
 from urace.calls._workers import Loop
 from urace.metrics import Mean, Metric
 from urace.race.sources._protocol import Reading, Stop
