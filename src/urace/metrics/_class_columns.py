@@ -1,8 +1,9 @@
 """Predictions with a column for each class, and which column is which."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from urace._validation.arrays import as_array
 from urace._validation.headings import ClassHeadings, are_counted, class_headings
 
 _ASK = "Give the class of each column, in order, as classes= (or --classes)."
+_are_counted = lru_cache(are_counted)  # each batch of a stream has the same headings
 
 
 class ClassColumns(NamedTuple):
@@ -55,12 +57,12 @@ def class_columns(
     here = targets.tolist()
     seen = {*(classes.labels or ()), *here}
     has_order = not names or hasattr(prediction, "columns")  # a mapping goes by its keys alone
-    labels = None
-    if names and not (has_order and classes.order and are_counted(list(map(str, names)))):
+    headings, labels = tuple(map(str, names)), None
+    if names and not (has_order and classes.order and _are_counted(headings)):
         labels = _by_heading(names, seen)
     if labels is not None and has_order and len(seen) < len(names):
         truth = np.fromiter(map(labels.index, here), np.intp, len(here))
-        if are_shifted(list(map(str, names)), matrix, truth, labels[0] in seen, what):
+        if are_shifted(headings, matrix, truth, labels[0] in seen, what):
             labels = None
     if labels is None and has_order:
         labels = _by_position(matrix, targets, seen, classes, numbered, what)
@@ -83,7 +85,7 @@ def _by_heading(names: list[Any], seen: set[Any]) -> list[Any] | None:
     labels = [as_text.get(name, name) if isinstance(name, str) else name for name in names]
     if seen == set(labels):
         return labels
-    found = _naming(names, seen)
+    found = _naming(tuple(map(str, names)), *seen)
     if found is None or len(found.known) < len(seen):
         return None
     label_of = {heading: label for label, heading in found.known.items()}
@@ -91,10 +93,11 @@ def _by_heading(names: list[Any], seen: set[Any]) -> list[Any] | None:
     return [label_of[str(name)] for name in names]
 
 
-def _naming(names: list[Any], labels: Any) -> ClassHeadings | None:
+@lru_cache(typed=True)  # the labels 1, 1.0 and True are equal, and are spelt differently
+def _naming(headings: tuple[str, ...], *labels: Any) -> ClassHeadings | None:
     """The reading of all the headings, as one model's, that names the most labels."""
-    sets = class_headings(list(map(str, names)), labels)
-    return next((each for each in sets if len(each.known) + len(each.others) == len(names)), None)
+    sets = class_headings(headings, labels)
+    return next((s for s in sets if len(s.known) + len(s.others) == len(headings)), None)
 
 
 def _spelt_like(part: str, found: ClassHeadings) -> Any:
@@ -126,7 +129,7 @@ def _by_position(
 
 
 def are_shifted(
-    headings: list[str], matrix: np.ndarray, truth: np.ndarray, has_first: bool, what: str
+    headings: Sequence[str], matrix: np.ndarray, truth: np.ndarray, has_first: bool, what: str
 ) -> bool:
     """Whether headings that count their columns belie the predictions if read as classes.
 
@@ -134,7 +137,7 @@ def are_shifted(
     and ``has_first`` whether any label so far is the first column's. Headings from 0 over labels
     from 1 are refused here. For ``V1, V2, ...`` over labels from 0, the answer is True.
     """
-    if not are_counted(headings):
+    if not _are_counted(tuple(headings)):
         return False
     if not has_first:
         _check_numbers_from_zero(matrix, truth, what)
@@ -182,8 +185,8 @@ def _check_overruled(
 
 def _check_headings(names: list[Any], labels: list[Any], classes: Classes, what: str) -> None:
     """Columns were taken in order: refuse headings that say otherwise, or warn if they are mute."""
-    headings = list(map(str, names))
-    if not are_counted(headings) and (found := _naming(names, labels)):
+    headings = tuple(map(str, names))
+    if not _are_counted(headings) and (found := _naming(headings, *labels)):
         for label, heading in found.known.items():
             if labels[headings.index(heading)] != label:
                 raise ValueError(
