@@ -1,16 +1,7 @@
 """Users' files: from their bytes to a table, and from a table to labels and candidates."""
 
 from urace.tables._api import read_scores
-from urace.tables._classes import (
-    GAP,
-    ClassNames,
-    are_apart,
-    class_key,
-    has_twins,
-    plain_pair,
-    spelling_doubt,
-    spellings,
-)
+from urace.tables._classes import GAP, ClassNames, class_key, has_twins, plain_pair, spellings
 from urace.tables._file import InputFile, local_file
 from urace.tables._keys import as_keys
 from urace.tables._numbers import as_numbers, kind, looks_like_number
@@ -33,11 +24,3 @@ from urace.tables._table import (
 from urace.tables._wide import matching
 from urace.tables._workbook import read_tabs
 from urace.tables.arguments import Request
-from urace.tables.columns import (
-    is_per_class,
-    label_choices,
-    left_out,
-    only_label,
-    other_use,
-    why_no_models_unlabelled,
-)
