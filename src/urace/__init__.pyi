@@ -21,10 +21,12 @@ from .race import (
 from .samples import (
     AUCResult as AUCResult,
     Comparison as Comparison,
+    Plan as Plan,
     Ranking as Ranking,
     UStatistic as UStatistic,
     auc as auc,
     compare as compare,
+    plan as plan,
     rank as rank,
     u_statistic as u_statistic,
 )

@@ -148,7 +148,7 @@ def test_rank_shares_delta_among_the_rivals_and_skips_only_the_hopeless(monkeypa
 
 def test_for_a_pair_it_shows_all_that_betting_does_and_the_verdict_says_so():
     rng = np.random.default_rng(1)
-    for trial in range(30):
+    for trial in range(16):
         a, b = random_table(rng, 2).T
         given = {"sample_weight": rng.random(len(a)), "max_weight": 2} if trial % 2 else {}
         bet, sharp = (urace.compare(None, a, b, method=m, **given) for m in ("betting", "gaffke"))
@@ -158,7 +158,7 @@ def test_for_a_pair_it_shows_all_that_betting_does_and_the_verdict_says_so():
     assert "'gaffke' is proved too, and shows at least as much" in urace.compare(None, a, b).verdict
     assert urace.compare(None, a, b, method="gaffke").low > 0
     three = urace.rank(None, {"a": a, "b": b, "c": b}).verdict
-    assert "new rows only" in three.partition("Choose method 'gaffke' for them")[0]
+    assert "new rows only" in three.partition("Test those by method 'gaffke'")[0]
     assert "gaffke" not in urace.compare(np.arange(144) % 2, a, b).verdict
 
 

@@ -67,7 +67,7 @@ COLUMNS = {
 }
 JOINING = {
     "--id": flag("COL", "the column on which several files are joined"),
-    "--score": flag("NAME", "which of a log's scores to take"),
+    "--score": flag("NAME", "which of a log's scores, or a search's metrics, to take"),
 }
 GROUP = {"--group": flag("COL", "count each day, user or patient in this column once")}
 ROWS = GROUP | {
@@ -97,14 +97,14 @@ def add_command(
     name: str,
     purpose: str,
     run: Callable[[Namespace], Answer],
-    picture: str,
+    picture: str | None,
     flags: Flags,
     **sections: Flags,
 ) -> ArgumentParser:
     """Add a command with its ``flags``, titled ``sections`` of more, and the flags for output."""
     about = f"{purpose[0].upper()}{purpose[1:]}."
     parser = commands.add_parser(name, help=purpose, description=about, allow_abbrev=False)
-    parser.set_defaults(run=run)
+    parser.set_defaults(run=run, plot=None)
     for title, section in {"": flags, **sections}.items():
         group = parser.add_argument_group(title) if title else parser
         for spelling, settings in section.items():
@@ -115,5 +115,6 @@ def add_command(
         "--json", dest="format", action="store_const", const="json", help="print JSON"
     )
     forms.add_argument("--format", choices=["text", "csv", "markdown", "latex", "json"])
-    output.add_argument("--plot", **flag("FILE", f"draw {picture}: .png, .svg or .pdf"))
+    if picture:
+        output.add_argument("--plot", **flag("FILE", f"draw {picture}: .png, .svg or .pdf"))
     return parser

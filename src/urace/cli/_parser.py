@@ -25,7 +25,9 @@ examples:
   urace race scores.csv --tolerance 0.005
   urace rank study.xlsx --label outcome --positive Poor --plot gaps.png
   urace rank forest.csv boosting.csv --metric average_precision --weight w
+  urace rank cv_results.csv --folds 5
   urace compare base.eval tuned.eval
+  urace plan --gain 0.01 --disagreement 0.1
   urace items old.jsonl new.jsonl --gate old --margin -0.02
 
 Exit 0 for any answer, 2 for bad input, and 1 for no winner under --require-winner.

@@ -1,4 +1,4 @@
-"""``urace rank``, ``auc`` and ``compare``: one look at all the rows."""
+"""``urace rank``, ``auc`` and ``compare``: one look at all the rows. ``plan``: at how many."""
 
 from argparse import Namespace
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 import urace
-from urace.cli import _flags as flags
+from urace.cli import _converters as to, _flags as flags
 from urace.cli._flags import METRIC, add_command, choice, flag, switch
 from urace.cli._input import find_candidate, read_labelled, read_scores
 from urace.cli._output import Answer, UsageError
@@ -19,16 +19,18 @@ _METHODS = (_ABOUT, "auto", "betting", "gaffke", "normal", "delong")
 
 
 def add_to(commands: Any) -> None:
-    """Add ``rank``, ``auc`` and ``compare``."""
+    """Add ``rank``, ``auc``, ``compare`` and ``plan``."""
     shared = flags.FILES | flags.DELTA | {"--method": choice(*_METHODS)} | flags.ROWS
     sections = {"columns": flags.LABEL | flags.COLUMNS, "reading": flags.JOINING | flags.READING}
     values = {"--values": switch("there is no label: compare the columns' means")} | flags.VALUES
+    about = "the values are scores of K-fold cross-validation, or a search's cv_results_"
+    folds = values | {"--folds": flag("K", about, to.whole(2))}
 
     purpose = "rank columns of scores on every row, with their gaps"
     own = METRIC | shared | flags.REQUIRE_WINNER
     own["--baseline"] = flag("COL", "give gaps to this column, not the leader")
     picture = "the gaps with their intervals"
-    add_command(commands, "rank", purpose, _rank, picture, own, values=values, **sections)
+    add_command(commands, "rank", purpose, _rank, picture, own, values=folds, **sections)
 
     purpose = "give each column's AUC with an interval"
     own = shared | {"--method": choice(*_METHODS, "bernstein", "hoeffding")}
@@ -38,27 +40,57 @@ def add_to(commands: Any) -> None:
     purpose = "compare two columns, or the models of two files, on the same rows"
     picture = "the difference with its interval"
     parser = add_command(
-        commands, "compare", purpose, _compare, picture, METRIC | shared, values=values, **sections
+        commands, "compare", purpose, _compare, picture, METRIC | shared, values=folds, **sections
     )
     parser.usage = "%(prog)s FILE [FILE ...] A B [flags]\n       %(prog)s FILE FILE [flags]"
+
+    purpose = "say how many rows it takes to show a gain, or what gain some rows can show"
+    about = "auto is gaffke for a test of a bounded mean, and otherwise as in compare or race"
+    own = {
+        "files": flag("FILE", "a pilot: two candidates, named as for compare") | {"nargs": "*"},
+        "--gain": flag("G", "the true gap to be shown, in the metric's units", flags.ABOVE_ZERO),
+        "--rows": flag("N", "the rows that you can have, in place of --gain", to.whole(1)),
+        "--disagreement": flag(
+            "SHARE", "with no pilot: how often just one of the two is right", flags.ABOVE_ZERO
+        ),
+        "--power": flag("P", "the chance of showing the gain", to.finite, 0.8),
+        "--race": switch("plan for a race, and not for one test"),
+        "--method": choice(about, *_METHODS[1:]),
+    }
+    own |= METRIC | flags.DELTA | {k: v for k, v in flags.ROWS.items() if k != "--pooled"}
+    add_command(commands, "plan", purpose, _plan, None, own, values=values, **sections)
 
 
 def _read(options: Namespace, **overrides: Any) -> Any:
     """The scores for ``rank`` and ``compare``, which may be per-item values."""
-    if options.values and (options.metric != "roc_auc" or options.label or options.positive):
+    is_values = options.values or getattr(options, "folds", None)
+    if is_values and (options.metric != "roc_auc" or options.label or options.positive):
         raise UsageError(
             "--values have no label, so --metric, --label and --positive do not apply."
+            if options.values
+            else "--folds takes scores already computed, with no label. To choose one of a "
+            "search's metrics, give --score."
         )
-    scores = read_scores(options, **overrides, **({"metric": None} if options.values else {}))
+    scores = read_scores(options, **overrides, **({"metric": None} if is_values else {}))
     if scores.y is not None and (options.lower_is_better or options.bounds != (0, 1)):
         raise UsageError("--bounds and --lower-is-better describe per-item values: give --values.")
     return scores
 
 
 def _settings(options: Namespace, scores: Any) -> dict[str, Any]:
-    settings = {"method": options.method, "delta": options.delta, "pooled": options.pooled}
+    """The arguments that the flags stand for, among those that this command has."""
+    settings = {"method": options.method, "delta": options.delta, "groups": scores.groups}
     settings |= {"sample_weight": scores.weights, "max_weight": options.max_weight}
-    return settings | {"groups": scores.groups}
+    if "pooled" in options:
+        settings["pooled"] = options.pooled
+    if scores.y is None:
+        settings |= {"bounds": options.bounds, "greater_is_better": not options.lower_is_better}
+    elif options.command != "auc":
+        settings["metric"] = options.metric
+    if getattr(options, "folds", None):  # with the default bounds, a loss would be refused
+        bounds = None if options.bounds == (0, 1) else options.bounds
+        settings |= {"cv": options.folds, "bounds": bounds}
+    return settings
 
 
 def _judge(
@@ -66,11 +98,8 @@ def _judge(
 ) -> Any:
     from urace.display import stopwatch
 
-    kind = {"metric": options.metric}
-    if scores.y is None:
-        kind = {"bounds": options.bounds, "greater_is_better": not options.lower_is_better}
     with stopwatch("judging"):
-        return function(scores.y, *candidates, **_settings(options, scores) | kind | own)
+        return function(scores.y, *candidates, **_settings(options, scores) | own)
 
 
 def _delong_beside(options: Namespace, scores: Any, judge: Callable[..., Any]) -> Any:
@@ -117,8 +146,9 @@ def _auc(options: Namespace) -> Answer:
     )
 
 
-def _compare(options: Namespace) -> Answer:
-    from urace.samples import NamedScores, comparison_view, difference
+def _read_pair(options: Namespace) -> tuple[Any, list[Any]]:
+    """The scores, and the two candidates among them."""
+    from urace.samples import NamedScores
 
     if len(options.files) > 2:  # the last two are the candidates
         *options.files, first, second = options.files
@@ -126,9 +156,31 @@ def _compare(options: Namespace) -> Answer:
     else:
         scores = _read(options)
     if len(scores.candidates) != 2:
-        raise ValueError("compare needs two different columns: name them, as in FILE A B.")
+        problem = "needs two different columns: name them, as in FILE A B."
+        raise ValueError(f"{options.command} {problem}")
+    return scores, [NamedScores(*each) for each in scores.candidates.items()]
+
+
+def _plan(options: Namespace) -> Answer:
+    if (options.gain is None) == (options.rows is None):
+        raise UsageError("give either --gain G or --rows N.")
+    if bool(options.files) == (options.disagreement is not None):
+        raise UsageError("give either a pilot's file or --disagreement SHARE.")
+    asked = {name: getattr(options, name) for name in ("gain", "rows", "power", "race")}
+    if not options.files:
+        if options.group or options.weight:
+            raise UsageError("--group and --weight name columns of a pilot's file.")
+        asked |= {"method": options.method, "delta": options.delta, "metric": options.metric}
+        return Answer(urace.plan(disagreement=options.disagreement, **asked))
+    scores, pair = _read_pair(options)
+    return Answer(urace.plan(pilot=(scores.y, *pair), **_settings(options, scores), **asked))
+
+
+def _compare(options: Namespace) -> Answer:
+    from urace.samples import comparison_view, difference
+
+    scores, pair = _read_pair(options)
     first, second = scores.candidates
-    pair = [NamedScores(*each) for each in scores.candidates.items()]
     judge = partial(_judge, urace.compare, options, scores, *pair)
     result = judge()
     return Answer(

@@ -1,10 +1,12 @@
 from ._auc import auc as auc
 from ._compare import NamedScores as NamedScores, compare as compare
+from ._plan import plan as plan
 from ._plot import difference as difference, roc_curves as roc_curves
 from ._rank import rank as rank
 from ._result import (
     AUCResult as AUCResult,
     Comparison as Comparison,
+    Plan as Plan,
     Ranking as Ranking,
     UStatistic as UStatistic,
 )

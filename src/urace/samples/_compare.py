@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from urace._validation import check_delta, declared
 from urace.metrics import Metric
+from urace.samples._folds import unfinished
 from urace.samples._input import UNIT, Inputs, chosen_measure, chosen_method
 from urace.samples._result import Comparison
 
@@ -100,6 +101,8 @@ def compare(
     delta = check_delta(delta)
     known = declared(pos_label, classes)
     pair = dict([s1, s2]) if isinstance(s1, NamedScores) else {"s1": s1, "s2": s2}
+    if cv is not None and (lacking := unfinished(pair)):
+        raise ValueError(f"{lacking[0]!r} has no score on some fold, so it cannot be compared.")
     inputs = Inputs(y, pair, measure, known, sample_weight, max_weight, groups, pooled, cv)
     chosen = chosen_method(method, inputs)
     first, second = chosen.estimates.tolist()

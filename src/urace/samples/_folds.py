@@ -67,13 +67,18 @@ def _of_splitter(cv: Any, scores: int) -> tuple[int, float]:
                 found.append(_of_splits(islice(cv.split(rows, rows % 2, rows), scores + 1)))
             except ValueError:
                 break
-    if len(found) < 2 or not np.allclose(*found, rtol=0.05, atol=0):
+    if len(found) < 2 or not np.allclose(found[0], found[1], rtol=0.05, atol=0):
         raise ValueError(f"The sizes of the folds of {cv!r} depend on the data. {_LIST_THEM}")
     return found[-1]
 
 
 def unfinished(columns: Mapping[str, Any]) -> list[str]:
     """The candidates that lack a score on some fold, as where a fit failed or was spared."""
+    if any(name.startswith("split0_test_") for name in columns):
+        raise ValueError(
+            "These are a search's cv_results_, with a row for each setting. Pass a column for each "
+            "setting, as in pandas.DataFrame(cv_results_).filter(regex='split.*_test_score').T."
+        )
     arrays = {name: as_array(column, f"values of {name!r}") for name, column in columns.items()}
     names = [n for n, array in arrays.items() if array.dtype.kind == "f" and np.isnan(array).any()]
     if len(names) == len(columns):

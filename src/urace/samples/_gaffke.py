@@ -56,15 +56,13 @@ class Gaffke(Proved):
         self._columns, self._weights = measure.to_unit(batch.values), batch.weights
 
     def test(self, contrast: Contrast) -> _Values:
-        values, counts = combine(self._columns, contrast), None
+        values = combine(self._columns, contrast)
+        counts: np.ndarray = np.ones(len(values))
         if self._weights is None and len(np.unique(values[:_GLANCE])) < _GLANCE:
             values, counts = np.unique(values, return_counts=True)  # equal values are one term
         least = sum(min(weight, 0.0) for weight in contrast.values())
-        ones = np.ones(len(values) + 1)
-        counts, weights = (
-            ones if x is None else np.append(1.0, x) for x in (counts, self._weights)
-        )
-        return _Values(np.append(least, values), counts, weights)
+        weights = np.ones(len(values)) if self._weights is None else self._weights
+        return _Values(np.append(least, values), np.append(1.0, counts), np.append(1.0, weights))
 
     def is_beaten(self, index: int, delta: float) -> bool:
         """Whether any rival leads by a one-sided test, with Bonferroni's share of ``delta``."""

@@ -123,6 +123,7 @@ def rank(
     strength = (chosen.strengths / size).round(14).tolist()  # rounding must not break a tie
     order = sorted(range(len(names)), key=lambda index: (beaten[index], -strength[index]))
     leader, survivors = order[0], order[: beaten.count(False)]
+    has_winner = len(survivors) == 1 and (len(names) > 1 or not left_out)
     reference = leader if baseline is None else names.index(baseline)
 
     differs = chosen.gap_variances(leader) > 0
@@ -136,13 +137,13 @@ def rank(
     )
 
     def place(index: int) -> Place:
-        status = "dropped" if beaten[index] else "winner" if len(survivors) == 1 else "alive"
+        status = "dropped" if beaten[index] else "winner" if has_winner else "alive"
         own = float(chosen.estimates[index]), *chosen.interval({index: 1.0}, delta)
         sd = float(batch.values[index].std(ddof=1)) if spreads else None
         return Place(names[index], status, *own, *chosen.gap(index, reference, delta), sd)
 
     return Ranking(
-        winner=names[leader] if len(survivors) == 1 else None,
+        winner=names[leader] if has_winner else None,
         leader=names[leader],
         survivors=tuple(names[index] for index in survivors),
         tied=tuple(names[index] for index in survivors[1:] if strength[index] == strength[leader]),

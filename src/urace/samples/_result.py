@@ -108,6 +108,31 @@ class Ranking(Result):
 
 
 @dataclass(frozen=True, repr=False)
+class Plan(Result):
+    """With this many new ``rows``, a true ``gap`` is shown with a chance of about ``power``.
+
+    ``solved_for`` names the one of the two that was estimated, and ``low`` and ``high`` are a 95%
+    range for it that allows for the pilot's size. ``method`` is that of ``compare``, or if ``race``
+    the race's rule. ``unit`` is "row" or "group": what ``rows`` and ``pilot_rows`` count.
+    """
+
+    rows: int
+    gap: float
+    solved_for: str
+    low: float
+    high: float
+    power: float
+    delta: float
+    metric: str
+    method: str
+    race: bool
+    unit: str
+    disagreement: float | None
+    pilot_rows: int | None
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, repr=False)
 class UStatistic(Result):
     """The ``estimate`` of a kernel's mean, and an interval that holds with probability 1 - δ.
 

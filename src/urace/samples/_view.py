@@ -7,7 +7,7 @@ import math
 from collections.abc import Mapping
 
 from urace.display import View, view, words as say
-from urace.samples._result import AUCResult, Comparison, Place, Ranking, UStatistic
+from urace.samples._result import AUCResult, Comparison, Place, Plan, Ranking, UStatistic
 
 Answer = AUCResult | Comparison | Ranking
 _SMALL_PRINT = {
@@ -88,13 +88,16 @@ def _how_to_settle(result: Comparison | Ranking) -> str:
     """Advice that keeps the guarantee, which a second look at the same rows would not."""
     if _is_of_folds(result):
         return "More repeats add little: to settle it, test the fitted models on new rows."
-    advice = f"To settle it, use new {unit(result)}s only: a Race takes them until it is clear."
+    advice = (
+        f"To settle it, use new {unit(result)}s only: a Race takes them until it is clear"
+        f"{'' if result.pooled else ', and urace.plan says about how many'}."
+    )
     if result.method == "betting" and result._is_mean:
         # Only for a pair does Gaffke's test rule out all that the bets do.
         if isinstance(result, Comparison) or len(result.standings) == 2:
             advice = f"Method 'gaffke' is proved too, and shows at least as much: try it. {advice}"
         else:
-            advice += " Choose method 'gaffke' for them: it is proved too, and usually sharper."
+            advice += " Test those by method 'gaffke': it is proved too, and usually sharper."
     if result.guaranteed and (result.groups or _FEW_GROUPS) < _FEW_GROUPS:
         advice += " With so few groups, method 'normal' tells more, but is approximate."
     return advice
@@ -334,6 +337,39 @@ def _one_sided(result: Ranking) -> str:
         f" The gap between {say.quoted(result.leader)} and {say.listed(close)} could still be 0: "
         "ruling out is a one-sided test, while the intervals, like compare, are two-sided."
     )
+
+
+@view.register
+def _plan_view(result: Plan) -> View:
+    rows, gain = say.counted(result.rows, f"new {result.unit}"), f"{result.gap:.3g}"
+    how = f"{'rule' if result.race else 'method'} {say.quoted(result.method)}"
+    title = f"Plan for {'a race of' if result.race else 'one test between'} two scorers, by {how}"
+    columns = {f"{result.unit}s": [f"{result.rows:,}"], "gain": [gain]}
+    columns["power"] = [f"{result.power:g}"]
+    needed = f"About {rows}" if result.solved_for == "rows" else rows
+    shown = gain if result.solved_for == "rows" else f"about {gain}"
+    verdict = (
+        f"{needed} give a chance of {100 * result.power:g}% that {how} "
+        f"{'names the better scorer' if result.race else 'shows which scorer is better'} at "
+        f"{say.confidence(result.delta)} confidence, if the true gain in "
+        f"{say.metric_name(result.metric)} is {shown}"
+    )
+    details = ["This is an estimate by simulation, not a guarantee."]
+    if result.pilot_rows is None:
+        verdict += f" and the two disagree on {result.disagreement:g} of the rows."
+    else:
+        style = "," if result.solved_for == "rows" else ".3g"
+        span = f"{result.low:{style}} to {result.high:{style}}"
+        columns[f"95% range of {'gain' if result.solved_for == 'gap' else result.unit + 's'}"] = [
+            span
+        ]
+        verdict += (
+            f". With a pilot of {say.counted(result.pilot_rows, result.unit)}, it could be {span}."
+        )
+        details[0] += f" Leave the pilot's {result.unit}s out of the real run."
+    if result.method == "gaffke":
+        details.append("Name method 'gaffke' when you run it: the default needs more.")
+    return View(title, columns, [], verdict, details + [f"Note: {n}" for n in result.notes])
 
 
 @view.register

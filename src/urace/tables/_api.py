@@ -39,6 +39,7 @@ def read_scores(
     decimal: str | None = None,
     classes: str | Iterable[Any] | None = None,
     exact_labels: bool = False,
+    folds: int | None = None,
 ) -> Scores:
     """Read labels and candidates from files, as the ``urace`` command does.
 
@@ -65,7 +66,7 @@ def read_scores(
     id : str, optional
         The column on which files are joined, or several as "a,b".
     score : str, optional
-        Which of a log's scores to take.
+        Which of a log's scores, or of a search's metrics, to take.
     drop_missing : bool
         Drop rows with a gap, and items that some file lacks.
     sheet, encoding, separator : str, optional
@@ -76,6 +77,9 @@ def read_scores(
         Every class, in the order of a candidate's columns where their headings do not name them.
     exact_labels : bool
         Keep spellings such as "a" and "A", or "1.1" and "1.10", apart as different classes.
+    folds : int, optional
+        The file holds scores of cross-validation with this many folds: a row for each fold, or
+        a search's ``cv_results_``. A gap is then NaN. Pass the same number to ``rank`` as ``cv=``.
 
     Returns
     -------

@@ -126,10 +126,12 @@ class _Grid:
         if not request.drop_missing:
             table.refuse_gap(value)
         again = self.pairs != np.arange(len(self.pairs))
-        if again.any() and request.metric is not None:
+        if again.any() and (request.metric is not None or request.folds):
             row = int(again.argmax())
             problem = f"already has a value for {quoted(self.names[self.models[row]])}"
-            raise self._error(row, value, f"{problem}, in row {table.rows[self.pairs[row]]}.")
+            problem += f", in row {table.rows[self.pairs[row]]}."
+            advice = " Name the repeat too, as in --long repeat,fold,model,score."
+            raise self._error(row, value, problem + advice * bool(request.folds))
         counts = (self.rows != GAP).sum(axis=1)
         rarest = int(counts.argmin())
         if counts[rarest] <= 2 and 10 * counts[rarest] <= height:  # a slip, rather than gaps

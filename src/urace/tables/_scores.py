@@ -14,7 +14,13 @@ from urace.tables._per_class import advice, check_order, refuse_shifted
 from urace.tables._table import FileError, Table, find_all, first
 from urace.tables._wide import wide_table
 from urace.tables.arguments import Request
-from urace.tables.columns import is_per_class, is_two_valued, predicts
+from urace.tables.columns import has_fold_name, is_per_class, is_two_valued, predicts
+
+_MOST_FOLDS = 100  # a table with more rows is taken to hold items, whatever its columns
+_FOLD_SCORES = (
+    "warning: if each row is the score of a fold, give --folds K to `urace rank` or `compare`. "
+    "Folds share training rows, so without it the answer is too sure."
+)
 
 
 @dataclass(frozen=True)
@@ -71,8 +77,11 @@ def load_scores(request: Request) -> Scores:
             values[name] = pl.Series(classes.codes(table.columns[name])).replace(GAP, None)
     if group:
         values[group] = values.get(group, as_keys(table.columns[group]))
+    if request.metric is None and not (request.folds or group) and len(table.rows) <= _MOST_FOLDS:
+        table.notes += [_FOLD_SCORES] * any(map(has_fold_name, [*table.columns, *request.long]))
     table.columns = values
-    _settle_gaps(table, request.drop_missing)
+    if request.drop_missing or not request.folds:  # rank itself leaves out those that lack a fold
+        _settle_gaps(table, request.drop_missing)
 
     y, taken = None, []
     if label and classes is None:

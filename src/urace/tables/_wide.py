@@ -8,21 +8,16 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from urace.display.words import quoted
 from urace.tables._delimited import TextOptions
 from urace.tables._join import joined
 from urace.tables._long import refuse_long_form
 from urace.tables._read import read_file
 from urace.tables._score_table import ScoreTable, find_classes
+from urace.tables._search import by_folds, refuse_settings, splits_of
 from urace.tables._table import FileError, Table, about_file, find_all, matches
 from urace.tables.arguments import Request
 from urace.tables.columns import has_label_name
 from urace.tables.logs import Log, is_summary
-
-_SEARCH_HEADINGS = [  # of a setting and of a result, as scikit-learn and Optuna write them
-    (re.compile(r"params|param_.+"), re.compile(r"(mean|rank|split\d+)_test_.+")),
-    (re.compile(r"params_.+"), re.compile(r"value|values_.+")),
-]
 
 _SUFFIX = re.compile(
     r"\.(csv|tsv|parquet|xlsx?|ods|jsonl?|ndjson|eval)(\.(gz|bz2|xz|zip))?$", re.IGNORECASE
@@ -41,7 +36,7 @@ def wide_table(request: Request) -> ScoreTable:
         if request.metric not in (None, "roc_auc"):
             raise FileError("a log holds scores and no labels, so --metric does not apply.")
         request = replace(request, metric=None)
-    elif request.score is not None:
+    elif request.score is not None and not any(table.place for table in tables):
         raise FileError("--score picks one of a log's scores. For a table, give --columns.")
     if (request.classes or request.exact_labels) and not request.has_classes:
         raise FileError("there are no classes here, so --classes and --exact-labels do not apply.")
@@ -76,9 +71,11 @@ def _read(file: str, name: str, request: Request, is_alone: bool) -> Table:
     # Whoever names a log's own fields is reading it as a plain table.
     found = read_file(file, request.sheet, how, logs=not (request.long or request.label))
     if not isinstance(found, Log):
+        if request.folds and splits_of(found):
+            return by_folds(found, request)
         has_label = request.label or any(map(has_label_name, found.columns))
         if not (request.columns or request.long or has_label):
-            _refuse_settings(found)
+            refuse_settings(found)
         return found
     found.attempts = [each._replace(model=each.model or name) for each in found.attempts]
     if is_alone and file != "-" and (request.columns or request.ignore or request.group):
@@ -90,19 +87,6 @@ def _read(file: str, name: str, request: Request, is_alone: bool) -> Table:
                 if isinstance(plain, Table) and find_all(plain.columns, named):
                     return plain
     return found.table(request.score, request.lower_is_better)
-
-
-def _refuse_settings(table: Table) -> None:
-    """Refuse scikit-learn's ``cv_results_`` and Optuna's ``trials_dataframe()``."""
-    for patterns in _SEARCH_HEADINGS:
-        setting, result = (next(filter(each.fullmatch, table.columns), None) for each in patterns)
-        if setting and result:
-            raise FileError(
-                f"its rows are a search's settings, as {quoted(setting)} and {quoted(result)} "
-                "show, and its columns are no candidates. To compare settings, save a column for "
-                "each, with a row for each case. To take the rows as they stand, name the "
-                "candidates with --columns."
-            )
 
 
 def matching(paths: Iterable[str]) -> list[str]:

@@ -84,6 +84,7 @@ class Request:
     classes: Sequence[str] = ()
     exact_labels: bool = False
     lower_is_better: bool = False
+    folds: int | None = None
 
     @classmethod
     def of(cls, flags: Mapping[str, Any]) -> "Request":
@@ -92,6 +93,8 @@ class Request:
         for read in (metric, encoding, separator, decimal):
             if (typed := given.get(read.__name__)) is not None:
                 given[read.__name__] = read(typed)
+        if given.get("folds"):  # scores of folds have no label, and need no bounds
+            given |= {"metric": None, "bounds": None}
         return cls(**given)
 
     @property

@@ -40,6 +40,9 @@ _BOOKKEEPING = re.compile(
     r"|.*[a-z](Id|ID)"
 )
 _FOLD = re.compile(r"(k|cv|test|val|outer|inner)?_? ?(fold|split)_? ?(id|idx|index|no|number)?")
+_OF_A_FOLD = re.compile(
+    r"rep(eat|etition)?|run|iter(ation)?|(fit|score)_time|train_.+|n_(train|test)"
+)
 _WEIGHTS = re.compile(
     r"(sample|sampling|row|case|survey|instance|example|importance)[\W_]?weights?|wgt"
 )
@@ -59,10 +62,20 @@ def has_label_name(name: str) -> bool:
     return _LABEL.fullmatch(re.sub(r"[\W_]", "", folded(name))) is not None
 
 
+def has_fold_name(name: str) -> bool:
+    """Whether a heading says that its column numbers the folds."""
+    return _FOLD.fullmatch(folded(name)) is not None
+
+
+def describes_a_fold(name: str) -> bool:
+    """Whether a column beside folds' scores is named as their repeat, size or training score."""
+    return _OF_A_FOLD.fullmatch(folded(name)) is not None
+
+
 def could_be_label(name: str) -> bool:
     """Whether a heading may be taken for the label's unasked: it names no prediction or fold."""
     words = re.split(r"[\W\d_]+", folded(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
-    return not (any(map(_PREDICTION.fullmatch, words)) or _FOLD.fullmatch(folded(name)))
+    return not (any(map(_PREDICTION.fullmatch, words)) or has_fold_name(name))
 
 
 def label_choices(
