@@ -5,14 +5,22 @@ import time
 import warnings
 
 import numpy as np
-import polars as pl
 from scipy import stats
 
 import urace
 from experiments._common import parser, print_table, rate, read, sized
 
 METHODS = ("betting", "gaffke", "normal")
-TABLES = "commonsense gsm legalbench math med_qa mmlu narrative_qa natural_qa".split()  # noqa: SIM905
+TABLES = (
+    "commonsense",
+    "gsm",
+    "legalbench",
+    "math",
+    "med_qa",
+    "mmlu",
+    "narrative_qa",
+    "natural_qa",
+)
 # How to draw n values, and their true mean.
 POPULATIONS = {
     "0.9, or 0 once in 20": (lambda rng, n: 0.9 * (rng.random(n) > 0.05), 0.855),
@@ -25,9 +33,8 @@ def widths(data):
     """The mean over pairs of a table's best 20 of the gap's width, over the t-test's."""
     ratios = []
     for name in TABLES:
-        values = read(data, "items", name).select(pl.selectors.numeric()).to_numpy().astype(float)
+        values = read(data, "items", name).to_numpy().astype(float)
         values = values[np.random.default_rng(0).permutation(len(values))]
-        values = values[:, values.max(axis=0) <= 1]
         best = values.T[np.argsort(-values.mean(axis=0))[: sized(20, 3)]]
         found = []
         for a, b in itertools.combinations(best, 2):

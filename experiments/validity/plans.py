@@ -54,6 +54,10 @@ def cases(data):
     ]:
         pair = two_models(data, table, metric, (0, 24))
         yield f"{table}, {metric}", pair, options | {"metric": metric}
+    pair = two_models(data, "magic", "roc_auc", (0, 24))
+    yield "magic, recall_at_fpr(0.05)", pair, {"metric": urace.Metric.recall_at_fpr(0.05)}
+    own = urace.Metric.from_function(lambda y, p: p[y == 1].mean() - p[y == 0].mean(), True)
+    yield "magic, a function", [part[::10] for part in pair], {"metric": own}
 
 
 def shows(population, plan, metric, rng):

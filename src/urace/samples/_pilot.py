@@ -12,6 +12,7 @@ _POOL = 8000  # samples, of which those that are run are evenly spaced quantiles
 _BINS_PER_SD = 4
 _MOST_TILT = 20.0
 _FEWEST_ROWS, _FEWEST_DOF = 10, 6
+_JACKKNIFED_ROWS = 5000  # at most, since each costs a call of the user's function
 _REPEATED_ROWS = 200_000
 
 
@@ -20,11 +21,13 @@ class Population(ABC):
 
     Attributes
     ----------
+    rows : the numbers of the rows, among those given
     terms : each row's influence on the gain, times the number of rows
     sd : the standard error of the gain, times the root of the number of rows drawn
     reach : the least and the most that the gain can be made
     """
 
+    rows: np.ndarray
     terms: np.ndarray
     sd: float
     reach: tuple[float, float]
@@ -55,7 +58,7 @@ class Population(ABC):
         for counts in pool[np.argsort(luck)[(np.arange(count) * _POOL + _POOL // 2) // count]]:
             bins = rng.permutation(np.repeat(np.arange(len(starts)), counts))
             points = (ends - chances)[starts][bins] + shares[bins] * rng.random(rows)
-            yield order[np.searchsorted(ends[:-1], points, side="right")]
+            yield self.rows[order[np.searchsorted(ends[:-1], points, side="right")]]
 
 
 class RightOrWrong(Population):
@@ -64,7 +67,7 @@ class RightOrWrong(Population):
     columns = np.array([1.0, 0.0, 1.0]), np.array([0.0, 1.0, 1.0])
 
     def __init__(self, disagreement: float) -> None:
-        self.terms = self.columns[0] - self.columns[1]
+        self.rows, self.terms = np.arange(3), self.columns[0] - self.columns[1]
         self.sd, self.reach = math.sqrt(disagreement), (0.0, disagreement)
 
     def chances(self, gain: float) -> np.ndarray:
@@ -80,6 +83,11 @@ class Pilot(Population):
     """
 
     def __init__(self, measure: Measure, batch: Batch, unit: str) -> None:
+        self.rows = np.arange(batch.rows)
+        if isinstance(measure, Jackknife):  # a tilt needs each row's influence, not each slice's
+            self.rows = np.sort(np.random.default_rng(0).permutation(self.rows)[:_JACKKNIFED_ROWS])
+            batch = batch.take(self.rows)
+            measure = Jackknife(measure.metric, measure.function, slices=batch.rows)
         self._measure, self._batch = measure, batch
         estimates, influences = measure.assess(batch)
         gap = estimates[0] - estimates[1]
@@ -115,7 +123,8 @@ class Pilot(Population):
     def chances(self, gain: float) -> np.ndarray:
         from scipy.optimize import brentq
 
-        return self._tilted(brentq(lambda t: self._gain(t) - gain, -_MOST_TILT, _MOST_TILT))
+        tilt = brentq(lambda each: self._gain(each) - gain, -_MOST_TILT, _MOST_TILT, xtol=1e-6)
+        return self._tilted(tilt)
 
     def _tilted(self, tilt: float) -> np.ndarray:
         weights = 1 / (1 + np.exp(np.clip(-tilt * self.terms / self.sd, -20, 20)))
@@ -125,8 +134,8 @@ class Pilot(Population):
         """The gain under a tilt, scaled to the pilot's own noise."""
         chances, batch = self._tilted(tilt), self._batch
         if isinstance(self._measure, Jackknife):  # a user's function may take no weights
-            size = max(_REPEATED_ROWS, 5 * batch.rows)
-            batch = batch.take(np.searchsorted(chances.cumsum(), (np.arange(size) + 0.5) / size))
+            points = (np.arange(_REPEATED_ROWS) + 0.5) / _REPEATED_ROWS
+            batch = batch.take(np.searchsorted(chances.cumsum(), points))
         else:
             given = 1.0 if batch.weights is None else batch.weights
             batch = batch._replace(weights=given * chances * batch.rows)

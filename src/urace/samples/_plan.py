@@ -132,7 +132,7 @@ def plan(
     else:
         population = RightOrWrong(disagreement)
     # On the pilot itself an error is the user's to see, and a warning too.
-    on_pilot = trial.run(np.arange(len(population.terms)))
+    on_pilot = trial.run(population.rows)
     with stopwatch("simulating"):
         found_rows, found_gain = _solve(trial, population, gain, rows, power, unit)
     factors = np.array(population.variance_range())
@@ -155,7 +155,7 @@ def plan(
         race=race,
         unit=unit,
         disagreement=disagreement,
-        pilot_rows=None if disagreement else len(population.terms),
+        pilot_rows=None if disagreement else len(population.rows),
         notes=notes,
     )
 

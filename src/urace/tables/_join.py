@@ -21,6 +21,7 @@ from urace.tables._score_table import ScoreTable, find_classes
 from urace.tables._table import FileError, Table, about_file, first, folded, matches
 from urace.tables.arguments import Request
 from urace.tables.columns import (
+    about_folds,
     could_be_label,
     find_identifier,
     has_label_name,
@@ -167,6 +168,7 @@ def _find_models(part: ScoreTable, free: list[str]) -> None:
         part.reasons |= {n: "" if n in (*asked, *made) else "not asked for" for n in free}
     else:
         part.reasons |= {n: why_no_model(table, n, None, request.metric is None) for n in free}
+        part.reasons |= about_folds(free) if request.folds else {}
         weights = table.columns.keys() & table.like_weights
         part.reasons |= {n: "weights" for n in weights if not is_class_weighted_model(table, n)}
         _keep_one_kind(part)

@@ -14,7 +14,7 @@ from urace.tables._per_class import advice, gather_classes, names_twins
 from urace.tables._table import FileError, Table, find_all, first, matches
 from urace.tables.arguments import Request
 from urace.tables.columns import (
-    describes_a_fold,
+    about_folds,
     is_two_valued,
     label_choices,
     left_out,
@@ -148,8 +148,7 @@ class ScoreTable:
         if self.request.long or table.place is not None:  # as in a log, or joined files
             return dict.fromkeys(free, "")
         reasons = {n: why_no_model(table, n, self.predicted, is_values) for n in free}
-        if self.request.folds:
-            reasons |= dict.fromkeys(filter(describes_a_fold, free), "no score")
+        reasons |= about_folds(free) if self.request.folds else {}
         return reasons | repeats(table, [n for n in free if not reasons[n]], self.predicted)
 
     def no_scores(self, remarks: list[str]) -> FileError:

@@ -15,7 +15,8 @@ _HEADINGS = [  # of a setting and of a result, as scikit-learn and Optuna write 
     (re.compile(r"params|param_.+"), re.compile(r"(mean|rank|split\d+)_test_.+")),
     (re.compile(r"params_.+"), re.compile(r"value|values_.+")),
 ]
-_SPLIT = re.compile(r"split(\d+)_test_(.+)")
+_SPLIT = re.compile(r"split[\W_]?(\d+)[\W_]test[\W_](.+)")
+_PARAMETER = re.compile(r"param[\W_]")
 _GIVE_FOLDS = (
     "give --folds K to `urace rank` or `compare`, where K is 5 for 5-fold, repeated or not"
 )
@@ -75,12 +76,12 @@ def _setting_names(table: Table) -> list[str]:
     """Such as "C=1, kernel=rbf", from the column of dicts or else from each parameter's own."""
     columns = {folded(heading): heading for heading in table.columns}
     dicts = table.columns.get(columns.get("params", ""))
-    if dicts is not None and dicts.dtype == pl.String:
-        bare = dicts.fill_null("").str.replace_all(r"np\.\w+\(([^()]*)\)", "$1")
+    if dicts is not None and dicts.dtype == pl.String and not dicts.has_nulls():
+        bare = dicts.str.replace_all(r"np\.\w+\(([^()]*)\)", "$1")
         bare = bare.str.replace_all(r"""['"]([^'"]*)['"]: ?""", "$1=")
         names = bare.str.replace_all(r"""^\s*\{|\}\s*$|['"]""", "").to_list()
     else:
-        own = {h[6:]: table.columns[h] for key, h in columns.items() if key.startswith("param_")}
+        own = {h[6:]: table.columns[h] for key, h in columns.items() if _PARAMETER.match(key)}
         names = [
             ", ".join(f"{key}={cells[row]}" for key, cells in own.items() if cells[row] is not None)
             for row in range(len(table.rows))

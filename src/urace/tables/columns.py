@@ -67,9 +67,9 @@ def has_fold_name(name: str) -> bool:
     return _FOLD.fullmatch(folded(name)) is not None
 
 
-def describes_a_fold(name: str) -> bool:
-    """Whether a column beside folds' scores is named as their repeat, size or training score."""
-    return _OF_A_FOLD.fullmatch(folded(name)) is not None
+def about_folds(names: Sequence[str]) -> dict[str, str]:
+    """A reason to leave out each column of a fold's repeat, size, time or training score."""
+    return {name: "no test score" for name in names if _OF_A_FOLD.fullmatch(folded(name))}
 
 
 def could_be_label(name: str) -> bool:
