@@ -100,10 +100,10 @@ def test_plan(cli):
     assert found == urace.plan(0.1, disagreement=0.2, power=0.7, delta=0.1).to_dict()
     losses = np.random.default_rng(0).uniform(0, 5, (60, 3)).round(2)
     Path("a.csv").write_text("a,b,c\n" + "\n".join(",".join(map(str, row)) for row in losses))
-    found = cli("plan a.csv a c --values --bounds 0,5 --lower-is-better --rows 200 --json").json
+    found = cli("plan a.csv a c --values --bounds 0,5 --lower-is-better --rows 100 --json").json
     pilot = None, losses[:, 0], losses[:, 2]
     assert (
-        found == urace.plan(rows=200, pilot=pilot, bounds=(0, 5), greater_is_better=False).to_dict()
+        found == urace.plan(rows=100, pilot=pilot, bounds=(0, 5), greater_is_better=False).to_dict()
     )
     for line, problem in {
         "plan --disagreement 0.1": "--gain G or --rows N",

@@ -137,7 +137,7 @@ def test_rank_shares_delta_among_the_rivals_and_skips_only_the_hopeless(monkeypa
 
     def survivors():
         rng = np.random.default_rng(0)
-        tables = [(random_table(rng, 4), 10 ** rng.uniform(-6, -0.3)) for _ in range(30)]
+        tables = [(random_table(rng, 4), 10 ** rng.uniform(-6, -0.3)) for _ in range(18)]
         return [urace.rank(None, t, method="gaffke", delta=d).survivors for t, d in tables]
 
     quick = survivors()

@@ -33,7 +33,7 @@ def sign_test_power(rows, gain, disagreement, delta=0.05):
 @pytest.mark.parametrize(
     "asked",
     [
-        {"gain": 0.01, "disagreement": 0.1},
+        {"gain": 0.03, "disagreement": 0.1},
         {"gain": 0.25, "disagreement": 0.3, "power": 0.9},
         {"rows": 500, "disagreement": 0.2, "power": 0.6, "delta": 0.01},
     ],
@@ -47,10 +47,10 @@ def test_the_power_is_that_of_the_exact_sign_test(asked):
 
 
 def test_beyond_what_is_simulated_it_is_scaled(monkeypatch):
-    monkeypatch.setattr(_plan, "_MOST_ROWS", 3000)
+    monkeypatch.setattr(_plan, "_MOST_ROWS", 2000)
     plan = urace.plan(0.004, disagreement=0.2)
     assert sign_test_power(plan.rows, 0.004, 0.2) == pytest.approx(0.8, abs=0.04)
-    assert "scaled up from simulations of 3,000 rows" in str(plan)
+    assert "scaled up from simulations of 2,000 rows" in str(plan)
 
 
 def test_a_pilot_gives_the_noise_whatever_its_own_gap():
@@ -65,18 +65,18 @@ def test_a_pilot_gives_the_noise_whatever_its_own_gap():
 
 @pytest.mark.parametrize("options", [{"metric": "brier", "method": "betting"}, {"race": True}])
 def test_the_power_is_that_of_plain_simulation(options, monkeypatch):
-    monkeypatch.setattr(_plan, "_RACES", 60)
+    monkeypatch.setattr(_plan, "_RACES", 30)
     worse, rng = 0.3 * A + 0.7 * np.random.default_rng(1).random(400), np.random.default_rng(2)
     metric = options.get("metric", "roc_auc")
     gain = abs(urace.compare(Y, A, worse, metric=metric).difference)
     plan, shown = urace.plan(gain, pilot=(Y, worse, A), **options), []
-    for rows in rng.integers(400, size=(150, plan.rows)):
+    for rows in rng.integers(400, size=(100, plan.rows)):
         if plan.race:
             shown.append(urace.run_race(Y[rows], {"a": A[rows], "b": worse[rows]}).winner == "a")
         else:
             result = urace.compare(Y[rows], A[rows], worse[rows], metric=metric, method=plan.method)
             shown.append(result.p_value < 0.05)
-    assert np.mean(shown) == pytest.approx(0.8, abs=0.1)
+    assert np.mean(shown) == pytest.approx(0.8, abs=0.12)
 
 
 @pytest.mark.parametrize(

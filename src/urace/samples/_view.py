@@ -88,10 +88,8 @@ def _how_to_settle(result: Comparison | Ranking) -> str:
     """Advice that keeps the guarantee, which a second look at the same rows would not."""
     if _is_of_folds(result):
         return "More repeats add little: to settle it, test the fitted models on new rows."
-    advice = (
-        f"To settle it, use new {unit(result)}s only: a Race takes them until it is clear"
-        f"{'' if result.pooled else ', and urace.plan says about how many'}."
-    )
+    advice = f"To settle it, use new {unit(result)}s only: a Race takes them until it is clear."
+    advice += "" if result.pooled else " For a fixed number, urace.plan says how many."
     if result.method == "betting" and result._is_mean:
         # Only for a pair does Gaffke's test rule out all that the bets do.
         if isinstance(result, Comparison) or len(result.standings) == 2:
