@@ -7,12 +7,13 @@ import warnings
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import Mock
 
 import pytest
 
 import urace
 from urace.online import ShadowRace
-from urace.shadow import _race
+from urace.shadow import _closing, _missing_labels, _race
 
 SAVED = Path(__file__).parent / "saved" / "shadow-1.db"
 
@@ -119,6 +120,27 @@ def test_a_report_is_read_while_a_job_writes(kept):
         hurried = reader.result(now="2024-02-01")
         assert (hurried.periods, "another job" in hurried.notes[0]) == (before.periods, True)
     assert reader.result().to_dict() == after.to_dict() != before.to_dict()
+
+
+def test_nothing_closes_on_rows_that_were_read_before_another_job_wrote(kept, monkeypatch):
+    def another_job_writes(*_):
+        ShadowRace(kept.path).add_labels([f"14-{row}" for row in range(12)], list("ny" * 6))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(_closing, "refuse_far_now", another_job_writes)
+        hurried = kept.result(now="2024-02-01")
+    assert (hurried.periods, "another job" in hurried.notes[0]) == (10, True)
+    assert kept.result(now="2024-02-01").periods == 12
+
+
+def test_a_result_joins_the_labels_once(tmp_path, monkeypatch):
+    shadow = ShadowRace(tmp_path / "s.db", champion="a", period=1, wait=0, unlabelled=0)
+    shadow.add_scores(range(4), [0, 0, 1, 1], {"a": [0, 1, 0, 1], "b": [1, 0, 1, 0]})
+    shadow.add_labels([1, 3, 9], [1, 1, 1])
+    monkeypatch.setattr(_missing_labels, "_join", join := Mock(wraps=_missing_labels._join))
+    result = shadow.result()
+    assert (result.periods, join.call_count) == (1, 1)
+    assert "1 label matched no row" in result.notes[0]
 
 
 def test_a_transaction_is_kept_whole_or_not_at_all(kept):

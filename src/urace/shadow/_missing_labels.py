@@ -26,7 +26,11 @@ class Matches(NamedTuple):
 
 
 def matches(tables: Tables) -> Matches:
-    """Join the waiting labels to the open rows."""
+    """The waiting labels, joined to the open rows. The join is dear, so it is kept."""
+    return tables.cached(_join)
+
+
+def _join(tables: Tables) -> Matches:
     facts, labels = tables.facts, tables.rows("labels")
     if not len(labels):
         return Matches(0, [], facts.counts["unmatched_labels"], False, [])
@@ -81,10 +85,8 @@ def last_to_close(tables: Tables, settings: ShadowSettings, over: int) -> int:
     """Of the periods before ``over``, whose wait has passed, the last that may close."""
     if not settings.measure.needs_labels:
         return over - 1
-    if settings.unlabelled is None:
-        last_ids = tables.last_ids_before("open", over)
-        if len(tables.find("labels", last_ids, ["id"])):
-            return over - 1  # as on most nights, and far quicker to see than by joining everything
+    if settings.unlabelled is None and tables.cached(_last_has_label, over):
+        return over - 1  # as on most nights, and far quicker to see than by joining everything
     found = matches(tables)
     far_off = {period for period in _clock.far_off(tables.facts) if period >= over}
     labelled = max(set(found.periods) - far_off, default=NEVER)
@@ -94,6 +96,10 @@ def last_to_close(tables: Tables, settings: ShadowSettings, over: int) -> int:
     if not (found.rows or tables.facts.counts["judged"]):
         return NEVER  # closing would only throw scores away
     return min(over - 1, max(labelled, over - 1 - settings.remember))
+
+
+def _last_has_label(tables: Tables, over: int) -> bool:
+    return tables.has_any("labels", tables.last_ids_before("open", over))
 
 
 def why_held_open(tables: Tables, settings: ShadowSettings, over: int) -> str | None:

@@ -13,9 +13,10 @@ from urace.shadow import _closing, _intake
 from urace.shadow._classes import give_classes
 from urace.shadow._columns import as_cells
 from urace.shadow._facts import Facts
+from urace.shadow._missing_labels import stray_notes
 from urace.shadow._result import ShadowResult
 from urace.shadow._settings import ShadowSettings, amendments, first_facts, refuse_changes
-from urace.shadow._store import FORMAT, CannotWrite, Store, Tables
+from urace.shadow._store import FORMAT, Store, Tables
 from urace.shadow._summary import streak_notes, summarise
 from urace.shadow._upgrade import upgrade
 
@@ -203,21 +204,19 @@ class ShadowRace:
         -------
         ShadowResult
         """
-        notes = []
+        settings = self._settings
         with self._tables(write=False) as tables:
-            tables.facts.require_champion(self._settings.measure.many_classes)
-            _closing.refuse_far_now(tables, self._settings, now)
-            is_due = _closing.due(tables, self._settings, now) is not None
-        try:
-            if is_due:
-                with self._tables(write=True, wait=False) as tables:
-                    while (until := _closing.due(tables, self._settings, now)) is not None:
-                        _closing.close(tables, self._settings, until)
-        except CannotWrite:
-            notes.append(_NOT_CLOSED)
-        with self._tables(write=False) as tables:
-            over = _closing.present_and_over(tables.facts, self._settings, now)[1]
-            result = summarise(tables, self._settings, notes, over)
+            tables.facts.require_champion(settings.measure.many_classes)
+            _closing.refuse_far_now(tables, settings, now)
+            is_due = _closing.due(tables, settings, now) is not None
+            may_close = is_due and tables.try_to_write()
+            with self._tables(write=may_close):
+                strays = stray_notes(tables, settings)  # the same after closing, but dearer then
+                while may_close and (until := _closing.due(tables, settings, now)) is not None:
+                    _closing.close(tables, settings, until)
+            notes = [_NOT_CLOSED] if is_due and not may_close else []
+            over = _closing.present_and_over(tables.facts, settings, now)[1]
+            result = summarise(tables, settings, notes, strays, over)
         if streaks := streak_notes(result.standings, result.rule):
             warn(" ".join(streaks), DependenceWarning)
         return result
@@ -290,8 +289,8 @@ class ShadowRace:
             return tables.facts
 
     @contextmanager
-    def _tables(self, *, write: bool, wait: bool = True, create: bool = False) -> Iterator[Tables]:
-        with self._store.transaction(write=write, wait=wait, create=create) as tables:
+    def _tables(self, *, write: bool, create: bool = False) -> Iterator[Tables]:
+        with self._store.transaction(write=write, create=create) as tables:
             if tables.format < FORMAT:
                 upgrade(tables)
             yield tables

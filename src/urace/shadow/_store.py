@@ -12,12 +12,14 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 import polars as pl
 
 from urace.shadow._facts import Facts
+
+T = TypeVar("T")
 
 FORMAT = 2
 _APPLICATION = int.from_bytes(b"uRAC")
@@ -44,10 +46,6 @@ class StoreError(ValueError):
         return f"{self.file}: {self.args[1]}"
 
 
-class CannotWrite(StoreError):
-    """Another job is writing, or the file is read-only."""
-
-
 class GapRecord(NamedTuple):
     """A row of the table ``gaps``: both models' metric in one period, or why it was skipped."""
 
@@ -71,6 +69,11 @@ class Tables:
     def __init__(self, connection: sqlite3.Connection, is_writing: bool) -> None:
         self.sql, self.is_writing = connection.execute, is_writing
         self.failure: BaseException | None = None
+        self._connection = connection
+        self._cache: dict[Any, Any] = {}
+        self._load()
+
+    def _load(self) -> None:
         (self.format,) = self.sql("PRAGMA user_version").fetchone()
         self._saved_format = self.format
         self._saved = dict(self.sql("SELECT key, value FROM facts"))
@@ -78,6 +81,29 @@ class Tables:
         if not self.is_new:
             self.facts = Facts(**{key: json.loads(text) for key, text in self._saved.items()})
         self._spelling: Callable[[pl.Series], pl.Series] | None = None
+
+    def try_to_write(self) -> bool:
+        """Turn reading into writing, without waiting. Returns whether it could.
+
+        It cannot if the file is read-only, or another job has been writing since this one began.
+        """
+        if not self.is_writing:
+            try:
+                self.sql("DELETE FROM facts WHERE false")  # takes the lock
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_READONLY):
+                    return False
+                raise
+            self.is_writing = True
+            self._load()  # an older format was upgraded only for reading
+        return True
+
+    def cached(self, compute: Callable[..., T], *arguments: Any) -> T:
+        """``compute(self, *arguments)``, which runs again only once a table has changed."""
+        key = compute, arguments, self._connection.total_changes
+        if key not in self._cache:
+            self._cache[key] = compute(self, *arguments)
+        return cast(T, self._cache[key])
 
     def save(self) -> None:
         for key, value in vars(self.facts).items():
@@ -130,6 +156,11 @@ class Tables:
         return stack(
             [self._read(part, columns).filter(mask) for part, mask in self._holding(kind, ids)]
         )
+
+    def has_any(self, kind: str, ids: pl.Series) -> bool:
+        """Whether some row has one of these ids. The first few ids usually settle it."""
+        tries = ids.head(100), ids.slice(100)
+        return any(mask.any() for some in tries for _, mask in self._holding(kind, some))
 
     def take(self, kind: str, ids: pl.Series) -> pl.DataFrame:
         """Remove and return the rows that have these ids."""
@@ -245,9 +276,7 @@ class Store:
         return True
 
     @contextmanager
-    def transaction(
-        self, *, write: bool, wait: bool = True, create: bool = False
-    ) -> Iterator[Tables]:
+    def transaction(self, *, write: bool, create: bool = False) -> Iterator[Tables]:
         """All of its changes are kept, or none. One inside another is a step of the outer one."""
         try:
             if tables := getattr(self._this_thread, "tables", None):
@@ -256,8 +285,6 @@ class Store:
             with self._connect(create) as connection:
                 # A full secure_delete would write each freed part again, as zeros.
                 connection.execute("PRAGMA secure_delete = FAST")
-                if not wait:
-                    connection.execute("PRAGMA busy_timeout = 0")
                 connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
                 if create and _is_empty(connection):
                     for table, columns in _TABLES.items():
@@ -269,14 +296,12 @@ class Store:
                     yield from self._step(tables, write)
                 finally:
                     self._this_thread.tables = None
-                if write:
+                if tables.is_writing:
                     tables.save()
                     connection.execute("COMMIT")  # closing without it rolls back
         except sqlite3.Error as error:
-            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-            is_locked = code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_READONLY)
-            kind = CannotWrite if is_locked else StoreError
-            raise kind(self.path, f"it cannot be used as a ShadowRace's store: {error}.") from error
+            problem = f"it cannot be used as a ShadowRace's store: {error}."
+            raise StoreError(self.path, problem) from error
 
     def _step(self, tables: Tables, write: bool) -> Iterator[Tables]:
         self._refuse_after_failure(tables)

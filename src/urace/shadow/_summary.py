@@ -10,7 +10,7 @@ from urace.shadow import _advice, _clock
 from urace.shadow._classes import why_unclear
 from urace.shadow._closing import IGNORED
 from urace.shadow._facts import NEVER
-from urace.shadow._missing_labels import stray_notes, why_all_filled_in, why_held_open, why_skipped
+from urace.shadow._missing_labels import why_all_filled_in, why_held_open, why_skipped
 from urace.shadow._result import Challenger, PeriodGap, Promotion, RowCounts, ShadowResult
 from urace.shadow._settings import ShadowSettings
 from urace.shadow._store import GapRecord, Tables
@@ -21,11 +21,12 @@ _STREAKY = 0.4  # the autocorrelation from which a warning is given
 
 
 def summarise(
-    tables: Tables, settings: ShadowSettings, notes: list[str], over: int
+    tables: Tables, settings: ShadowSettings, notes: list[str], strays: list[str], over: int
 ) -> ShadowResult:
     """The result, from the periods that have closed. ``notes`` go first among its own.
 
-    ``over`` is the first period whose wait is not over.
+    ``strays`` are the notes on labels that match no row, and ``over`` is the first period whose
+    wait is not over.
     """
     facts, start = tables.facts, tables.facts.calendar.start
     records = tables.gaps(after=facts.reign_began_after())
@@ -71,7 +72,7 @@ def summarise(
             )
         unscored = sum(each.unscored for each in own[name])
         standings.append(replace(standing, skipped=len(skipped), unscored=unscored))
-    notes += [] if problem else stray_notes(tables, settings)
+    notes += [] if problem else strays
     problem = problem or why_unclear(tables, settings, over)
     return ShadowResult(
         champion=facts.champion,
