@@ -2,8 +2,8 @@
 
 ``_race`` is the public class. ``_intake`` stores what arrives, ``_closing`` turns each finished
 period into a gap for each challenger, ``_advice`` tests those gaps, and ``_summary`` makes the
-result. ``_clock``, ``_missing_labels`` and ``_classes`` keep a period from closing on a
-*slip*: a mistake in what was fed, such as a mistyped year.
+result. ``_clock``, ``_missing_labels``, ``_batches`` and ``_classes`` keep a period from closing on
+a *slip*: a mistake in what was fed, such as a mistyped year.
 """
 
 from urace.shadow import _page, _view

@@ -67,19 +67,16 @@ def _last_confirmed(facts: Facts, known: _Periods, fed: _Periods) -> int:
         earlier += new
     elif any(time > facts.latest and p <= facts.present + _NEAR for p, (time, _) in fed.items()):
         return NEVER  # the stream goes on where it was
-    until = max(new, default=NEVER) - _patience(facts)
+    until = max(new, default=NEVER) - max(1, facts.wait_periods)
     return max((period for period in earlier if period < until), default=NEVER)
-
-
-def _patience(facts: Facts) -> float:
-    """The wait in periods, and at least 1."""
-    return max(1.0, length(facts.settings["wait"]) / length(facts.settings["period"]))
 
 
 def doubt_start(tables: Tables, times: np.ndarray) -> None:
     """Set the clock back if these times are far before the first few nights, which are in doubt."""
     facts, first = tables.facts, tables.first_period("open")
-    if facts.closed is not None or first is None or facts.present - first > _patience(facts):
+    if facts.closed is not None or first is None:
+        return
+    if facts.present - first > max(1, facts.wait_periods):
         return
     if facts.calendar.periods(times.max()) < min(first, facts.present) - _NEAR:
         stored = np.unique(tables.rows("open", ["period"])["period"].to_numpy())

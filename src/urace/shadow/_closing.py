@@ -12,7 +12,7 @@ import polars as pl
 
 from urace._validation import Classes
 from urace.metrics import UNCLIPPED, Measure, leader_changes
-from urace.shadow import _clock
+from urace.shadow import _batches, _clock
 from urace.shadow._calendar import DAY, length
 from urace.shadow._classes import why_unclear
 from urace.shadow._columns import as_cells, respelt, to_labels, to_prediction
@@ -60,7 +60,7 @@ def refuse_far_now(tables: Tables, settings: ShadowSettings, now: Any) -> None:
         return
     lacks_labels = settings.measure.needs_labels and matches(tables).rows < facts.open_rows
     if lacks_labels or facts.far_off or days > _ABSURD_NOW:
-        enough = facts.present + 2 + int(length(settings.wait) / length(settings.period))
+        enough = facts.present + 2 + int(facts.wait_periods)
         raise ValueError(
             f"now={now} is far after the times that were fed, which end in the period "
             f"{facts.calendar.start(facts.present)}, and would close every period for good. "
@@ -107,9 +107,7 @@ def close(tables: Tables, settings: ShadowSettings, until: int) -> None:
         wanted = old.join(tables.find("open", old["id"], ["id"]), on="id", how="semi")
         tables.append("labels", wanted.with_columns(period=pl.lit(facts.closed, pl.Int64)))
         facts.counts["unmatched_labels"] += int((~old["late"]).sum()) - len(wanted)
-    waiting = tables.rows("labels", ["period", "batch"]).get_column("batch", default=pl.Series())
-    kept = set(waiting.unique())
-    facts.batches = {batch: size for batch, size in facts.batches.items() if batch in kept}
+    _batches.forget(tables)
 
 
 def _record_ignored(tables: Tables, rows: pl.DataFrame, given: dict[int, dict[str, float]]) -> None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from urace._validation import Classes
-from urace.shadow._calendar import Calendar
+from urace.shadow._calendar import Calendar, length
 from urace.shadow._result import RowCounts
 
 NEVER = -(2**62)  # a period before all others
@@ -57,6 +57,11 @@ class Facts:
     def present(self) -> int:
         """The period of the latest time."""
         return NEVER if self.latest is None else int(self.calendar.periods(self.latest))
+
+    @property
+    def wait_periods(self) -> float:
+        """The wait, in periods."""
+        return length(self.settings["wait"]) / length(self.settings["period"])
 
     @property
     def last_closed(self) -> int:

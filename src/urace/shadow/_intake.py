@@ -15,7 +15,7 @@ import polars as pl
 
 from urace._validation import as_weights, check_aligned, named_candidates
 from urace.metrics import is_outside
-from urace.shadow import _clock
+from urace.shadow import _batches, _clock
 from urace.shadow._calendar import DAY
 from urace.shadow._columns import as_cells, as_ids, as_prediction, respelt, to_labels
 from urace.shadow._facts import NEVER, Facts
@@ -23,7 +23,6 @@ from urace.shadow._settings import ShadowSettings
 from urace.shadow._store import Tables, stack
 
 _BOTH = "The period {} was given both as rows and as a whole. Give one or the other."
-_SMALL_BATCH = 20  # fewer labels than this cannot show that their ids are wrong
 
 
 def add_scores(
@@ -107,28 +106,16 @@ def add_labels(tables: Tables, settings: ShadowSettings, ids: Any, y: Any) -> No
     known = stack([waiting, closed, rows.clear()]).drop_nulls("label")
     _refuse_conflicts(rows, known.with_columns(respelt(known["label"], classes)), words)
     if "batch" in waiting and 2 * (len(unplaced) - len(closed)) < len(rows):
-        # These labels have come again in a call that mostly matches, so they leave their batch.
-        again = tables.take("labels", _without(waiting, unplaced)["id"])
-        tables.append("labels", again.drop("batch", strict=False))
+        _batches.leave(tables, _without(waiting, unplaced)["id"])  # this call mostly matches
     rows = _without(rows, known).with_columns(
         period=pl.lit(tables.facts.present, pl.Int64),
         late=pl.col("id").is_in(closed["id"].implode()),
     )
-    # A call that repeats many labels of closed rows is a whole table, with forgotten rows in it.
-    is_whole_table = closed.drop_nulls("label").height >= _SMALL_BATCH if len(closed) else False
-    if settings.unlabelled is not None and len(rows) and not is_whole_table:
-        rows = rows.with_columns(batch=pl.lit(_enter_batch(tables.facts, len(rows))))
+    if settings.unlabelled is not None:
+        rows = _batches.enter(tables.facts, rows, closed)
     tables.append("labels", rows)
     tables.facts.counts["late_labels"] += int(rows["late"].sum())
     tables.facts.counts["repeated"] += len(given) - len(rows)
-
-
-def _enter_batch(facts: Facts, count: int) -> str:
-    """The batch of a call's new labels. Small calls share one, until it is small no more."""
-    last = max(map(int, facts.batches), default=0)
-    batch = str(last + (max(count, facts.batches.get(str(last), 0)) >= _SMALL_BATCH))
-    facts.batches[batch] = facts.batches.get(batch, 0) + count
-    return batch
 
 
 def meet_labels(facts: Facts, settings: ShadowSettings, labels: pl.Series) -> None:

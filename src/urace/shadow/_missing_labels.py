@@ -1,13 +1,10 @@
 """Periods that lack labels: how long they stay open, and what to tell the user."""
 
-import math
 from typing import NamedTuple
 
-import polars as pl
-
 from urace.display.words import counted
-from urace.shadow import _clock
-from urace.shadow._calendar import length, span_text
+from urace.shadow import _batches, _clock
+from urace.shadow._calendar import span_text
 from urace.shadow._facts import NEVER, or_never
 from urace.shadow._settings import ShadowSettings
 from urace.shadow._store import GapRecord, Tables
@@ -41,44 +38,13 @@ def _join(tables: Tables) -> Matches:
     last_fit = max(or_never(came.filter(fits).max()), or_never(facts.matched))
     # Those that came after the last one that fits may only be ahead of their scores.
     strays = labels.filter(~fits & (came <= last_fit))
-    firsts = (tables.first_period(kind) for kind in ("closed", "open"))
-    wait = math.ceil(length(facts.settings["wait"]) / length(facts.settings["period"]))
-    warm_until = next((first + wait for first in firsts if first is not None), NEVER)
     return Matches(
         int((fits & ~labels["late"]).sum()),
         rows["period"].unique().to_list(),
         int((~fits).sum()) + facts.counts["unmatched_labels"],
         or_never(came.filter(~fits).max()) > last_fit,
-        _doubted(every["period"], rows, strays, facts.batches, warm_until),
+        _batches.doubted(tables, every["period"], rows, strays),
     )
-
-
-def _doubted(
-    periods: pl.Series,
-    labelled: pl.DataFrame,
-    strays: pl.DataFrame,
-    sizes: dict[str, int],
-    warm_until: int,
-) -> list[int]:
-    """The periods with a label from a bad batch, and those with none that were open when one came.
-
-    A batch is bad if over two thirds of it match no row. The bad ones together must pass that share
-    by three standard errors. Up to the period ``warm_until``, labels may be of rows from before the
-    store began, so bad batches are forgiven if they end by then and a good one follows.
-    """
-    counts = dict(strays["batch"].drop_nulls().value_counts().rows()) if "batch" in strays else {}
-    bad = [batch for batch, count in counts.items() if 3 * count > 2 * sizes[batch]]
-    wrong, size = (sum(each[batch] for batch in bad) for each in (counts, sizes))
-    if wrong - size * 2 / 3 <= 3 * math.sqrt(size * 2 / 9):
-        return []
-    is_bad = pl.col("batch").is_in(bad)
-    last_bad = or_never(strays.filter(is_bad)["period"].max())
-    last_batch = max(map(int, labelled["batch"].drop_nulls().unique()), default=0)
-    if last_bad <= warm_until and last_batch > max(map(int, bad)):
-        return []
-    then_open = periods.filter(periods <= last_bad)
-    bare = set(then_open.unique()) - set(labelled["period"].unique())
-    return sorted(bare.union(labelled.filter(is_bad)["period"].unique()))
 
 
 def last_to_close(tables: Tables, settings: ShadowSettings, over: int) -> int:
