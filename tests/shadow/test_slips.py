@@ -439,6 +439,26 @@ def test_a_good_night_closes_no_period_of_the_bad_nights_before_it(make, matchin
     assert (result.through, result.standings[0].champion_estimate, result.problem) == (3, 1, None)
 
 
+def test_the_warm_up_ends_though_the_first_rows_are_forgotten(make):
+    shadow = make(metric="accuracy", unlabelled=0, wait=5, remember=1)
+    for day in range(16):
+        rows = IDS[day == DAY]
+        shadow.add_scores(rows, day, {"prod": Y[rows], "new": 0 * rows})
+        shadow.add_labels(-rows if day == 9 else rows, Y[rows])
+        result = shadow.result()
+    assert (result.through, "from 9 to 9 are left open" in str(result.problem)) == (8, True)
+
+
+@pytest.mark.parametrize("unlabelled", [None, 0])
+def test_labels_may_follow_scores_that_came_too_late(make, unlabelled):
+    shadow = make(unlabelled=unlabelled)
+    shadow.add_period(5, {"prod": 0.7, "new": 0.8})
+    shadow.result()
+    score(shadow, DAY == 3)
+    label(shadow, DAY == 3)
+    assert shadow.result().counts.late_labels == 40
+
+
 def test_the_advice_on_labels_of_rows_that_are_never_scored_works(make):
     shadow, scored, positive = make(unlabelled=0), IDS % 5 == 0, (Y == 1) & (DAY != 9)
     score(shadow, scored)

@@ -21,7 +21,7 @@ def enter(facts: Facts, labels: pl.DataFrame, closed: pl.DataFrame) -> pl.DataFr
     ``closed`` are the closed rows that the call names. If it repeats many of their labels, it is
     the whole table of labels, with forgotten rows in it, and so is no batch.
     """
-    if not len(labels) or (len(closed) and closed["label"].count() >= _SMALL):
+    if not len(labels) or ("label" in closed and closed["label"].count() >= _SMALL):
         return labels
     last = max(map(int, facts.batches), default=0)
     batch = str(last + (max(len(labels), facts.batches.get(str(last), 0)) >= _SMALL))
@@ -68,6 +68,7 @@ def doubted(
 
 def _is_warm_up(tables: Tables, period: int) -> bool:
     """Whether a period lies within the store's first wait."""
-    firsts = (tables.first_period(kind) for kind in ("closed", "open"))
-    began = next((first for first in firsts if first is not None), NEVER)
+    (judged,) = tables.sql("SELECT min(period) FROM gaps WHERE rows > 0").fetchone()
+    firsts = judged, tables.first_period("closed"), tables.first_period("open")
+    began = min((first for first in firsts if first is not None), default=NEVER)
     return period <= began + math.ceil(tables.facts.wait_periods)
