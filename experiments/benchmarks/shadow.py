@@ -20,7 +20,7 @@ from urace.shadow import _advice
 from urace.shadow._summary import is_streaky
 
 FIRST_DAY = np.datetime64("2024-01-01")
-RULES = {"normal": None, "betting": 1.0}
+RULES = {"normal": _advice.Rule(), "betting": _advice.Rule(1.0)}
 
 
 def daily_gaps(data):

@@ -63,6 +63,13 @@ def test_it_gives_what_the_class_gives(run, tmp_path):
     assert run("shadow s.db --readmit prod")["decisions"] == {"prod": "hold"}
 
 
+def test_a_clip_is_kept_with_the_store(run):
+    assert "--clip) is for the rule 'betting'" in run(f"{JOB} --clip 0.05", code=2)
+    result = run(f"{JOB} --rule betting --clip 0.05")
+    assert result == run("shadow s.db")
+    assert (result["clip"], result["decisions"]) == (0.05, {"new": "promote"})
+
+
 @pytest.mark.parametrize("spelling", ["%d.%m.%Y", "%d %b %Y", "%Y/%m/%d %H:%M", "%m/%d/%Y"])
 def test_dates_and_headings_as_people_write_them(run, spelling):
     expected = run(JOB.replace("s.db", "iso.db"))

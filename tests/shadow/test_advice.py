@@ -1,21 +1,24 @@
 """The tests on a challenger's gaps: against a slow twin, and their error rates."""
 
 import math
+from functools import partial
 
 import numpy as np
 import pytest
-from scipy import integrate, signal
+from scipy import integrate, signal, stats
 
 from urace.bounds import anytime_bernstein
-from urace.shadow._advice import advise, schedule
+from urace.shadow._advice import Rule, advise, schedule
 
 
-def advice(gaps, reach=None, margin=0.0, delta=0.05):
+def advice(gaps, reach=None, margin=0.0, delta=0.05, skew=True):
     starts, shares = schedule(np.ones((1, len(gaps)), bool))
-    return advise(gaps, starts, delta * shares[0], np.arange(1, len(gaps) + 1), margin, reach)
+    return advise(
+        gaps, starts, delta * shares[0], np.arange(1, len(gaps) + 1), margin, Rule(reach, skew)
+    )
 
 
-def slow_normal(gaps, first, value):
+def slow_normal(gaps, first, value, skew):
     """The evidence that the mean of ``gaps[first:]`` is not ``value``, for one side."""
     window = gaps[first:]
     n, deviations = len(window), window - window.mean()
@@ -25,16 +28,19 @@ def slow_normal(gaps, first, value):
     rho = min(max(r + (1 + 3 * r) / n, 0), 0.95)
     worth, c = (1 - rho) / (1 + rho), 1 + n / 10
     variance = window.var(ddof=1) / n
-    t2, dof = worth * (window.mean() - value) ** 2 / variance, worth * (n - 1)
+    t = abs(window.mean() - value) * (worth / variance) ** 0.5
+    if skew:
+        a = min(stats.skew(window if window.mean() > value else -window), 0) / n**0.5
+        t = max(0, min(t, t + a * t**2 / 3 + a**2 * t**3 / 27 + a / 6))
+    t2, dof = t**2, worth * (n - 1)
     return 2 * c**-0.5 * ((1 + t2 / dof) / (1 + t2 / dof / c)) ** ((dof + 1) / 2)
 
 
-def slow_betting(gaps, first, value):
+def slow_betting(gaps, first, value, reach):
+    assert abs(gaps).max() <= reach
     guesses = [gaps[:t].sum() / (t + 1) for t in range(first, len(gaps))]
-    lead, errors = (
-        abs((gaps[first:] - value).sum()) / 2,
-        (((gaps[first:] - guesses) / 2) ** 2).sum(),
-    )
+    lead = abs((gaps[first:] - value).sum()) / (2 * reach)
+    errors = (((gaps[first:] - guesses) / (2 * reach)) ** 2).sum()
     return integrate.quad(lambda b: math.exp(b * lead + (math.log1p(-b) + b) * errors), 0, 1)[0]
 
 
@@ -47,15 +53,19 @@ def contradicted(window, side):
     )
 
 
-@pytest.mark.parametrize(("reach", "evidence"), [(None, slow_normal), (1.0, slow_betting)])
+@pytest.mark.parametrize(
+    ("reach", "skew"), [(None, True), (None, False), (1.0, True), (0.55, True)]
+)
 @pytest.mark.parametrize("margin", [0.0, 0.05])
-def test_every_decision_and_interval_against_a_slow_twin(reach, evidence, margin):
+def test_every_decision_and_interval_against_a_slow_twin(reach, skew, margin):
+    evidence = partial(slow_betting, reach=reach) if reach else partial(slow_normal, skew=skew)
     rng = np.random.default_rng(0)
     noise = signal.lfilter([1], [1, -0.3], rng.normal(size=110)) * (0.1 if reach else 0.35)
     gaps = np.clip(
         np.repeat([0.6, -0.6, 0.0], [30, 65, 15] if reach else [45, 50, 15]) + noise, -1, 1
     )
-    fast, seen = advice(gaps, reach, margin), set()
+    fast, seen = advice(gaps, reach, margin, skew=skew), set()
+    gaps = np.array([min(max(gap, -reach), reach) for gap in gaps]) if reach else gaps
     for end in range(5, len(gaps) + 1):
         past, side, gain_shown = gaps[:end], 0, False
         alphas = {
@@ -70,10 +80,9 @@ def test_every_decision_and_interval_against_a_slow_twin(reach, evidence, margin
         at, first = end - 1, fast.first[end - 1]
         assert (fast.side[at], fast.stale[at]) == (side, gain_shown and not side)
         assert fast.gain[at] == pytest.approx(past[first:].mean())
-        if np.isfinite(fast.radius[at]):
-            low = fast.gain[at] - fast.radius[at]
-            assert evidence(past, first, low) == pytest.approx(1 / alphas[first], rel=1e-6)
-            assert (low > margin) == (side == 1 or fast.stale[at])
+        for limit in filter(np.isfinite, (fast.low[at], fast.high[at])):
+            assert evidence(past, first, limit) == pytest.approx(1 / alphas[first], rel=1e-6)
+        assert (fast.low[at] > margin) == (side == 1 or fast.stale[at])
         seen.add((side, fast.stale[at]))
     assert seen == {(1, False), (0, False), (0, True), (-1, False)}
 
@@ -97,9 +106,10 @@ def test_the_shares_sum_to_at_most_one_however_challengers_come_and_go():
     [
         (lambda rng: rng.normal(size=150), None, 0.05),
         (lambda rng: signal.lfilter([1], [1, -0.3], rng.normal(size=150)), None, 0.1),
-        (lambda rng: 8 - rng.gamma(8, size=150), None, 0.05),
+        (lambda rng: 1 - rng.exponential(size=150), None, 0.05),
         (lambda rng: np.where(rng.random(150) < 0.1, -0.9, 0.1), 1.0, 0.2),
         (lambda rng: rng.choice([-1.0, 1.0], 150), 1.0, 0.2),
+        (lambda rng: rng.choice([-0.1, 0.0, 5.0], 150), 0.1, 0.2),
     ],
 )
 def test_with_nothing_to_gain_promotion_is_rarely_ever_advised(draw, reach, delta):
@@ -110,7 +120,8 @@ def test_with_nothing_to_gain_promotion_is_rarely_ever_advised(draw, reach, delt
 
 def test_the_proved_interval_is_narrower_than_the_risk_monitors():
     gaps = np.random.default_rng(0).uniform(-0.2, 0.2, 5000)
-    radius = advise(gaps, np.array([0]), np.array([0.025]), np.array([5000]), 0.0, 1.0).radius[0]
+    found = advise(gaps, np.array([0]), np.array([0.025]), np.array([5000]), 0.0, Rule(1.0))
+    radius = found.gain[0] - found.low[0]
     assert 0.6 < radius / (2 * anytime_bernstein(gaps @ gaps / 4, 5000, delta=0.025)) < 0.9
 
 
@@ -129,11 +140,11 @@ def test_gaps_that_never_vary_show_nothing_under_normal(gap):
     assert not advice(np.full(60, gap)).side.any()
 
 
-@pytest.mark.parametrize("reach", [None, 1.0])
+@pytest.mark.parametrize("reach", [None, 1.0, 0.3])
 def test_the_quick_bound_never_hides_a_test_that_shows_a_gain(reach):
     gaps = np.random.default_rng(0).uniform(-1, 1, 400)
     one_test = gaps, np.array([0]), np.array([0.01]), np.arange(50, 401, 50)
-    plain = advise(*one_test, 0.0, reach)
-    for at, low in enumerate(plain.gain - plain.radius):
-        just_shown = advise(*one_test, low - 1e-6, reach)
+    plain = advise(*one_test, 0.0, Rule(reach))
+    for at, low in enumerate(plain.low):
+        just_shown = advise(*one_test, low - 1e-6, Rule(reach))
         assert just_shown.side[at] == 1 or just_shown.stale[at]

@@ -258,6 +258,28 @@ def test_a_note_says_when_the_allowance_for_streaks_withdraws_a_promotion(make):
     assert note.startswith("'new' is held by the allowance for streaks: its 16 periods count as")
 
 
+def test_a_clip_bounds_any_metric_and_every_claim_says_so(make):
+    shadow = make(metric="mse", rule="betting", clip=0.5)
+    with shadow.transaction():
+        for day in range(60):
+            shadow.add_period(day, {"prod": 2.0, "new": 42.0 if day in (3, 20) else 1.6})
+    result = shadow.result()
+    (new,) = result.standings
+    assert (new.decision, new.since, new.clipped, result.guaranteed) == ("promote", 0, 2, True)
+    assert (new.gain, new.unclipped_gain) == pytest.approx([(23.2 - 1) / 60, (23.2 - 80) / 60])
+    assert (result.to_dict()["clip"], min(gaps(result))) == (0.5, -40)
+    assert re.search(r"with gaps clipped.*±0\.5.*2 of 60 .*its gain is -0\.9", result.verdict)
+    assert "clipped gain" in repr(result)
+    assert "The line is the clipped gain" in result.to_html()
+    with pytest.raises(ValueError, match=r"clip=0\.5, but 0\.4.*periods still to come"):
+        make(clip=0.4)
+
+
+def test_a_clip_beyond_the_metrics_range_costs_nothing(make):
+    plain, clipped = (feed(make(str(clip), rule="betting", clip=clip)) for clip in (None, 5))
+    assert plain.result().history == clipped.result().history
+
+
 def test_streaks_are_warned_of(make):
     shadow = make()
     with shadow.transaction():
@@ -466,6 +488,9 @@ def test_a_misspelt_champion_loses_nothing(make):
         ({"period": 0}, "above 0"),
         ({"wait": "7D"}, "both be numbers"),
         ({"rule": "betting", "metric": "mse"}, "finite range"),
+        ({"clip": 0.1}, "for the rule 'betting'"),
+        ({"rule": "betting", "clip": 0}, "above 0"),
+        ({"rule": "betting", "clip": 0.1, "margin": -0.1}, "above the size of margin"),
         ({"margin": np.nan}, "finite number"),
         ({"unlabelled": "drop"}, "pos_label"),
     ],

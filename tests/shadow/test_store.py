@@ -33,8 +33,9 @@ def night(shadow, day):
     return shadow.result()
 
 
-def first_nights(path):
-    shadow = ShadowRace(path, champion="old", wait="1D", remember=5, pos_label="y", margin=0.01)
+def first_nights(path, **settings):
+    settings |= {"wait": "1D", "remember": 5, "pos_label": "y", "margin": 0.01}
+    shadow = ShadowRace(path, champion="old", **settings)
     shadow.add_period("2023-12-31", {"old": 0.5, "prod": 0.6})
     for day in range(1, 15):
         night(shadow, day)
@@ -53,15 +54,40 @@ def made_today(tmp_path_factory):
 
 
 @pytest.mark.filterwarnings("ignore::urace.DependenceWarning")
-@pytest.mark.parametrize("name", ["shadow-1.db", "shadow-2.db"])
+@pytest.mark.parametrize("name", ["shadow-1.db", "shadow-2.db", "shadow-3.db"])
 def test_a_store_of_each_format_opens_and_goes_on(name, made_today, tmp_path):
     kept = ShadowRace(shutil.copy(SAVED.with_name(name), tmp_path))
-    fresh = ShadowRace(shutil.copy(made_today, tmp_path))
+    path = shutil.copy(made_today, tmp_path)
+    if name != "shadow-3.db":
+        older = "json_set(value, '$.allows_for_skew', json('false'))"
+        run_sql(path, f"UPDATE facts SET value = {older} WHERE key = 'settings'")
+    fresh = ShadowRace(path)
     assert (kept.champion, kept.result().periods) == ("prod", 10)
     assert kept.path.read_bytes() == SAVED.with_name(name).read_bytes()
     for day in (12, 15, 16):
         assert night(kept, day).to_dict() == night(fresh, day).to_dict()
     assert (kept.result().periods, kept.result().counts.repeated) == (12, 24)
+
+
+@pytest.mark.filterwarnings("ignore::urace.DependenceWarning")
+def test_a_store_from_before_the_allowance_for_skew_keeps_its_decisions(tmp_path):
+    """Release 0.2 made the file from these 20 gaps, and advised the promotion."""
+    old = ShadowRace(shutil.copy(SAVED.with_name("shadow-1-skewed.db"), tmp_path))
+    new = ShadowRace(tmp_path / "new.db", champion="prod", period=1)
+    before = old.result().history["new"]
+    for each in before:
+        new.add_period(each.start, {"prod": 0.5, "new": 0.5 + each.gap})
+    assert (before[-1].decision, new.result().decisions["new"]) == ("promote", "hold")
+    old.add_period(20, {"prod": 0.5, "new": 0.51})
+    assert ShadowRace(old.path).result().history["new"][:-1] == before
+    assert ["without the allowance" in repr(each.result()) for each in (old, new)] == [True, False]
+
+
+def test_a_store_with_a_clip_opens_and_goes_on(tmp_path):
+    result = night(ShadowRace(shutil.copy(SAVED.with_name("shadow-3-clip.db"), tmp_path)), 15)
+    gaps = [each.gap for each in result.history["new"]]
+    assert (result.clip, result.periods, max(gaps) > 0.2) == (0.2, 11, True)
+    assert result.standings[1].gain == pytest.approx(sum(min(gap, 0.2) for gap in gaps) / 11)
 
 
 def test_the_slips_in_a_store_of_format_1_are_mended(tmp_path):
@@ -99,7 +125,7 @@ def run_sql(path, statement):
     [
         (lambda path: path.write_text("id,label\n" * 100), "not a database"),
         (lambda path: (path.unlink(), run_sql(path, "CREATE TABLE t (x)")), "not a ShadowRace's"),
-        (lambda path: run_sql(path, "PRAGMA user_version = 3"), "format 3, from a newer urace"),
+        (lambda path: run_sql(path, "PRAGMA user_version = 4"), "format 4, from a newer urace"),
         (lambda path: path.write_bytes(path.read_bytes()[:9000]), "malformed"),
         (lambda path: run_sql(path, "UPDATE parts SET data = substr(data, 1, 50)"), "damaged"),
     ],

@@ -69,6 +69,7 @@ _SETTINGS = {
     "--period": flag("SPAN", "such as 1D, 6h, 1W or a number (default: 1D)", _number_or_text),
     "--wait": flag("SPAN", "for a period's labels, after its end (default: 7D)", _number_or_text),
     "--rule": {"choices": ["normal", "betting"], "help": "approximate (the default), or proved"},
+    "--clip": flag("C", "under betting, make the claims about gaps clipped to this size", float),
     "--delta": flag("D", "the chance of wrong advice (default: 0.05)", DELTA["--delta"]["type"]),
     "--unlabelled": flag("VALUE", "the label of a row that gets none (default: drop it)", _label),
     "--remember": flag("N", "closed periods whose ids are kept (default: 30)", int),

@@ -34,7 +34,7 @@ class Advice(NamedTuple):
 
     ``side`` is 1 for promote, -1 for behind and 0 for hold. ``stale`` marks a hold where a test
     shows a gain that the latest periods contradict. ``first`` is the position of the test's first
-    gap, ``periods`` its number of gaps, and ``radius`` the half-width of the gain's interval.
+    gap, ``periods`` its number of gaps, and ``low`` and ``high`` the ends of the gain's interval.
     """
 
     side: Array
@@ -42,7 +42,22 @@ class Advice(NamedTuple):
     first: Array
     periods: Array
     gain: Array
-    radius: Array
+    low: Array
+    high: Array
+
+
+class Rule(NamedTuple):
+    """How gaps are tested: by "betting" if there is a ``reach``, and else by "normal".
+
+    ``reach`` is the largest size of a gap: a larger one is clipped to it.
+    """
+
+    reach: float | None = None
+    allows_for_skew: bool = True
+
+    def clipped(self, gaps: Array) -> Array:
+        """The gaps as they are tested."""
+        return np.clip(gaps, -self.reach, self.reach) if self.reach else gaps
 
 
 def schedule(present: Array) -> Schedule:
@@ -68,23 +83,23 @@ def advise(
     alphas: Array,
     ends: Array,
     margin: float,
-    reach: float | None,
+    rule: Rule,
 ) -> Advice:
     """The advice after ``gaps[:end]``, for each of ``ends``.
 
     Test j takes the gaps from ``starts[j]`` on, and errs on each side with chance ``alphas[j]``.
-    The first test starts at 0. ``reach`` is the largest possible gap, for rule "betting"; None
-    means rule "normal".
+    The first test starts at 0.
     """
+    gaps = rule.clipped(gaps)
     sums = _Sums(gaps)
-    rule = _Normal(sums) if reach is None else _Betting(gaps, reach)
+    tests = _Betting(gaps, rule.reach) if rule.reach else _Normal(sums, rule.allows_for_skew)
     excess = sums.mean(starts, ends[:, None]) - margin
     with np.errstate(all="ignore"):
         # Most tests are far from showing anything, which a cheap bound says.
-        hopeful = rule.may_show(starts, ends[:, None], excess, alphas) & (starts < ends[:, None])
+        hopeful = tests.may_show(starts, ends[:, None], excess, alphas) & (starts < ends[:, None])
         at, test = np.nonzero(hopeful)
         strength = np.zeros(excess.shape)
-        strength[hopeful] = rule.strength(starts[test], ends[at], excess[hopeful], alphas[test])
+        strength[hopeful] = tests.strength(starts[test], ends[at], excess[hopeful], alphas[test])
     shown = strength > 1
     side = np.where(shown, np.sign(excess), 0).astype(int)
     fresh, (at, test) = shown.copy(), np.nonzero(shown)
@@ -99,8 +114,9 @@ def advise(
     best = np.where(eligible, strength, 0).argmax(axis=1)  # the first test, if none is eligible
     first = starts[best]
     with np.errstate(all="ignore"):
-        radius = rule.radius(first, ends, alphas[best])
-    return Advice(decided, stale, first, ends - first, sums.mean(first, ends), radius)
+        below, above = tests.radius(first, ends, alphas[best], np.array([[1], [-1]]))
+    gain = sums.mean(first, ends)
+    return Advice(decided, stale, first, ends - first, gain, gain - below, gain + above)
 
 
 def autocorrelation(gaps: Array) -> float:
@@ -108,13 +124,14 @@ def autocorrelation(gaps: Array) -> float:
     return float(_Sums(gaps).autocorrelation(np.array(0), np.array(len(gaps))))
 
 
-def streaks_hold_back(gaps: Array, alpha: float, margin: float) -> float | None:
+def streaks_hold_back(gaps: Array, alpha: float, margin: float, rule: Rule) -> float | None:
     """How many independent periods these gaps count as, if that alone keeps their test open."""
-    rule, first, last = _Normal(_Sums(gaps)), np.array(0), np.array(len(gaps))
+    tests, excess = _Normal(_Sums(gaps), rule.allows_for_skew), gaps.mean() - margin
+    first, last, alphas, side = map(np.array, (0, len(gaps), alpha, np.sign(excess)))
     with np.errstate(all="ignore"):
-        worth = rule.worth(first, last)
-        plain, allowed = (rule.radius_at(w, first, last, np.array(alpha)) for w in (1.0, worth))
-    return float(worth * last) if plain < abs(gaps.mean() - margin) <= allowed else None
+        worth = tests.worth(first, last)
+        plain, allowed = (tests.radius_at(w, first, last, alphas, side) for w in (1.0, worth))
+    return float(worth * last) if plain < abs(excess) <= allowed else None
 
 
 class _Sums:
@@ -126,6 +143,7 @@ class _Sums:
         self._gaps = np.append(centred, 0.0)
         terms = centred, centred**2, centred * self._gaps[1:]
         self._totals, self._squares, self._products = (np.append(0, t.cumsum()) for t in terms)
+        self._cubes = np.append(0, (centred**3).cumsum())
 
     def mean(self, first: Array, last: Array) -> Array:
         return np.asarray(self._origin + self._centre(first, last))
@@ -136,6 +154,11 @@ class _Sums:
         scatter = self._squares[last] - self._squares[first] - (last - first) * centre**2
         noise = 1e-13 * self._squares[last] + (1e-12 * (self._origin + centre)) ** 2
         return np.where(scatter > noise, scatter, np.nan)
+
+    def skewness(self, first: Array, last: Array) -> Array:
+        n, centre, scatter = last - first, self._centre(first, last), self.scatter(first, last)
+        cubes = self._cubes[last] - self._cubes[first] - 3 * centre * scatter - n * centre**3
+        return np.asarray(np.sqrt(n) * cubes / scatter**1.5)
 
     def autocorrelation(self, first: Array, last: Array) -> Array:
         centre, ends = self._centre(first, last), self._gaps[first] + self._gaps[last - 1]
@@ -152,21 +175,22 @@ class _Normal:
     """A sequential t-test (Student's mixture), with the sample size cut for autocorrelation.
 
     Each method is about the tests of ``gaps[first:last]``. ``excess`` is the gain less the margin,
-    and a ``strength`` above 1 shows that the two differ.
+    and a ``strength`` above 1 shows that the two differ. A ``radius`` reaches from the gain down to
+    its interval's end where ``side`` is 1, and up where it is -1.
     """
 
-    def __init__(self, sums: _Sums) -> None:
-        self._sums = sums
+    def __init__(self, sums: _Sums, allows_for_skew: bool) -> None:
+        self._sums, self._allows_for_skew = sums, allows_for_skew
 
     def may_show(self, first: Array, last: Array, excess: Array, alphas: Array) -> Array:
         log_e_bound = ((last - first) * excess) ** 2 / (2 * self._sums.scatter(first, last))
         return np.asarray(log_e_bound > -np.log(2 * alphas))
 
     def strength(self, first: Array, last: Array, excess: Array, alphas: Array) -> Array:
-        return np.asarray(abs(excess) / self.radius(first, last, alphas))
+        return np.asarray(abs(excess) / self.radius(first, last, alphas, np.sign(excess)))
 
-    def radius(self, first: Array, last: Array, alphas: Array) -> Array:
-        return self.radius_at(self.worth(first, last), first, last, alphas)
+    def radius(self, first: Array, last: Array, alphas: Array, side: Array) -> Array:
+        return self.radius_at(self.worth(first, last), first, last, alphas, side)
 
     def worth(self, first: Array, last: Array) -> Array:
         """The effective sample size of one gap, (1 − ρ)/(1 + ρ), as in an AR(1) process."""
@@ -174,11 +198,26 @@ class _Normal:
         rho = np.clip(r + (1 + 3 * r) / n, 0, _MOST_CORRELATION)  # r alone is biased low
         return np.asarray((1 - rho) / (1 + rho))
 
-    def radius_at(self, worth: Array | float, first: Array, last: Array, alphas: Array) -> Array:
+    def radius_at(
+        self, worth: Array | float, first: Array, last: Array, alphas: Array, side: Array
+    ) -> Array:
         n = last - first
         t = student_mixture_radius((n - 1) * worth, 1 + n / _SHARPEST, 2 * alphas)
+        skew = side * self._sums.skewness(first, last) / np.sqrt(n)
+        t = _allow_for_skew(t, skew * self._allows_for_skew)
         radius = t * np.sqrt(self._sums.scatter(first, last) / ((n - 1) * n * worth))
         return np.where((n >= FEWEST) & (radius > 0), radius, np.inf)
+
+
+def _allow_for_skew(t: Array, skew: Array) -> Array:
+    """The least Student's t at which both it and Hall's (1992) transformation of it reach ``t``.
+
+    That is x + a·x²/3 + a²·x³/27 + a/6, or ((1 + a·x/3)³ − 1)/a + a/6. ``skew`` is the skewness of
+    the mean, and a is its negative part: only a tail on the far side of a claim counts against it.
+    """
+    a = np.clip(skew, -1, 0)  # only rounding can take it below -1
+    root = np.cbrt(1 + a * (t - a / 6))
+    return np.maximum(t, (t - a / 6) * (3 / (root**2 + root + 1)))
 
 
 class _Betting:
@@ -201,9 +240,9 @@ class _Betting:
         lead = (last - first) * abs(excess) / self._range
         return np.asarray(_log_e_value(lead, self._between(first, last)) / -np.log(alphas))
 
-    def radius(self, first: Array, last: Array, alphas: Array) -> Array:
+    def radius(self, first: Array, last: Array, alphas: Array, side: Array) -> Array:
         lead = _lead_needed(self._between(first, last), alphas)
-        return np.asarray(self._range * lead / (last - first))
+        return np.asarray(abs(side) * self._range * lead / (last - first))  # alike on both sides
 
     def _between(self, first: Array, last: Array) -> Array:
         return np.asarray(self._errors[last] - self._errors[first])

@@ -9,7 +9,7 @@ from itertools import groupby, pairwise
 from urace.display import View, view, words as say
 from urace.display.formats import as_html
 from urace.shadow._result import PeriodGap, ShadowResult, Time, page
-from urace.shadow._view import band_level, interval, limits, places
+from urace.shadow._view import band_level, gain_name, interval, limits, places
 
 _WIDTH, _LEFT, _RIGHT, _TOP, _BOTTOM, _STRIP = 900, 78, 880, 10, 230, 240
 _STYLE = """
@@ -30,9 +30,9 @@ circle { fill: currentColor; opacity: .4 } .grid { stroke: currentColor; opacity
 """
 _KEY = (
     "A dot is one period's gap: the challenger's advantage over the champion. The line is the "
-    "gain, and the band its interval {level}, as they stood after each period; they jump when the "
-    "decision moves to a test that started at another time. The dashed line is the margin. Dots "
-    "beyond the chart sit on its edge. The strip gives each period's decision: "
+    "{gain}, and the band its interval {level}, as they stood after each period; they jump when "
+    "the decision moves to a test that started at another time. The dashed line is the margin. "
+    "Dots beyond the chart sit on its edge. The strip gives each period's decision: "
     '<span class="tag promote">promote</span> (high), <span class="tag hold">hold</span> or '
     '<span class="tag behind">behind</span> (low).'
 )
@@ -47,10 +47,11 @@ def _page(result: ShadowResult) -> str:
         sections.append(f"<h2>{_text(each.name)} {tag}</h2>")
         if history := result.history[each.name]:
             sections.append(_chart(each.name, history, result))
-            sections.append(_changes(history, places(result)))
+            sections.append(_changes(history, result))
         else:
             sections.append("<p>No period has been counted yet.</p>")
-    key = _KEY.format(level=band_level(result))
+    key = _KEY.format(gain=gain_name(result), level=band_level(result))
+    key += " The dots are not clipped." if result.clip else ""
     key = f'<p class="key">{key}</p>' if any(result.history.values()) else ""
     return (
         '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n'
@@ -135,13 +136,14 @@ def _round_values(bottom: float, top: float) -> list[float]:
     return [k * step for k in range(math.ceil(bottom / step), math.floor(top / step) + 1)]
 
 
-def _changes(history: Sequence[PeriodGap], digits: int) -> str:
+def _changes(history: Sequence[PeriodGap], result: ShadowResult) -> str:
     """The periods at which the decision changed, the latest first, folded away."""
     firsts = [next(run) for _, run in groupby(history, lambda each: each.decision)][::-1]
+    digits = places(result)
     columns = {
         "from the period": [str(each.start) for each in firsts],
         "decision": [each.decision for each in firsts],
-        "gain": [say.number(each.gain, digits, "+") for each in firsts],
+        gain_name(result): [say.number(each.gain, digits, "+") for each in firsts],
         "interval": [interval(each, digits) for each in firsts],
     }
     table = as_html(View("", columns, ["from the period", "decision"], ""))

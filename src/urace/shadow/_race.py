@@ -55,6 +55,10 @@ class ShadowRace:
     rule : {"normal", "betting"}, default "normal"
         "normal" is approximate, and needs tens of periods. "betting" is proved for any metric with
         a finite range, and needs hundreds.
+    clip : float, optional
+        Under "betting", count a gap beyond ±``clip`` as that much. Far fewer periods are then
+        needed, and the metric needs no finite range, but every claim is about the clipped gaps.
+        Fix it before you see any gap, say at three standard deviations of a backtest's gaps.
     delta : float, default 0.05
         The chance that any "promote" is ever wrong while one champion reigns. "behind" has the
         same chance again.
@@ -99,6 +103,7 @@ class ShadowRace:
         period: Any = None,
         wait: Any = None,
         rule: str | None = None,
+        clip: float | None = None,
         delta: float | None = None,
         unlabelled: Any = None,
         remember: int | None = None,
@@ -106,7 +111,13 @@ class ShadowRace:
         classes: Any = None,
     ) -> None:
         given = {"champion": champion, "metric": metric, "margin": margin, "period": period}
-        given |= {"wait": wait, "rule": rule, "delta": delta, "unlabelled": unlabelled}
+        given |= {
+            "wait": wait,
+            "rule": rule,
+            "clip": clip,
+            "delta": delta,
+            "unlabelled": unlabelled,
+        }
         classes = None if classes is None else check_classes(classes)
         given |= {"remember": remember, "pos_label": pos_label, "classes": classes}
         if os.fspath(path) in ("", ":memory:"):

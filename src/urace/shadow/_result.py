@@ -23,6 +23,7 @@ class Challenger:
         "promote" if its gain is shown to be above the margin, "behind" if below, and else "hold".
     gain, low, high : float
         Its mean gap from ``since`` on, and that mean's interval. Above 0 is better, for a loss too.
+        With a ``clip``, these and the decision are about the clipped gaps.
     since : date, datetime, number or None
         The first period of the test that the decision rests on.
     periods : int
@@ -37,6 +38,10 @@ class Challenger:
         Labelled rows of those periods that were left out, since either model had no score.
     autocorrelation : float
         Of each gap with the next.
+    clipped : int
+        The gaps from ``since`` on that were beyond the ``clip``.
+    unclipped_gain : float
+        With a ``clip``, the mean of the gaps from ``since`` on as they were. It has no interval.
     """
 
     name: str
@@ -53,11 +58,13 @@ class Challenger:
     skipped: int = 0
     unscored: int = 0
     autocorrelation: float = math.nan
+    clipped: int = 0
+    unclipped_gain: float = math.nan
 
 
 @dataclass(frozen=True)
 class PeriodGap:
-    """A period's start, rows and gap; and the gain, interval and decision once it had closed."""
+    """A period's start, rows and unclipped gap; and the gain, interval and decision after it."""
 
     start: Time
     rows: int
@@ -115,8 +122,8 @@ class ShadowResult(Result):
     champion : str
     standings : tuple of Challenger
         In the order in which they joined.
-    metric, margin, delta, rule, period, wait, unlabelled
-        The store's settings.
+    metric, margin, delta, rule, clip, period, wait, unlabelled
+        The store's settings. With a ``clip``, every claim is about the gaps clipped to ±``clip``.
     guaranteed : bool
         Whether the rule is proved. "normal" is approximate.
     periods : int
@@ -153,6 +160,8 @@ class ShadowResult(Result):
     notes: tuple[str, ...]
     problem: str | None = None
     _bounds: tuple[float, float] | None = None  # of the metric
+    clip: float | None = None
+    _allows_for_skew: bool = False
 
     @property
     def decisions(self) -> dict[str, str]:

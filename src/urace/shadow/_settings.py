@@ -1,11 +1,13 @@
 """A store's settings, checked once; and the facts with which it starts."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
-from urace._validation import check_choice, check_count, check_delta, check_margin
+from urace._validation import check_choice, check_count, check_delta, check_margin, check_number
 from urace._validation.labels import check_classes, declared
 from urace.metrics import Measure, measure_from_facts, metric_facts, resolve_metric
+from urace.shadow._advice import Rule
 from urace.shadow._calendar import as_span, length
 from urace.shadow._facts import Facts
 
@@ -34,6 +36,15 @@ class ShadowSettings:
     unlabelled: Any
     pos_label: Any
     classes: list[Any] | None = None
+    clip: float | None = None
+    allows_for_skew: bool = False  # a store that began without the allowance keeps its decisions
+
+    @property
+    def gap_rule(self) -> Rule:
+        """How the gaps are tested."""
+        low, high = self.measure.bounds
+        reach = min(high - low, self.clip or math.inf) if self.rule == "betting" else None
+        return Rule(reach, self.allows_for_skew)
 
     @property
     def has_classes(self) -> bool:
@@ -71,6 +82,7 @@ def _checked(given: dict[str, Any]) -> dict[str, Any]:
         "period": lambda span: as_span("period", span),
         "wait": lambda span: as_span("wait", span),
         "rule": lambda rule: check_choice("rule", rule, ("normal", "betting")),
+        "clip": lambda clip: check_number("clip", clip, positive=True),
         "delta": check_delta,
         "remember": lambda count: check_count("remember", count),
         "unlabelled": _label,
@@ -83,7 +95,8 @@ def _checked(given: dict[str, Any]) -> dict[str, Any]:
 def first_facts(given: dict[str, Any]) -> Facts:
     """The facts of a new store with these settings."""
     given = _DEFAULTS | {name: value for name, value in given.items() if value is not None}
-    saved: dict[str, Any] = dict.fromkeys(["unlabelled", "pos_label", "classes"]) | _checked(given)
+    unset: dict[str, Any] = dict.fromkeys(["unlabelled", "pos_label", "classes", "clip"])
+    saved = unset | _checked(given) | {"allows_for_skew": True}
     period = saved["period"]
     wait = saved.setdefault("wait", "7D" if isinstance(period, str) else 7 * period)
     if isinstance(wait, str) != isinstance(period, str) and length(wait):
@@ -91,10 +104,19 @@ def first_facts(given: dict[str, Any]) -> Facts:
             f"period={period!r} and wait={wait!r} must both be numbers, or both be lengths "
             "such as '1D'."
         )
-    if saved["rule"] == "betting" and not resolve_metric(given["metric"]).is_bounded:
+    clip, is_betting = saved["clip"], saved["rule"] == "betting"
+    if clip and not is_betting:
+        raise ValueError("clip= (or --clip) is for the rule 'betting'. Give that rule, or no clip.")
+    if clip and clip <= abs(saved["margin"]):
+        raise ValueError(
+            f"clip={clip:g} must be above the size of margin={saved['margin']:g}, or the clipped "
+            "gaps could fall on only one side of the margin."
+        )
+    if is_betting and not (clip or resolve_metric(given["metric"]).is_bounded):
         raise ValueError(
             f"rule='betting' needs a metric with a finite range, and {saved['metric']['name']!r} "
-            "has none. Use rule='normal', or clip the loss with urace.Metric(function, bounds)."
+            "has none. Use rule='normal', or fix a clip= (or --clip) before you see any gap: the "
+            "claim is then about the clipped gaps."
         )
     return Facts(saved, declared(saved["pos_label"], saved["classes"]))
 
@@ -109,6 +131,8 @@ def refuse_changes(facts: Facts, given: dict[str, Any]) -> None:
         if name == "metric" and value["name"] != was["name"]:
             value, was = value["name"], was["name"]
         remedy = "promote the other model" if name == "champion" else "start a new file"
+        if name in ("clip", "margin", "rule", "delta"):
+            remedy += " on periods still to come: a setting chosen on gaps already seen voids δ"
         raise ValueError(
             f"This store has {name}={was!r}, but {value!r} was given. Leave it out, or {remedy}."
         )

@@ -21,7 +21,7 @@ from urace.shadow._facts import Facts
 
 T = TypeVar("T")
 
-FORMAT = 2
+FORMAT = 3
 _APPLICATION = int.from_bytes(b"uRAC")
 _PATIENCE_SECONDS = 600  # for another job to finish writing
 _MOST_ROWS = 1 << 20  # of a part

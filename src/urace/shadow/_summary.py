@@ -82,6 +82,8 @@ def summarise(
         margin=settings.margin,
         delta=settings.delta,
         rule=settings.rule,
+        clip=settings.clip,
+        _allows_for_skew=settings.allows_for_skew,
         guaranteed=settings.rule == "betting",
         period=settings.period,
         wait=settings.wait,
@@ -132,7 +134,8 @@ def _held_back(
     """A note, if the allowance for streaks is why a challenger's first test decides nothing."""
     if settings.rule != "normal" or standing.decision != "hold" or standing.stale:
         return []
-    worth = _advice.streaks_hold_back(gaps, settings.delta * share, settings.margin)
+    alpha = settings.delta * share
+    worth = _advice.streaks_hold_back(gaps, alpha, settings.margin, settings.gap_rule)
     if worth is None:
         return []
     return [
@@ -155,16 +158,15 @@ def _tested(
     start: Any,
 ) -> tuple[Challenger, tuple[PeriodGap, ...]]:
     """One challenger's standing now, and its history. ``starts`` are its tests' first periods."""
-    gaps, (low, high) = _gaps(records, settings), settings.measure.bounds
+    gaps, rule = _gaps(records, settings), settings.gap_rule
     firsts = np.searchsorted([each.period for each in records], starts)
     ends = np.arange(1, len(gaps) + 1)[-HISTORY:]
-    reach = high - low if settings.rule == "betting" else None
-    advice = _advice.advise(gaps, firsts, settings.delta * shares, ends, settings.margin, reach)
+    advice = _advice.advise(gaps, firsts, settings.delta * shares, ends, settings.margin, rule)
     history = []
-    columns = gaps[-HISTORY:], advice.gain, advice.radius, advice.side
+    columns = gaps[-HISTORY:], advice.gain, advice.low, advice.high, advice.side
     for record, *figures in zip(records[-HISTORY:], *(c.tolist() for c in columns), strict=True):
-        gap, gain, radius, side = figures
-        stood = gain, gain - radius, gain + radius, _DECISIONS[side]
+        gap, gain, low, high, side = figures
+        stood = gain, low, high, _DECISIONS[side]
         history.append(PeriodGap(start(record.period), record.rows, gap, *stood))
     now, in_test = history[-1], records[advice.first[-1] :]
     standing = Challenger(
@@ -179,6 +181,10 @@ def _tested(
         champion_estimate=float(np.mean([each.champion_value for each in in_test])),
         stale=bool(advice.stale[-1]),
         counted=len(gaps),
-        autocorrelation=_advice.autocorrelation(gaps),
+        autocorrelation=_advice.autocorrelation(rule.clipped(gaps)),
     )
+    if settings.clip:
+        own = gaps[advice.first[-1] :]
+        clipped = int((abs(own) > settings.clip).sum())
+        standing = replace(standing, clipped=clipped, unclipped_gain=float(own.mean()))
     return standing, tuple(history)

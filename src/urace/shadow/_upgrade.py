@@ -1,4 +1,4 @@
-"""A store of format 1 as one of format 2. The file changes only in a transaction that writes."""
+"""An older store in the present format. The file changes only in a transaction that writes."""
 
 import numpy as np
 import polars as pl
@@ -12,6 +12,14 @@ _NOT_JOINED = "Its labels were not joined, since their ids were written like 7.0
 
 
 def upgrade(tables: Tables) -> None:
+    """Add what the store's format lacks. It goes on deciding by the rule that it began with."""
+    if tables.format == 1:
+        _from_format_1(tables)
+    tables.facts.settings |= {"clip": None, "allows_for_skew": False}
+    tables.format = FORMAT
+
+
+def _from_format_1(tables: Tables) -> None:
     """Add the facts that format 1 lacks, and give each id one spelling."""
     facts, counts = tables.facts, tables.facts.counts
     closed = [] if facts.closed is None else [facts.closed]
@@ -31,7 +39,6 @@ def upgrade(tables: Tables) -> None:
     _set_clock(facts, closed, given, rows)
     if tables.respell(as_ids) and tables.is_writing:
         _join_again(tables, is_all_filled_in)
-    tables.format = FORMAT
 
 
 def _set_clock(facts: Facts, closed: list[int], given: list[int], rows: np.ndarray) -> None:

@@ -20,6 +20,11 @@ def interval(each: Challenger | PeriodGap, digits: int) -> str:
     return say.interval(each.low, each.high, digits, "+")
 
 
+def gain_name(result: ShadowResult) -> str:
+    """What to call a gain."""
+    return "clipped gain" if result.clip else "gain"
+
+
 def band_level(result: ShadowResult) -> str:
     """The confidence of an interval as a whole: each of its ends errs with chance δ."""
     return say.level(min(2 * result.delta, 1.0), result.guaranteed)
@@ -34,11 +39,13 @@ def _view(result: ShadowResult) -> View:
         "decision": [each.decision for each in standings],
         metric: [say.number(each.estimate, digits) for each in standings],
         "champion's": [say.number(each.champion_estimate, digits) for each in standings],
-        "gain": [say.number(each.gain, digits, "+") for each in standings],
+        gain_name(result): [say.number(each.gain, digits, "+") for each in standings],
         "interval": [interval(each, digits) for each in standings],
         "since": [say.NO_VALUE if each.since is None else str(each.since) for each in standings],
         "periods": [f"{each.periods:,}" for each in standings],
     }
+    if result.clip:
+        columns["clips"] = [f"{each.clipped:,}" for each in standings]
     title = (
         f"Champion {say.quoted(result.champion)} against "
         f"{say.counted(len(standings), 'challenger')} by {metric}, after "
@@ -73,9 +80,10 @@ def _verdict(result: ShadowResult) -> str:
         # Their tests began at different times, so their gains cannot be compared as they stand.
         recent = min(each.periods for each in ready)
         best = max(ready, key=lambda each: sum(p.gap for p in result.history[each.name][-recent:]))
+        clipped = ", with gaps clipped" if result.clip else ""
         sentences = [
-            f"Promote {say.quoted(best.name)}: since {best.since}, its {metric} has on average "
-            f"been {above}, {level}."
+            f"Promote {say.quoted(best.name)}: since {best.since}{clipped}, its {metric} has on "
+            f"average been {above}, {level}."
         ]
         if others := [each.name for each in ready if each is not best]:
             sentences.append(
@@ -93,16 +101,35 @@ def _verdict(result: ShadowResult) -> str:
     if behind := [each.name for each in result.standings if each.decision == "behind"]:
         short = "worse" if result.margin == 0 else f"short of the margin, {result.margin:+g}"
         sentences.append(f"Shown to have been {short}: {say.listed(behind)}.")
+    if result.clip:
+        sentences += _clips(result)
     sentences.append("This is about the past, and promises nothing of the future.")
     if result.problem:
         sentences.append(result.problem)
     return " ".join(sentences)
 
 
+def _clips(result: ShadowResult) -> list[str]:
+    """What the clip does to the claims, and what it hid of each decided challenger."""
+    sentences = [
+        f"Every claim is about gaps clipped to ±{result.clip:g}: a period's loss or gain beyond "
+        "that counts as no more."
+    ]
+    for each in result.standings:
+        if each.clipped and each.decision != "hold":
+            sentences.append(
+                f"{say.quoted(each.name)} had {each.clipped:,} of {each.periods:,} gaps clipped; "
+                f"unclipped, its gain is {say.number(each.unclipped_gain, places(result), '+')}."
+            )
+    return sentences
+
+
 def _details(result: ShadowResult) -> list[str]:
     rule = "Rule betting is proved, however the stream drifts."
     if not result.guaranteed:
         rule = "Rule normal is approximate, not proved: it takes the periods' gaps as near normal."
+        if not result._allows_for_skew:
+            rule += " This store began without the allowance for skew, and keeps its rule."
     details = [
         "A gain is the mean advantage over the champion in each period; above 0 is better. You may "
         f"look after every period. {rule}"
@@ -171,5 +198,6 @@ def _gains(result: ShadowResult, ax: Any = None) -> Any:
     names = canvas.short_names([name for name, _ in tracks], 24)
     labels = [f"{s}: {result.decisions[name]}" for s, (name, _) in zip(names, tracks, strict=True)]
     canvas.side_legend(ax, lines, labels, "challengers")
-    canvas.headline(ax, f"Gains over '{canvas.shorten(result.champion)}', {band_level(result)}")
+    gains = f"Clipped gains (±{result.clip:g})" if result.clip else "Gains"
+    canvas.headline(ax, f"{gains} over '{canvas.shorten(result.champion)}', {band_level(result)}")
     return ax
