@@ -1,5 +1,6 @@
 """The tests on a challenger's gaps: against a slow twin, and their error rates."""
 
+import itertools
 import math
 from functools import partial
 
@@ -8,7 +9,7 @@ import pytest
 from scipy import integrate, signal, stats
 
 from urace.bounds import anytime_bernstein
-from urace.shadow._advice import Rule, advise, schedule
+from urace.shadow._advice import Rule, _Betting, _log_e_value, advise, schedule
 
 
 def advice(gaps, reach=None, margin=0.0, delta=0.05, skew=True):
@@ -85,6 +86,33 @@ def test_every_decision_and_interval_against_a_slow_twin(reach, skew, margin):
         assert (fast.low[at] > margin) == (side == 1 or fast.stale[at])
         seen.add((side, fast.stale[at]))
     assert seen == {(1, False), (0, False), (0, True), (-1, False)}
+
+
+@pytest.mark.parametrize("day", [0, 3])
+def test_a_huge_early_gap_does_not_blur_the_skew_of_later_tests(day):
+    gaps = 2 - np.random.default_rng(0).exponential(size=80)
+    gaps[day] = -1e6
+    fast = advise(gaps, np.array([0, 10]), np.array([0.01, 0.01]), np.array([70, 80]), 0.0, Rule())
+    assert list(fast.first) == [10, 10]
+    for end, low in zip([70, 80], fast.low, strict=True):
+        assert slow_normal(gaps[:end], 10, low, skew=True) == pytest.approx(100, rel=0.01)
+
+
+@pytest.mark.parametrize("chance", [0.02, 0.2, 0.5, 0.9])
+@pytest.mark.parametrize("earlier", [[], [9.0] * 30, [-9.0] * 30])
+def test_the_clipped_bet_is_fair_over_every_path(chance, earlier):
+    """Each gap is -50 with this chance, and else 3. The clip is 0.5, and the test takes 7 gaps."""
+    mean, first, expected = 0.5 - chance, np.array(len(earlier)), np.zeros(2)
+    for path in itertools.product([-50.0, 3.0], repeat=7):
+        gaps = Rule(0.5).clipped(np.array([*earlier, *path]))
+        lead, errors = (gaps[first:] - mean).sum(), _Betting(gaps, 0.5)._between(first, len(gaps))
+        wealths = [
+            integrate.quad(lambda b, s=s, v=errors: math.exp(b * (s + v)) * (1 - b) ** v, 0, 1)[0]
+            for s in (lead, -lead)
+        ]
+        assert math.exp(_log_e_value(abs(lead), errors)) == pytest.approx(max(wealths))
+        expected += np.prod(np.where(np.array(path) < 0, chance, 1 - chance)) * np.array(wealths)
+    assert (expected <= 1).all()
 
 
 def test_the_shares_sum_to_at_most_one_however_challengers_come_and_go():

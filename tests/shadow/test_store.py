@@ -80,7 +80,7 @@ def test_a_store_from_before_the_allowance_for_skew_keeps_its_decisions(tmp_path
     assert (before[-1].decision, new.result().decisions["new"]) == ("promote", "hold")
     old.add_period(20, {"prod": 0.5, "new": 0.51})
     assert ShadowRace(old.path).result().history["new"][:-1] == before
-    assert ["without the allowance" in repr(each.result()) for each in (old, new)] == [True, False]
+    assert ["no allowance for skew" in repr(each.result()) for each in (old, new)] == [True, False]
 
 
 def test_a_store_with_a_clip_opens_and_goes_on(tmp_path):

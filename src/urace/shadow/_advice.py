@@ -1,4 +1,4 @@
-"""From each period's gap to a decision. docs/shadow.md states the claim and its conditions.
+"""From each period's gap to a decision. docs/shadow.md has the claim, guarantees.md the proof.
 
 A *gap* is a challenger's advantage over the champion in one period. A *test* looks at the gaps
 from its first period up to now, and their mean is the *gain*. Tests start again and again, each
@@ -158,7 +158,13 @@ class _Sums:
     def skewness(self, first: Array, last: Array) -> Array:
         n, centre, scatter = last - first, self._centre(first, last), self.scatter(first, last)
         cubes = self._cubes[last] - self._cubes[first] - 3 * centre * scatter - n * centre**3
-        return np.asarray(np.sqrt(n) * cubes / scatter**1.5)
+        skewness = np.asarray(np.sqrt(n) * cubes / scatter**1.5)
+        # After a huge gap, rounding swamps the running cubes. Such stretches are summed afresh.
+        swamped = (first > 0) & (self._squares[last] > 1e6 * scatter)
+        for start in set(first[swamped]):
+            at = swamped & (first == start)
+            skewness[at] = _Sums(self._gaps[start:-1]).skewness(first[at] - start, n[at])
+        return skewness
 
     def autocorrelation(self, first: Array, last: Array) -> Array:
         centre, ends = self._centre(first, last), self._gaps[first] + self._gaps[last - 1]
@@ -210,10 +216,11 @@ class _Normal:
 
 
 def _allow_for_skew(t: Array, skew: Array) -> Array:
-    """The least Student's t at which both it and Hall's (1992) transformation of it reach ``t``.
+    """The least statistic x at which both x and Hall's (1992) transformation of it reach ``t``.
 
-    That is x + a·x²/3 + a²·x³/27 + a/6, or ((1 + a·x/3)³ − 1)/a + a/6. ``skew`` is the skewness of
-    the mean, and a is its negative part: only a tail on the far side of a claim counts against it.
+    The transformation is x + a·x²/3 + a²·x³/27 + a/6, or ((1 + a·x/3)³ − 1)/a + a/6, which rises
+    with x. ``skew`` is the skewness of the mean, and a is its negative part: a tail of losses
+    raises the bar for a gain, and a tail of gains never lowers it.
     """
     a = np.clip(skew, -1, 0)  # only rounding can take it below -1
     root = np.cbrt(1 + a * (t - a / 6))

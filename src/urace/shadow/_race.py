@@ -53,8 +53,8 @@ class ShadowRace:
     wait : str, timedelta or number, default "7D", or seven periods where times are numbers
         How long after a period's end its labels may still come.
     rule : {"normal", "betting"}, default "normal"
-        "normal" is approximate, and needs tens of periods. "betting" is proved for any metric with
-        a finite range, and needs hundreds.
+        "normal" is approximate, allows for the skew that it has seen, and needs tens of periods.
+        "betting" is proved for any metric with a finite range, and needs hundreds.
     clip : float, optional
         Under "betting", count a gap beyond ±``clip`` as that much. Far fewer periods are then
         needed, and the metric needs no finite range, but every claim is about the clipped gaps.
@@ -111,15 +111,9 @@ class ShadowRace:
         classes: Any = None,
     ) -> None:
         given = {"champion": champion, "metric": metric, "margin": margin, "period": period}
-        given |= {
-            "wait": wait,
-            "rule": rule,
-            "clip": clip,
-            "delta": delta,
-            "unlabelled": unlabelled,
-        }
+        given |= {"wait": wait, "rule": rule, "clip": clip, "delta": delta, "remember": remember}
         classes = None if classes is None else check_classes(classes)
-        given |= {"remember": remember, "pos_label": pos_label, "classes": classes}
+        given |= {"unlabelled": unlabelled, "pos_label": pos_label, "classes": classes}
         if os.fspath(path) in ("", ":memory:"):
             raise ValueError(f"A ShadowRace lives in a file: give its path, not {path!r}.")
         self.path = Path(path).expanduser().absolute()

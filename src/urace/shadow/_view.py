@@ -129,7 +129,7 @@ def _details(result: ShadowResult) -> list[str]:
     if not result.guaranteed:
         rule = "Rule normal is approximate, not proved: it takes the periods' gaps as near normal."
         if not result._allows_for_skew:
-            rule += " This store began without the allowance for skew, and keeps its rule."
+            rule += " Unlike a new store, this one makes no allowance for skew."
     details = [
         "A gain is the mean advantage over the champion in each period; above 0 is better. You may "
         f"look after every period. {rule}"
