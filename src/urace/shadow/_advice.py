@@ -157,8 +157,8 @@ class _Sums:
 
     def skewness(self, first: Array, last: Array) -> Array:
         n, centre, scatter = last - first, self._centre(first, last), self.scatter(first, last)
-        cubes = self._cubes[last] - self._cubes[first] - 3 * centre * scatter - n * centre**3
-        skewness = np.asarray(np.sqrt(n) * cubes / scatter**1.5)
+        cubes = self._cubes[last] - self._cubes[first] - centre * (3 * scatter + n * centre**2)
+        skewness = np.asarray(np.sqrt(n / scatter) * cubes / scatter)
         # After a huge gap, rounding swamps the running cubes. Such stretches are summed afresh.
         swamped = (first > 0) & (self._squares[last] > 1e6 * scatter)
         for start in set(first[swamped]):

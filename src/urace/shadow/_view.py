@@ -110,16 +110,18 @@ def _verdict(result: ShadowResult) -> str:
 
 
 def _clips(result: ShadowResult) -> list[str]:
-    """What the clip does to the claims, and what it hid of each decided challenger."""
+    """What the clip does to the claims, and each decision that the unclipped gaps speak against."""
     sentences = [
         f"Every claim is about gaps clipped to ±{result.clip:g}: a period's loss or gain beyond "
         "that counts as no more."
     ]
     for each in result.standings:
-        if each.clipped and each.decision != "hold":
+        against = "behind" if each.unclipped_gain > result.margin else "promote"
+        if each.decision == against:
+            gain = say.number(each.unclipped_gain, places(result), "+")
             sentences.append(
-                f"{say.quoted(each.name)} had {each.clipped:,} of {each.periods:,} gaps clipped; "
-                f"unclipped, its gain is {say.number(each.unclipped_gain, places(result), '+')}."
+                f"The decision on {say.quoted(each.name)} rests on the clip: {each.clipped:,} of "
+                f"its {each.periods:,} gaps were clipped, and unclipped its gain is {gain}."
             )
     return sentences
 
