@@ -270,7 +270,7 @@ def test_a_clip_bounds_any_metric_and_every_claim_says_so(make):
     assert (new.decision, new.since, new.clipped, result.guaranteed) == ("promote", 0, 2, True)
     assert (new.gain, new.unclipped_gain) == pytest.approx([(23.2 - 1) / 60, (23.2 - 80) / 60])
     assert (result.to_dict()["clip"], min(gaps(result))) == (0.5, -40)
-    assert re.search(r"with gaps clipped.*±0\.5.*'new' rests.*2 of its 60 .*is -0\.9", result.verdict)
+    assert re.search(r"gaps clipped.*±0\.5.*'new' rests.*2 of its 60 .*is -0\.9", result.verdict)
     assert "clipped gain" in repr(result)
     assert "The line is the clipped gain" in result.to_html()
     with pytest.raises(ValueError, match=r"clip=0\.5, but 0\.4.*periods still to come"):
