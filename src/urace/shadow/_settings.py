@@ -95,8 +95,8 @@ def _checked(given: dict[str, Any]) -> dict[str, Any]:
 def first_facts(given: dict[str, Any]) -> Facts:
     """The facts of a new store with these settings."""
     given = _DEFAULTS | {name: value for name, value in given.items() if value is not None}
-    unset: dict[str, Any] = dict.fromkeys(["unlabelled", "pos_label", "classes", "clip"])
-    saved = unset | _checked(given) | {"allows_for_skew": True}
+    unset = dict.fromkeys(["unlabelled", "pos_label", "classes", "clip"])
+    saved: dict[str, Any] = unset | _checked(given) | {"allows_for_skew": True}
     period = saved["period"]
     wait = saved.setdefault("wait", "7D" if isinstance(period, str) else 7 * period)
     if isinstance(wait, str) != isinstance(period, str) and length(wait):
