@@ -57,7 +57,7 @@ def test_a_pilot_gives_the_noise_whatever_its_own_gap():
     plan = urace.plan(0.02, pilot=right_or_wrong(8, 32, 360))
     assert sign_test_power(plan.rows, 0.02, 0.1) == pytest.approx(0.8, abs=0.05)
     # The count of 40 disagreements is Poisson's, known to about a third either way.
-    assert (plan.low / plan.rows, plan.high / plan.rows) == pytest.approx((0.75, 1.4), abs=0.05)
+    assert (plan.low / plan.rows, plan.high / plan.rows) == pytest.approx((0.72, 1.55), abs=0.05)
     assert f"it could be {plan.low:,} to {plan.high:,}" in plan.verdict
     assert pickle.loads(pickle.dumps(plan)) == plan
     assert json.loads(json.dumps(plan.to_dict()))["pilot_rows"] == 400

@@ -37,7 +37,7 @@ class Population(ABC):
         """Each row's chance of being drawn, for a gain within ``reach``."""
 
     def variance_range(self) -> tuple[float, float]:
-        """A 95% range for the true variance, as multiples of ``sd``²."""
+        """A likely range for the true variance, as multiples of ``sd``²."""
         return 1.0, 1.0
 
     def samples(
@@ -115,10 +115,16 @@ class Pilot(Population):
         self.reach = max(least, 0.0), most
 
     def variance_range(self) -> tuple[float, float]:
+        """Chi-square's 95% range, which alone is too narrow where the terms have a long tail.
+
+        So the low end leaves out the largest term, and the high end adds three more like it: as
+        many as a pilot of this size could expect of a kind of row, and still have none.
+        """
         from scipy.special import chdtri
 
+        largest = (self.terms**2).max() / (self.terms**2).sum()
         low, high = self._dof / chdtri(self._dof, [0.025, 0.975])
-        return float(low), float(high)
+        return float(low * (1 - largest)), float(high * (1 + 3 * largest))
 
     def chances(self, gain: float) -> np.ndarray:
         from scipy.optimize import brentq

@@ -78,7 +78,7 @@ def plan(
     Returns
     -------
     Plan
-        With ``rows`` and ``gap``. ``low`` and ``high`` are a 95% range for the one that was not
+        With ``rows`` and ``gap``. ``low`` and ``high`` are a likely range for the one that was not
         given, which allows for the pilot's size.
 
     Examples

@@ -111,8 +111,8 @@ class Ranking(Result):
 class Plan(Result):
     """With this many new ``rows``, a true ``gap`` is shown with a chance of about ``power``.
 
-    ``solved_for`` names the one of the two that was estimated, and ``low`` and ``high`` are a 95%
-    range for it that allows for the pilot's size. ``method`` is that of ``compare``, or if ``race``
+    ``solved_for`` names the one of the two that was estimated, and ``low`` and ``high`` are a
+    likely range for it, given the pilot's size. ``method`` is that of ``compare``, or if ``race``
     the race's rule. ``unit`` is "row" or "group": what ``rows`` and ``pilot_rows`` count.
     """
 

@@ -356,11 +356,11 @@ def _plan_view(result: Plan) -> View:
     if result.pilot_rows is None:
         verdict += f" and the two disagree on {result.disagreement:g} of the rows."
     else:
-        style = "," if result.solved_for == "rows" else ".3g"
+        counted, style = (
+            (f"{result.unit}s", ",") if result.solved_for == "rows" else ("gain", ".3g")
+        )
         span = f"{result.low:{style}} to {result.high:{style}}"
-        columns[f"95% range of {'gain' if result.solved_for == 'gap' else result.unit + 's'}"] = [
-            span
-        ]
+        columns[f"likely range of {counted}"] = [span]
         verdict += (
             f". With a pilot of {say.counted(result.pilot_rows, result.unit)}, it could be {span}."
         )
