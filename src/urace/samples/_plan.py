@@ -47,7 +47,7 @@ def plan(
     """How many rows it takes to show a gain between two scorers, or what gain some rows can show.
 
     It runs ``compare`` or ``run_race`` itself on simulated samples, so it counts what a proof
-    costs. That takes a second or so for a test, and ten to sixty for a race. The answer is
+    costs. That takes a second or so for a test, and up to a minute or so for a race. The answer is
     an estimate, and is for new rows: a test that reuses the pilot's loses its guarantee.
 
     Parameters
