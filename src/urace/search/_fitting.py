@@ -2,31 +2,37 @@
 
 import copy
 import time
-from collections.abc import Iterator
+from bisect import bisect
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from numbers import Number
 from traceback import format_exc
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 
 from urace.search._callbacks import Listeners
 from urace.search._evidence import Scoring
-from urace.search._prefixes import PrefixStore, fits_by_steps, is_pipeline, last_step
+from urace.search._ladder import worth_trying
+from urace.search._prefixes import Prefix, PrefixStore, fits_by_steps, is_pipeline, last_step
 from urace.search._recorder import Recorder
-from urace.search._rounds import adapter_for
+from urace.search._rounds import Adapter, adapter_for
 from urace.search._rows import Data, Split, count_rows, take_data, take_rows
-from urace.search._run import FitOutcome, Scores
+from urace.search._run import FitOutcome, Scores, score_in
+from urace.search._scores import Fit
+from urace.search._settings import Member
 
 
-class Member(NamedTuple):
-    """A setting as a worker gets it. See ``SettingTable`` for ``codes`` and ``rounds``."""
+class _Ready(NamedTuple):
+    """An unfitted model, or only a pipeline's last step, and what it needs to be fitted."""
 
-    params: dict[str, Any]
-    codes: dict[str, int]
-    rounds: int
+    model: Any
+    fit: Callable[..., Any]  # takes further arguments of the model's `fit`
+    labels: Any
+    prefix: Prefix
 
 
 class _Fitted(NamedTuple):
@@ -69,6 +75,12 @@ class Job:
         """A new unfitted estimator; estimators among the setting's values are copied too."""
         return clone(self.estimator).set_params(**clone(setting, safe=False))
 
+    def run(
+        self, ladder: list[Member], fit: Fit, part: Split, listeners: Listeners
+    ) -> list[FitOutcome]:
+        """See ``Work``."""
+        return FoldFitter(self, fit.fold, part, listeners).run(ladder, fit.watched)
+
 
 class FoldFitter:
     """Fits and scores a job's settings on one fold."""
@@ -77,47 +89,96 @@ class FoldFitter:
         self._job, self._fold, self._listeners = job, fold, listeners
         self._train, self._test = map(np.asarray, split)
 
-    def run(self, family: list[Member]) -> list[FitOutcome]:
-        """The outcomes of settings that differ in their rounds alone, most first, from one fit."""
-        outcomes, start = [], time.perf_counter()
-        for outcome in self._outcomes(family):
-            now = time.perf_counter()
-            outcomes.append(outcome._replace(seconds=now - start))
-            start = now
-        return outcomes
+    def run(self, ladder: list[Member], watched: bool) -> list[FitOutcome]:
+        """The outcomes of settings that differ in their rounds alone, most first.
 
-    def _outcomes(self, family: list[Member]) -> Iterator[FitOutcome]:
+        A ``watched`` ladder is climbed only as far as more rounds are worth trying.
+        """
+        ladder, outcomes = ladder[::-1], list[FitOutcome]()
+        rounds = [member.rounds for member in ladder]
+
+        def wanted(scores: list[float]) -> int:
+            return worth_trying(rounds, scores) if watched else len(ladder)
+
+        if ladder[0].stops_early:
+            with suppress(Exception):  # an error that is not the reading's recurs below
+                outcomes += _timed(self._read_as_fitted(ladder, wanted))
+        while (count := wanted(list(map(self._raced, outcomes)))) > len(outcomes):
+            outcomes += _timed(self._outcomes(ladder[len(outcomes) : count][::-1]))[::-1]
+        return outcomes[:count][::-1]
+
+    def _outcomes(self, ladder: list[Member]) -> Iterator[FitOutcome]:
         """Shared work serves as many settings as it can. If none, the first is fitted alone."""
-        while family:
-            left = len(family)
+        while ladder:
+            left = len(ladder)
             with suppress(Exception):  # an error that is not the sharing's recurs in the fit alone
-                for outcome in self._shared(family):
+                for outcome in self._shared(ladder):
                     if outcome.score_errors:
                         break
-                    family = family[1:]
+                    ladder = ladder[1:]
                     yield outcome
-            if len(family) == left:
-                fitted = self._fit_whole(family[0])
+            if len(ladder) == left:
+                fitted = self._fit_whole(ladder[0])
                 yield fitted if isinstance(fitted, FitOutcome) else self._judge(fitted)
-                family = family[1:]
+                ladder = ladder[1:]
 
-    def _shared(self, family: list[Member]) -> Iterator[FitOutcome]:
-        """The outcomes of the family's first members, as far as one fit is sure to give them."""
-        largest, *smaller = family
+    def _adapter(self, member: Member) -> Adapter | None:
+        job = self._job
+        if not (member.counter and job.shares and job.scoring.only_predicts):
+            return None
+        return adapter_for(job.model(member.params), member.counter, job.fit_params)
+
+    def _shared(self, ladder: list[Member]) -> Iterator[FitOutcome]:
+        """The outcomes of the ladder's first members, as far as one fit is sure to give them."""
+        largest, *smaller = ladder
+        adapter = self._adapter(largest) if smaller else None
         fitted: _Fitted | FitOutcome | None = self._fit_by_steps(largest)
-        if fitted is None and smaller:
+        if fitted is None and adapter:
             fitted = self._fit_whole(largest)
         if not isinstance(fitted, _Fitted):
             yield from [fitted] if fitted else []  # it failed, but fewer rounds may not
             return
         yield self._judge(fitted.untouched())
         ensemble = last_step(fitted.model)[1]
-        adapter = adapter_for(ensemble, self._job.fit_params) if smaller else None
         if adapter and adapter.is_plain(ensemble, largest.rounds):
             for member in smaller:
+                if bisect(adapter.steps, member.rounds) != bisect(adapter.steps, largest.rounds):
+                    return
                 adapter.cut(ensemble, member.rounds)
                 part = fitted._replace(own_time=fitted.own_time * member.rounds / largest.rounds)
                 yield self._judge(part.untouched())._replace(shared=True)
+
+    def _read_as_fitted(
+        self, ladder: list[Member], wanted: Callable[[list[float]], int]
+    ) -> Iterator[FitOutcome]:
+        """The outcomes from one fit that is read as it runs, fewest rounds first; or none.
+
+        ``wanted`` says how many of the ladder are needed, given the scores so far.
+        """
+        job, adapter = self._job, self._adapter(ladder[-1])
+        ready = self._ready(ladder[-1]) if adapter and adapter.read else None
+        if not (adapter and adapter.read and ready and ready.prefix.test) or job.wants_train_score:
+            return
+        model, fit, labels, prefix = ready
+        classes = np.unique(np.asarray(labels)) if is_classifier(model) else None
+        test, outcomes = prefix.test or (), list[FitOutcome]()
+        start, times = time.perf_counter(), (prefix.fit_time, prefix.test_time)
+
+        def visit(responses: dict[str, Any]) -> bool:
+            nonlocal start
+            recorder, reached = Recorder(model, test[0], classes), time.perf_counter()
+            recorder.responses = responses
+            outcomes.append(self._judge(_Fitted(model, test, reached - start, times), recorder))
+            if outcomes[-1].score_errors:
+                raise ValueError("The scorer needs more of the model than its predictions.")
+            start += time.perf_counter() - reached
+            return wanted([self._raced(each) for each in outcomes]) > len(outcomes)
+
+        adapter.read(model, fit, test[0], classes, [member.rounds for member in ladder], visit)
+        yield from [each._replace(shared=True) for each in outcomes[:-1]] + outcomes[-1:]
+
+    def _raced(self, outcome: FitOutcome) -> float:
+        return score_in(outcome.test, self._job.scoring.metric, self._job.error_score)
 
     def _fit_whole(self, member: Member) -> _Fitted | FitOutcome:
         """The fitted model, or the outcome of a fit that failed."""
@@ -133,13 +194,14 @@ class FoldFitter:
             return FitOutcome(None, None, None, time.perf_counter() - start, 0.0, format_exc())
         return _Fitted(model, test, time.perf_counter() - start)
 
-    def _fit_by_steps(self, member: Member) -> _Fitted | None:
-        """A pipeline on a shared prefix, or None if it cannot have one."""
-        job = self._job
-        if job.prefixes is None:
-            return None
-        model = job.model(member.params)
-        if not fits_by_steps(model, bool(job.fit_params or job.score_params)):
+    def _ready(self, member: Member) -> _Ready | None:
+        """The last step of a pipeline on a shared prefix, or a model alone; else None."""
+        job, model = self._job, self._job.model(member.params)
+        arguments = self._params(job.fit_params, self._train)
+        if not is_pipeline(model):
+            prefix = Prefix([], self._data(model, self._train), self._data(model, self._test))
+            return _Ready(model, partial(model.fit, *prefix.train, **arguments), prefix.train[-1], prefix)
+        if not (job.prefixes and fits_by_steps(model, bool(job.fit_params or job.score_params))):
             return None
         # Only then does scikit-learn pass rows through the fitted steps exactly once.
         once = job.scoring.only_predicts and not (job.scoring.parts or job.wants_train_score)
@@ -148,29 +210,36 @@ class FoldFitter:
             return self._data(model, self._train), self._data(model, self._test) if once else None
 
         params: dict[str, dict[str, Any]] = {name: {} for name, _ in model.steps}
-        for key, value in self._params(job.fit_params, self._train).items():
+        for key, value in arguments.items():
             step, argument = key.split("__", 1)
             params[step][argument] = value
         prefix = job.prefixes.prefix(model, self._fold, member.codes, data, params)
-        X, *labels = copy.deepcopy(prefix.train)
-        (name, last), start = model.steps[-1], time.perf_counter()
-        last.fit(X, labels[0] if labels else None, **params[name])
-        times = time.perf_counter() - start, (prefix.fit_time, prefix.test_time)
-        if prefix.test:
-            return _Fitted(last, prefix.test, *times)
+        X, y, *_ = (*copy.deepcopy(prefix.train), None)
+        name, last = model.steps[-1]
         model.steps = [*prefix.steps, (name, last)]
-        return _Fitted(model, self._data(model, self._test), *times)
+        return _Ready(last if prefix.test else model, partial(last.fit, X, y, **params[name]), y, prefix)
 
-    def _judge(self, fitted: _Fitted) -> FitOutcome:
+    def _fit_by_steps(self, member: Member) -> _Fitted | None:
+        """A pipeline on a shared prefix, or None if it cannot have one."""
+        if self._job.prefixes is None or (ready := self._ready(member)) is None:
+            return None
+        (model, fit, _, prefix), start = ready, time.perf_counter()
+        fit()
+        times = time.perf_counter() - start, (prefix.fit_time, prefix.test_time)
+        return _Fitted(model, prefix.test or self._data(model, self._test), *times)
+
+    def _judge(self, fitted: _Fitted, stand_in: Recorder | None = None) -> FitOutcome:
         """Score the test rows and then the training rows, as scikit-learn does.
 
         The evidence comes last: it may predict again, and that may change the model.
+        ``stand_in`` has the predictions of a model that is still being fitted.
         """
         job, (model, test, own_time, prefix_times) = self._job, fitted
         fit_time, errors = own_time + prefix_times[0], list[str]()
-        recorder, start = Recorder(model, test[0]), time.perf_counter()
+        recorder = Recorder(model, test[0]) if stand_in is None else stand_in
+        start = time.perf_counter()
         params = self._params(job.score_params, self._test)
-        records = job.wants_evidence and job.scoring.only_predicts
+        records = stand_in is not None or (job.wants_evidence and job.scoring.only_predicts)
         scores = self._score(recorder if records else model, test, params, errors)
         score_time = time.perf_counter() - start + prefix_times[1]
         train_scores = sketch = None
@@ -205,6 +274,16 @@ class FoldFitter:
                 errors.append(score)
                 scores[name] = self._job.error_score
         return {name: _as_number(score, name) for name, score in scores.items()}
+
+
+def _timed(outcomes: Iterator[FitOutcome]) -> list[FitOutcome]:
+    """The outcomes, each with the seconds that it took to come."""
+    timed, start = [], time.perf_counter()
+    for outcome in outcomes:
+        now = time.perf_counter()
+        timed.append(outcome._replace(seconds=now - start))
+        start = now
+    return timed
 
 
 def _as_number(score: Any, scorer: Any) -> float:

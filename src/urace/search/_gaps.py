@@ -73,6 +73,12 @@ class FoldGaps(NamedTuple):
         ratios = self.scatter[measured] / self.noise[measured]
         return max(1.0, float(np.average(ratios, weights=self.folds[measured] - 1)))
 
+    def error(self, n_folds: int, inflation: float) -> np.ndarray:
+        """The standard error by which the folds to come may move each gap."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            variance, done = np.fmax(inflation * self.noise, self.scatter), self.folds / n_folds
+            return np.sqrt(variance / self.folds * (1 - done) * (1 + (self.ahead - 1) * done))
+
     def may_rest(
         self, n_folds: int, caution: float, inflation: float, tolerance: float = 0.0
     ) -> np.ndarray:
@@ -80,13 +86,10 @@ class FoldGaps(NamedTuple):
         by_rows = np.isfinite(self.noise) & math.isfinite(inflation)
         # Otherwise v comes from the scatter of a few folds, and Student's t takes the place of z.
         trusted = by_rows & (inflation <= DISAGREEMENT)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            variance = np.where(
-                by_rows, np.fmax(inflation * self.noise, self.scatter), self.scatter
-            )
-            student = np.abs(stdtrit(self.folds - 1, ndtr(-caution)))
-            done = self.folds / n_folds
-            error = np.sqrt(variance / self.folds * (1 - done) * (1 + (self.ahead - 1) * done))
+        error = self._replace(noise=np.where(by_rows, self.noise, np.nan)).error(n_folds, inflation)
+        counts, places = np.unique(self.folds, return_inverse=True)
+        with np.errstate(invalid="ignore"):
+            student = np.abs(stdtrit(counts - 1, ndtr(-caution)))[places]
             gap = self.gap + tolerance
             behind = (gap > 0) & (gap >= np.where(trusted, caution, student) * error)
         return behind & (trusted | (self.folds >= TRUSTED_FOLDS))

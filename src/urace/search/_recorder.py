@@ -12,15 +12,20 @@ _ONLY_PREDICT = ("ClassifierMixin.score", "RegressorMixin.score", "KNeighborsCla
 
 
 class Recorder:
-    """Acts as ``model``, and keeps in ``responses``, by method, what it predicts for ``X``."""
+    """Acts as ``model``, and keeps in ``responses``, by method, what it predicts for ``X``.
 
-    def __init__(self, model: Any, X: Any) -> None:
-        self._model, self._X = model, X
+    A model that is still being fitted has no ``classes_`` of its own, so they can be given.
+    """
+
+    def __init__(self, model: Any, X: Any, classes: np.ndarray | None = None) -> None:
+        self._model, self._X, self._classes = model, X, classes
         self.responses: dict[str, Any] = {}
+        if classes is not None:
+            self.classes_ = classes
 
     def on_rows(self, rows: np.ndarray, X: Any) -> "Recorder":
         """A stand-in for ``X``, which is some ``rows`` of this one's, and so already predicted."""
-        part = Recorder(self._model, X)
+        part = Recorder(self._model, X, self._classes)
         part.responses = {name: _safe_indexing(kept, rows) for name, kept in self.responses.items()}
         return part
 

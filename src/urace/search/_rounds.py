@@ -11,8 +11,10 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from urace.search._ladder import Rounds, rounds_parameter
 from urace.search._prefixes import last_step
 from urace.search._settings import SettingTable, is_count
+from urace.search._staged import Reader, read_lightgbm, read_xgboost
 
 # Arguments of `fit` that are known to leave the earlier rounds independent of the total.
 _HARMLESS = {"sample_weight", "categorical_feature", "cat_features", "feature_name", "verbose"}
@@ -29,6 +31,7 @@ class Adapter(NamedTuple):
     is_plain : whether a model that was fitted for n rounds added to it in each, and changed nothing
         that was there. scikit-learn's always do, until they stop for good.
     steps : numbers of rounds at which the library changes its defaults; no fit is shared across one
+    read : where the library allows it, reads the predictions for ``Rounds`` while the fit runs
     """
 
     names: tuple[str, ...]
@@ -36,6 +39,7 @@ class Adapter(NamedTuple):
     allows: Callable[[dict[str, Any]], bool] = lambda params: True
     is_plain: Callable[[Any, int], bool] = lambda model, rounds: True
     steps: tuple[int, ...] = ()
+    read: Reader | None = None
 
 
 def _cut_lightgbm(model: Any, rounds: int) -> None:
@@ -110,10 +114,10 @@ def _cut_lists(*attributes: str) -> Callable[[Any, int], None]:
 _TREES = Adapter(("n_estimators",), _cut_lists("estimators_"))
 _ADAPTERS = {
     ("lightgbm", "LGBM"): Adapter(
-        ("n_estimators",), _cut_lightgbm, _lightgbm_allows, _lightgbm_is_plain
+        ("n_estimators",), _cut_lightgbm, _lightgbm_allows, _lightgbm_is_plain, read=read_lightgbm
     ),
     ("xgboost", "XGB"): Adapter(
-        ("n_estimators",), _cut_xgboost, _xgboost_allows, _xgboost_is_plain
+        ("n_estimators",), _cut_xgboost, _xgboost_allows, _xgboost_is_plain, read=read_xgboost
     ),
     ("catboost", "CatBoost"): Adapter(
         ("iterations", "n_estimators", "num_boost_round", "num_trees"),
@@ -133,34 +137,64 @@ _ADAPTERS = {
 _NAMES = {name for adapter in _ADAPTERS.values() for name in adapter.names}
 
 
-def adapter_for(model: Any, fit_params: dict[str, Any]) -> Adapter | None:
-    """The adapter of a model that may be cut short, when it is fitted with these arguments."""
-    library = type(model).__module__.partition(".")[0]
-    kind = type(model).__name__.removesuffix("Classifier").removesuffix("Regressor")
-    adapter = _ADAPTERS.get((library, kind))
-    if adapter is None or not {name.rpartition("__")[2] for name in fit_params} <= _HARMLESS:
+def _adapter_of(kind: type) -> Adapter | None:
+    name = kind.__name__.removesuffix("Classifier").removesuffix("Regressor")
+    return _ADAPTERS.get((kind.__module__.partition(".")[0], name))
+
+
+def adapter_for(model: Any, counter: str, fit_params: dict[str, Any]) -> Adapter | None:
+    """The adapter of a model that may be cut short, when it is fitted with these arguments.
+
+    ``model`` may be a pipeline. The parameter ``counter`` must count its last step's rounds.
+    """
+    start, model = last_step(model)
+    adapter = _adapter_of(type(model))
+    if adapter is None or counter not in [start + name for name in adapter.names]:
+        return None
+    if not {name.rpartition("__")[2] for name in fit_params} <= _HARMLESS:
         return None
     params = {name: value for name, value in model.get_params().items() if value is not None}
     return adapter if adapter.allows(params) else None
 
 
-def find_families(
+def check_rounds(setting: dict[str, Any], build: Callable[..., Any]) -> None:
+    """Refuse ``Rounds`` on a parameter that counts no rounds. ``build`` makes a setting's model."""
+    name = rounds_parameter(setting)
+    if name is None:
+        return
+    if sum(isinstance(value, Rounds) for value in setting.values()) > 1:
+        raise ValueError(f"Only one parameter of a setting can have Rounds; got {setting}.")
+    model, (path, _, own) = build(setting | {name: 1}), name.rpartition("__")
+    kind = type(model.get_params()[path] if path else model)
+    adapter = next(filter(None, map(_adapter_of, kind.__mro__)), None)
+    if adapter is None or own not in adapter.names:
+        advice = (
+            f"Put it on {adapter.names[0]!r}."
+            if adapter
+            else "It is for the boosters of LightGBM, XGBoost, CatBoost and scikit-learn, and for "
+            "forests. Give a list of values instead."
+        )
+        raise ValueError(
+            f"Rounds is given for {name!r}, which counts no rounds of {kind.__name__}. {advice}"
+        )
+
+
+def find_ladders(
     settings: SettingTable, build: Callable[..., Any], fit_params: dict[str, Any]
 ) -> None:
-    """Group the settings that one fit can serve. ``build`` makes a setting's model."""
+    """Group the listed settings that one fit can serve. ``build`` makes a setting's model."""
     groups: dict[Any, dict[int, int]] = defaultdict(dict)
     for index, codes in enumerate(settings.codes):
         for name, value in settings.params[index].items():
-            if name.rpartition("__")[2] in _NAMES and is_count(value):
+            is_listed = not settings.counters[index]
+            if is_listed and name.rpartition("__")[2] in _NAMES and is_count(value):
                 others = frozenset(item for item in codes.items() if item[0] != name)
                 groups[name, others][index] = int(value)
     for (name, _), rounds in groups.items():
         if len(rounds) < 2:
             continue
-        start, model = last_step(build(settings.params[min(rounds)]))
-        adapter = adapter_for(model, fit_params)
-        if adapter and name in [start + each for each in adapter.names]:
+        if adapter := adapter_for(build(settings.params[min(rounds)]), name, fit_params):
             for side in range(len(adapter.steps) + 1):
-                settings.add_family(
-                    {index: n for index, n in rounds.items() if bisect(adapter.steps, n) == side}
+                settings.add_ladder(
+                    [index for index, n in rounds.items() if bisect(adapter.steps, n) == side], name
                 )

@@ -1,49 +1,99 @@
 """A search's settings: their names, which of them one fit can serve, and their distances."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from functools import cached_property
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from urace.search._ladder import expand, reach, rounds_parameter
 from urace.search._values import is_number, parameter_names, value_text
 
 SPREAD = 100  # settings that `spread` orders one by one; the rest follow at random
 
 
+class Member(NamedTuple):
+    """A setting as a worker gets it. ``SettingTable`` says what each part is."""
+
+    params: dict[str, Any]
+    codes: dict[str, int]
+    rounds: int
+    counter: str
+    stops_early: bool  # whether its rounds come from ``Rounds``
+
+
 class SettingTable:
     """The settings, each a dict of parameters, numbered in the order of ``cv_results_``.
 
+    A *draw* is a setting as the grid or the sampler gave it. One with ``Rounds`` becomes a ladder.
+
     Attributes
     ----------
+    drawn, draws : each draw, and the numbers of the settings that it became
+    draw_of : each setting's draw
     codes : for each setting, a number for each of its values, the same for equal values
-    families : for each setting, those that differ from it in their rounds alone, fewest first
-    rounds : each setting's number of rounds, or 1 where it has no such relatives
+    ladders : for each setting, those that differ from it in their rounds alone, fewest first
+    rounds, counters : each setting's number of rounds, and the parameter that sets it; 1 and ""
+        where it has no ladder
     """
 
-    def __init__(self, params: list[dict[str, Any]]) -> None:
-        self.params = params
-        numbers: dict[Hashable, int] = {}
-        self.codes = [
-            {
-                name: numbers.setdefault(_identity(value), len(numbers))
-                for name, value in each.items()
-            }
-            for each in params
-        ]
-        self.families = [[index] for index in range(len(params))]
-        self.rounds = np.ones(len(params), np.intp)
+    def __init__(self, drawn: Iterable[dict[str, Any]] = ()) -> None:
+        self.drawn: list[dict[str, Any]] = []
+        self.draws: list[list[int]] = []
+        self.draw_of: list[int] = []
+        self.params: list[dict[str, Any]] = []
+        self.codes: list[dict[str, int]] = []
+        self.ladders: list[list[int]] = []
+        self.rounds: list[int] = []
+        self.counters: list[str] = []
+        self._numbers: dict[Hashable, int] = {}
+        for setting in drawn:
+            self.add(setting)
 
     def __len__(self) -> int:
         return len(self.params)
 
-    def add_family(self, rounds: dict[int, int]) -> None:
-        """Note that one fit can serve these settings, given each one's number of rounds."""
-        family = sorted(rounds, key=rounds.__getitem__)
-        for index in family:
-            self.families[index], self.rounds[index] = family, rounds[index]
+    def add(self, drawn: dict[str, Any]) -> None:
+        """Add a draw."""
+        counter, first, numbers = rounds_parameter(drawn), len(self), self._numbers
+        for params in expand(drawn):
+            self.ladders.append([len(self)])
+            self.params.append(params)
+            self.codes.append(
+                {name: numbers.setdefault(identity(v), len(numbers)) for name, v in params.items()}
+            )
+            self.draw_of.append(len(self.draws))
+            self.rounds.append(1)
+            self.counters.append("")
+        self.drawn.append(drawn)
+        self.draws.append(list(range(first, len(self))))
+        if counter:
+            self.add_ladder(self.draws[-1], counter)
+
+    def add_ladder(self, settings: list[int], counter: str) -> None:
+        """Note that these settings differ only in the parameter ``counter``, which counts rounds."""
+        ladder = sorted(settings, key=lambda index: self.params[index][counter])
+        for index in ladder:
+            self.ladders[index], self.counters[index] = ladder, counter
+            self.rounds[index] = int(self.params[index][counter])
+
+    def member(self, index: int) -> Member:
+        parts = self.params[index], self.codes[index], self.rounds[index], self.counters[index]
+        return Member(*parts, len(self.draws[self.draw_of[index]]) > 1)
+
+    def untried_above(self, leader: int, folds: np.ndarray) -> list[int]:
+        """The values of ``Rounds`` to try next, if the leader has the largest that was tried."""
+        ladder = self.draws[self.draw_of[leader]]
+        above = ladder.index(leader) + 1
+        if above == len(ladder) or folds[ladder[above]]:
+            return []
+        return ladder[above : reach([self.rounds[index] for index in ladder], above - 1)]
+
+    def listed(self, folds: np.ndarray) -> np.ndarray:
+        """The settings that a result lists: all but the larger ``Rounds`` that were never tried."""
+        return np.union1d(np.flatnonzero(folds), [draw[0] for draw in self.draws]).astype(np.intp)
 
     @cached_property
     def places(self) -> np.ndarray:
@@ -115,10 +165,10 @@ class SettingTable:
         return phrases
 
 
-def _identity(value: Any) -> Any:
+def identity(value: Any) -> Any:
     """Equal for values that no estimator can tell apart: 1 and 1.0 differ, as for max_features."""
     if type(value) is tuple:
-        return tuple(map(_identity, value))
+        return tuple(map(identity, value))
     return (type(value), value) if isinstance(value, Real | str) else id(value)
 
 

@@ -1,23 +1,18 @@
-"""Which setting runs which fold next. The state fits nothing, and reads no clock."""
+"""Which setting runs which fold next, round by round. It fits nothing, and reads no clock."""
 
 import math
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 
-from urace.search._gaps import CAUTION, DISAGREEMENT, TRUSTED_FOLDS, FoldGaps
-from urace.search.sketch import paired_variance, variance
+from urace.search._gaps import DISAGREEMENT, TRUSTED_FOLDS
+from urace.search._ladder import worth_trying
+from urace.search._scores import FoldScores, FoldTask
+from urace.search._settings import SettingTable
 
 PROBES = 3  # settings that run three folds beside the leader, to show how far folds disagree
 PEERS = 64  # the leading settings that others are compared with, which keeps a round's cost linear
 PEER_MARGIN = 1.25  # times the caution, to rest behind one of them
-
-
-class FoldTask(NamedTuple):
-    """One fit: the numbers of a setting and of a fold."""
-
-    setting: int
-    fold: int
 
 
 class Chooser(Protocol):
@@ -30,42 +25,20 @@ class Chooser(Protocol):
         """Whether those tried should race before the next choice."""
 
 
-class SearchState:
+class SearchState(FoldScores):
     """``ask`` for tasks, ``tell`` each one's score, and stop when it asks for none.
 
     Every setting runs its folds in order. What is asked depends only on what was told, so the
-    outcome is the same on any number of workers. A setting *rests* while it is given no folds.
-
-    Parameters
-    ----------
-    caution : the standard errors by which a setting must trail before it rests
-    least_folds : the folds that a setting runs before it may rest
-    tolerance : a setting also rests if it cannot lead by more than this
-    screen : chooses the settings that run at all; without it, all do
+    outcome is the same on any number of workers.
 
     Attributes
     ----------
-    scores : array of shape (settings, folds)
-        Higher is better; NaN where not run.
-    folds : array of shape (settings,)
-        How many folds each setting has run.
+    screen : chooses the settings that run at all; without it, all do
+    ladders : the settings, where some come from ``Rounds``, whose larger values may be left untried
     """
 
-    def __init__(
-        self,
-        n_settings: int,
-        n_folds: int,
-        caution: float = CAUTION,
-        least_folds: int = 1,
-        tolerance: float = 0.0,
-        screen: Chooser | None = None,
-    ) -> None:
-        self.tolerance, self.screen = tolerance, screen
-        self.n_folds, self.caution, self.least_folds = n_folds, caution, least_folds
-        self.scores = np.full((n_settings, n_folds), np.nan)
-        self.folds = np.zeros(n_settings, np.intp)
-        self._sketches: dict[tuple[int, int], np.ndarray | None] = {}
-        self._variances: dict[tuple[int, int, int], float] = {}  # a cache, which decides nothing
+    screen: Chooser | None = None
+    ladders: SettingTable | None = None
 
     def ask(self, newcomers: bool = True) -> list[FoldTask]:
         """The tasks to run next, fold by fold. Asking changes nothing.
@@ -94,44 +67,25 @@ class SearchState:
         """Take the score of a setting's next fold, and the sketch of its influences, if any."""
         if fold != self.folds[setting]:
             raise ValueError(f"Setting {setting} runs fold {self.folds[setting]} next, not {fold}.")
-        self.scores[setting, fold] = score
-        self._sketches[setting, fold] = sketch
-        self.folds[setting] += 1
-
-    @property
-    def told(self) -> np.ndarray:
-        """A mask, by setting and fold, of the scores that have been told."""
-        return np.arange(self.n_folds) < self.folds[:, None]
-
-    @property
-    def means(self) -> np.ndarray:
-        """Each setting's mean over the folds that it has run."""
-        return self.mean_of(self.scores)
-
-    def mean_of(self, values: np.ndarray) -> np.ndarray:
-        """Each setting's mean of ``values``, by setting and fold, on the folds that it has run."""
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return np.asarray(np.where(self.told, values, 0).sum(axis=1) / self.folds)
-
-    @property
-    def leader(self) -> int | None:
-        """The best of the settings with the most folds, among those whose scores are finite."""
-        order = self._order()
-        return int(order[0]) if len(order) else None
-
-    @property
-    def inflation(self) -> float:
-        """φ: how many times more the folds scatter than their rows explain. NaN if unmeasured."""
-        order = self._order()
-        return self._gaps(order[0], order[1:], order[0]).inflation() if len(order) else math.nan
+        super().tell(setting, fold, score, sketch)
 
     def _catch_up(self) -> np.ndarray:
         """The folds that the settings with a score need before they can be compared."""
-        return np.where(np.isfinite(self.means), self.least_folds, 0)
+        targets = np.where(np.isfinite(self.means), self.least_folds, 0)
+        if self.ladders:
+            for ladder in self.ladders.draws:
+                if len(ladder) > 1 and (tried := np.count_nonzero(self.folds[ladder])):
+                    rounds = [self.ladders.rounds[setting] for setting in ladder]
+                    targets[ladder[tried : worth_trying(rounds, self.scores[ladder[:tried], 0])]] = 1
+            if (leader := self.leader) is not None and self.folds[leader] == self.n_folds:
+                targets[self.ladders.untried_above(leader, self.folds)] = 1
+        return targets
 
     def _newcomers(self) -> np.ndarray:
         """The folds of the settings that start now."""
         if self.screen is None:
+            if self.ladders:  # each starts at its foot
+                return np.isin(np.arange(len(self.folds)), [d[0] for d in self.ladders.draws]) * 1
             return np.where(self.folds, 0, self.n_folds if math.isinf(self.caution) else 1)
         scores, leader = self.means, self.leader
         if leader is not None:  # folds differ in difficulty, so go by the gap on the same folds
@@ -160,12 +114,6 @@ class SearchState:
             targets[leader] = self.n_folds
         return targets
 
-    def _order(self) -> np.ndarray:
-        """The settings with finite scores: most folds first, then best first, then as given."""
-        means = self.means
-        order = np.lexsort((-means, -self.folds))
-        return order[np.isfinite(means[order])]
-
     def _behind_a_peer(
         self, settings: np.ndarray, peers: np.ndarray, leader: int, inflation: float
     ) -> np.ndarray:
@@ -184,22 +132,6 @@ class SearchState:
         np.fmax.at(largest, own, z_scores)
         rests = gaps.may_rest(self.n_folds, PEER_MARGIN * self.caution, inflation)
         return np.isin(np.arange(len(settings)), own[rests & (z_scores == largest[own])])
-
-    def _gaps(self, rivals: np.ndarray | int, settings: np.ndarray, leader: int) -> FoldGaps:
-        """Each of ``settings`` against its rival. The leader's rows say how noisy a fold is."""
-        rivals, told = np.broadcast_to(rivals, settings.shape), self.told[settings]
-        variances = np.full(told.shape, np.nan)
-        rows, folds = told.nonzero()
-        pairs = zip(rivals[rows].tolist(), settings[rows].tolist(), folds.tolist(), strict=True)
-        variances[told] = [self._variance(*pair) for pair in pairs]
-        own = np.array([variance(self._sketches.get((leader, f))) for f in range(self.n_folds)])
-        return FoldGaps.measure(self.scores[rivals], self.scores[settings], variances, told, own)
-
-    def _variance(self, rival: int, setting: int, fold: int) -> float:
-        if (rival, setting, fold) not in self._variances:
-            sketches = self._sketches[rival, fold], self._sketches[setting, fold]
-            self._variances[rival, setting, fold] = paired_variance(*sketches)
-        return self._variances[rival, setting, fold]
 
     def _tasks_up_to(self, targets: np.ndarray) -> list[FoldTask]:
         wanted = ~self.told & (np.arange(self.n_folds) < targets[:, None])

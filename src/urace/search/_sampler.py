@@ -1,0 +1,191 @@
+"""An Optuna sampler as a search's proposer, driven by ``ask`` and ``tell``."""
+
+import copy
+import math
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import optuna
+from optuna.distributions import CategoricalDistribution
+from optuna.samplers import BaseSampler, RandomSampler, TPESampler
+
+from urace.search._axes import Axis
+from urace.search._proposal_run import Point, Setting
+from urace.search._space import Family, key_of
+
+FAMILY = "(family)"  # the sampler's name for the choice of a dict
+FAMILY_OPENING = 4  # draws that each family gets before the sampler chooses among them
+# TPE's time grows with its history. Past the first figure, it keeps its best and its latest.
+MOST_TRIALS, KEPT_BEST, KEPT_LATEST = 200, 50, 100
+REPEATS = 2  # proposals of settings that were tried, after which a draw is made at random
+
+
+class SamplerProposer:
+    """Proposes settings that were not tried yet. See ``Proposer``."""
+
+    def __init__(self, families: list[Family], sampler: Any, seed: int) -> None:
+        if not (isinstance(sampler, BaseSampler) or (isinstance(sampler, str) and sampler == "tpe")):
+            raise ValueError(
+                "sampler must be 'tpe', None, or one of Optuna's samplers, such as "
+                f"optuna.samplers.GPSampler(); got {sampler!r}."
+            )
+        self._sampler, self._seed = copy.deepcopy(sampler), seed
+        self.name: str | None = "TPE" if sampler == "tpe" else type(sampler).__name__
+        self._axes = [{name: Axis.of(name, each) for name, each in f.items()} for f in families]
+        self._sizes = [math.prod(axis.size for axis in axes.values()) for axes in self._axes]
+        self._choice = CategoricalDistribution(range(len(families)))
+        self._points: list[Point | None] = []  # of each draw; None outside the space
+        self._seen: set[frozenset[Any]] = set()
+        self._counts = np.zeros(len(families))  # of each family's draws
+        self._study: Any = None
+        self._asked: dict[int, Any] = {}  # by draw, the trials that wait for their value
+        self._told: dict[int, float] = {}  # by draw, the value that the sampler was given
+        self._trials, self._resumed = 0, False
+
+    def given(self, setting: Setting) -> None:
+        self._points.append(None)
+        self._seen.add(key_of(setting))
+        for family, axes in enumerate(self._axes):
+            if axes.keys() == setting.keys():
+                places = {name: axis.place_of(setting[name]) for name, axis in axes.items()}
+                if None not in places.values():
+                    self._points.pop()
+                    return self._add(self._point(family, places))
+        return None
+
+    def setting_at(self, point: Point) -> Setting | None:
+        family = point.get(FAMILY, 0)
+        axes = self._axes[family] if family in range(len(self._axes)) else {}
+        places = {name: point.get(self._label(family, name)) for name in axes}
+        if self._point(family, places) != point or not all(axes[n].has(places[n]) for n in axes):
+            return None
+        return {name: axis.value_at(places[name]) for name, axis in axes.items()}
+
+    def recall(self, point: Point) -> None:
+        self._add(point)
+        self._resumed = True
+
+    def propose(self, estimates: np.ndarray) -> tuple[Point, Setting] | None:
+        if (self._counts >= self._sizes).all():
+            return None
+        with _quiet():
+            self._catch_up(estimates)
+            for attempt in range(REPEATS + 1):
+                fixed = self._opening() if attempt < REPEATS else self._untried()
+                if fixed is None:
+                    return None
+                if fixed:
+                    self._study.enqueue_trial(fixed)
+                trial = self._study.ask({FAMILY: self._choice} if len(self._axes) > 1 else {})
+                family = trial.params.get(FAMILY, 0)
+                for name, axis in self._axes[family].items():
+                    axis.suggest(trial, self._label(family, name))
+                self._trials += 1
+                setting = self._setting(point := trial.params)
+                if key_of(setting) not in self._seen:
+                    self._asked[len(self._points)] = trial
+                    self._add(point)
+                    return point, setting
+                self._study.tell(trial, state=optuna.trial.TrialState.FAIL)
+        return None
+
+    def _catch_up(self, estimates: np.ndarray) -> None:
+        """Tell the sampler of each draw that has stopped racing. A failure is the worst so far."""
+        finite = np.isfinite(estimates)
+        values = np.fmax(estimates, estimates[finite].min()) if finite.any() else estimates
+        ended = np.isfinite(values) & ~np.isnan(estimates)
+        new = [
+            draw
+            for draw in np.flatnonzero(ended).tolist()
+            if draw not in self._told and self._points[draw] is not None
+        ]
+        is_tpe = isinstance(self._sampler, str)
+        if self._study is None or (is_tpe and self._trials > MOST_TRIALS):
+            known = sorted([*self._told, *new])
+            self._told, self._asked, self._trials = dict.fromkeys(known, math.nan), {}, 0
+            best = sorted(known, key=lambda draw: -values[draw])[:KEPT_BEST]
+            new = sorted({*best, *known[-KEPT_LATEST:]}) if is_tpe else known
+            self._study = optuna.create_study(direction="maximize", sampler=self._new_sampler())
+        if not new:
+            return
+        # All estimates move as the leader meets more folds. The sampler's earlier values cannot.
+        moves = np.array(list(self._told.values())) - values[list(self._told)]
+        shift = np.nanmedian(moves) if np.isfinite(moves).any() else 0.0
+        for draw in new:
+            self._told[draw] = value = float(values[draw] + shift)
+            if draw in self._asked:
+                self._study.tell(self._asked.pop(draw), value)
+            else:
+                point = self._points[draw] or {}
+                distributions = self._distributions(point.get(FAMILY, 0))
+                self._study.add_trial(
+                    optuna.create_trial(params=point, distributions=distributions, value=value)
+                )
+                self._trials += 1
+
+    def _new_sampler(self) -> BaseSampler:
+        """A sampler that does not draw again what was drawn before it."""
+        if isinstance(self._sampler, str):
+            seed = (self._seed + len(self._points)) % 2**32
+            several = len(self._axes) > 1
+            return TPESampler(seed=seed, multivariate=True, group=several, constant_liar=True)
+        if self._resumed:
+            self._sampler.reseed_rng()
+        return self._sampler
+
+    def _opening(self) -> Point:
+        """The family whose turn it is, until each has had its first draws."""
+        due = np.flatnonzero(self._counts < np.fmin(self._sizes, FAMILY_OPENING))
+        several = len(self._axes) > 1
+        return {FAMILY: int(due[self._counts[due].argmin()])} if several and len(due) else {}
+
+    def _untried(self) -> Point | None:
+        """A point at random that is no setting so far; None if none can be found."""
+        random = RandomSampler((self._seed + len(self._points)) % 2**32)
+        families = np.flatnonzero(self._counts < self._sizes).tolist()
+        for attempt in range(20 * (len(self._points) + len(families))):
+            family = families[(attempt + len(self._points)) % len(families)]
+            places = {
+                name: random.sample_independent(self._study, None, name, axis.distribution)  # type: ignore[arg-type]
+                for name, axis in self._axes[family].items()
+            }
+            if key_of(self._setting(point := self._point(family, places))) not in self._seen:
+                return point
+        return None
+
+    def _add(self, point: Point) -> None:
+        self._points.append(point)
+        self._seen.add(key_of(self._setting(point)))
+        self._counts[point.get(FAMILY, 0)] += 1
+
+    def _setting(self, point: Point) -> Setting:
+        family = point.get(FAMILY, 0)
+        axes = self._axes[family]
+        return {name: axis.value_at(point[self._label(family, name)]) for name, axis in axes.items()}
+
+    def _point(self, family: int, places: dict[str, Any]) -> Point:
+        choice = {FAMILY: family} if len(self._axes) > 1 else {}
+        return choice | {self._label(family, name): place for name, place in places.items()}
+
+    def _distributions(self, family: int) -> dict[str, Any]:
+        own = {name: axis.distribution for name, axis in self._axes[family].items()}
+        return self._point(family, own) | ({FAMILY: self._choice} if len(self._axes) > 1 else {})
+
+    def _label(self, family: int, name: str) -> str:
+        return f"{family}:{name}" if len(self._axes) > 1 else name
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Without Optuna's news of a study that the user never sees."""
+    level = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(max(level, optuna.logging.WARNING))
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
+            yield
+    finally:
+        optuna.logging.set_verbosity(level)
