@@ -31,7 +31,9 @@ from .samples import (
 from .search import (
     RaceSearchCV as RaceSearchCV,
     RandomizedRaceSearchCV as RandomizedRaceSearchCV,
+    Rounds as Rounds,
     SearchResult as SearchResult,
+    tune as tune,
 )
 from .stats import RunningAUC as RunningAUC
 from .tables import Scores as Scores, read_scores as read_scores

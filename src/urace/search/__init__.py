@@ -1,8 +1,10 @@
 """Hyperparameter search: settings race over cross-validation folds.
 
-The schedule of fits knows nothing of scikit-learn: ``_gaps`` is the rule, ``_state`` says which
-setting runs which fold next, ``_run`` hands those to workers in time, and ``_record`` makes the
-result. ``_base`` sets them to work on an estimator, which ``_workers`` and ``_fitting`` fit.
+The schedule of fits knows nothing of scikit-learn. ``_gaps`` is the rule. For settings that are all
+known at the start, ``_state`` says which runs which fold next, and ``_run`` hands those to workers;
+for settings that are proposed as it goes, ``_challenge`` and ``_proposal_run`` do. ``_record`` makes
+the result. ``_plan`` and ``_base`` set them to work on an estimator, which ``_workers`` and
+``_fitting`` fit, and ``_tune`` on a function.
 """
 
 import lazy_loader

@@ -8,4 +8,6 @@ from ._gaps import (
     FoldGaps as FoldGaps,
     check_caution as check_caution,
 )
+from ._ladder import Rounds as Rounds
 from ._result import SearchResult as SearchResult
+from ._tune import tune as tune

@@ -10,8 +10,7 @@ from optuna.distributions import (
     IntDistribution,
 )
 
-from urace.search._settings import identity
-from urace.search._values import is_number
+from urace.search._values import identity, is_number
 
 QUANTILES = 1024  # stand for a distribution that Optuna lacks
 

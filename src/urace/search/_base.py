@@ -3,60 +3,57 @@
 import copy
 import math
 import time
-from collections.abc import Iterable
+from concurrent.futures import BrokenExecutor
 from contextlib import nullcontext
 from typing import Any, Self
 
 import numpy as np
-from joblib import effective_n_jobs
 from sklearn.base import is_classifier
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import KFold, StratifiedKFold, check_cv
-from sklearn.model_selection._search import BaseSearchCV
 from sklearn.utils import indexable
 
 from urace._validation import check_number
 from urace.display import StatusLine
 from urace.search._callbacks import Listeners, with_callbacks
 from urace.search._cv_results import cv_results, note_on_ranks, warn_of_losses
+from urace.search._digest import by_name
 from urace.search._evidence import Scoring
+from urace.search._expected import expectation
 from urace.search._fitting import Job
-from urace.search._gaps import TRUSTED_ROWS, check_caution
+from urace.search._gaps import check_caution
 from urace.search._journal import SearchJournal
-from urace.search._prefixes import PrefixStore, is_pipeline, order_by_prefix
-from urace.search._record import race_record
-from urace.search._rounds import find_families
-from urace.search._rows import Split
-from urace.search._run import SearchRun
-from urace.search._screen import Screen
-from urace.search._settings import SettingTable
-from urace.search._state import SearchState
+from urace.search._plan import PlanningMixin
+from urace.search._predictions import KeptPredictions, check_method
+from urace.search._prefer import Preference
+from urace.search._prefixes import PrefixStore, is_pipeline, last_step
+from urace.search._record import how_raced, race_record
+from urace.search._rows import Split, count_rows, rows_tested
+from urace.search._run import Keeper, RoundRun, SearchRun
 from urace.search._watch import Watch
 from urace.search._workers import start_workers
 
 # What a search learns only under some arguments, and so must not keep from an earlier fit.
-_OPTIONAL = ("best_", "refit_time_", "feature_names_in_")
+_OPTIONAL = ("best_", "refit_time_", "feature_names_in_", "predictions_")
 
 
-class RacingMixin(BaseSearchCV):
+class RacingMixin(PlanningMixin):
     """Put before one of scikit-learn's searches, it runs that search's settings as a race.
 
     The checks of arguments, the scorers, the routing of metadata and the pick are those of the
     installed scikit-learn, through the protected methods that its own ``fit`` calls.
     """
 
-    caution: float
-    max_seconds: float | None
     progress: bool | str
-    # A search that was pickled before these arguments existed finds them here.
-    tolerance: float = 0.0
+    # A search that was pickled before these existed finds them here.
     share: bool = True
-    screen: bool = False
     journal: Any = None
+    keep_predictions: bool | str = False
 
-    def _settings(self, seed: int | None) -> Iterable[dict[str, Any]]:
-        """The settings. ``seed`` stands in for a ``random_state`` of None."""
-        raise NotImplementedError
+    @property
+    def expected_score_(self) -> Any:
+        """What the pick is likely to score on new rows: see ``SearchResult.expected_score``."""
+        return self.race_.expected_score
 
     @with_callbacks
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
@@ -86,28 +83,28 @@ class RacingMixin(BaseSearchCV):
                 seed = journal.seed if journal else None
                 splits = self._splits(job, routed.splitter.split, seed)
                 run = self._plan(job, splits, seed, started)
+                groups = routed.splitter.split.get("groups")
                 run.may_shuffle = _are_plain_folds(self.cv) and params.get("groups") is None
-                if journal:
-                    run.waiting = journal.begin(job, self.scoring, splits, run.settings.params)
-                    run.replayed = frozenset(run.waiting)
                 try:
-                    self._race(run, job, splits, journal, listeners)
-                except KeyboardInterrupt:
+                    kept = self._race(run, job, splits, journal, listeners)
+                except (KeyboardInterrupt, BrokenExecutor):  # the latter, when a worker has died
                     run.stopped = "interrupted"
                     if run.state.folds.any():
                         self._learn(run, job, cv_results(run, self.return_train_score), {})
                     raise
             results = cv_results(run, self.return_train_score)
             warn_of_losses(run, results)
-            best = self._pick(results, run.metric) if self.refit or not run.metrics else {}
+            best = self._pick(run, results) if self.refit or not run.metrics else {}
+            tests = [rows_tested(split, count_rows(X) or 0) for split in splits]
+            expected = self._expect(run, best, tests, groups)
             try:
                 if self.refit:
                     refitting = listeners.below("refit-with-best-params")
                     best |= _refit(job, best["best_params_"], refitting)
             except KeyboardInterrupt:
-                self._learn(run, job, results, best)
+                self._learn(run, job, results, best | kept, *expected)
                 raise
-            self._learn(run, job, results, best)
+            self._learn(run, job, results, best | kept, *expected)
         if self.verbose > 0:
             print(self.race_.verdict, *self.race_.notes, sep="\n")
         return self
@@ -128,9 +125,6 @@ class RacingMixin(BaseSearchCV):
                     "and records the fits itself. Subclass scikit-learn's search instead."
                 )
 
-    def _overrides(self, hook: str) -> bool:
-        return not getattr(self, hook).__module__.startswith("sklearn.")
-
     def _job(self, X: Any, y: Any, routed: Any, shares: bool) -> Job:
         scoring, parts = self.scoring, None
         scorer, _ = self._get_scorers()
@@ -145,7 +139,8 @@ class RacingMixin(BaseSearchCV):
             fit_params=dict(routed.estimator.fit),
             score_params=dict(routed.scorer.score),
             scoring=Scoring(scorer, parts, self.refit if isinstance(self.refit, str) else None),
-            wants_evidence=races or self.journal is not None,  # a later search may race on it
+            may_jackknife=races or self.journal is not None,  # a later search may race on it
+            kept_method=check_method(self.keep_predictions),
             wants_train_score=self.return_train_score,
             error_score=self.error_score,
             shares=shares,
@@ -167,30 +162,26 @@ class RacingMixin(BaseSearchCV):
             )
         return splits
 
-    def _plan(self, job: Job, splits: list[Split], seed: int | None, started: float) -> SearchRun:
-        """The search before its first fit."""
-        settings, parts = SettingTable(list(self._settings(seed))), job.scoring.parts
-        if not (splits and settings):
-            raise ValueError("No fits were performed: there are no folds, or no candidates.")
-        if job.shares and job.scoring.only_predicts:
-            find_families(settings, job.model, job.fit_params)
-        sizes = [int(np.sum(t)) if np.asarray(t).dtype == bool else len(t) for _, t in splits]
-        least_folds = min(1 + int(np.cumsum(sizes).searchsorted(TRUSTED_ROWS)), len(splits))
-        state = SearchState(len(settings), len(splits), float(self.caution), least_folds)
-        state.tolerance = float(self.tolerance)
-        if self._why_exhaustive(state, parts is not None):
-            state.caution = math.inf
-        if self.screen and not self._why_every_score(parts is not None):
-            # A random search with a time limit is meant to use that time.
-            stops = self.max_seconds is None or not hasattr(self, "n_iter")
-            state.screen = Screen(settings, state.tolerance, effective_n_jobs(self.n_jobs), stops)
-        deadline = started + (math.inf if self.max_seconds is None else self.max_seconds)
-        is_timed = math.isfinite(deadline)
-        order = settings.spread if is_timed else order_by_prefix(self.estimator, settings.codes)
-        run = SearchRun(state, settings, order, self._raced_among, self.error_score, deadline)
-        if parts is not None:
-            run.name_metrics(list(parts))
-        return run
+    def _begin(self, journal: SearchJournal, run: SearchRun, job: Job, splits: list[Split]) -> None:
+        """Tell the journal what the scores depend on."""
+
+        def is_foreign(setting: dict[str, Any]) -> bool:
+            # urace 0.2 did not check the fitted model, which only scikit-learn's can do without.
+            return not type(last_step(job.model(setting))[1]).__module__.startswith("sklearn.")
+
+        journal.needs_train, journal.is_doubted = job.wants_train_score, is_foreign
+        scoring = by_name(self.scoring) if isinstance(self.scoring, dict) else self.scoring
+        data = [job.X, job.y, by_name(job.fit_params), by_name(job.score_params)]
+        parts = {
+            "data": (data, "other data, or other arguments of fit"),
+            "folds": ([[np.asarray(rows) for rows in split] for split in splits], "other folds"),
+            "scoring": (
+                [scoring, job.scoring.metric],
+                "another scoring, or another metric to refit by",
+            ),
+            "estimator": (job.estimator, "another base estimator"),
+        }
+        journal.begin(parts, run.known_values)
 
     def _race(
         self,
@@ -199,78 +190,104 @@ class RacingMixin(BaseSearchCV):
         splits: list[Split],
         journal: SearchJournal | None,
         listeners: Listeners,
-    ) -> None:
-        settings, most = run.settings, run.state.scores.size
-        if self.verbose > 0:
+    ) -> dict[str, Any]:
+        """Run the search. Return the predictions that it kept, as a fitted attribute, if any."""
+        settings, method, n_rows = run.settings, job.kept_method, count_rows(job.X) or 0
+        kept = KeptPredictions(run, splits, n_rows, method) if method else None
+        if journal:
+            self._begin(journal, run, job, splits)
+        in_rounds = isinstance(run, RoundRun)
+        most = run.state.scores.size if in_rounds else None
+        if self.verbose > 0 and in_rounds:
             print(
                 f"Racing {len(settings)} candidates over {len(splits)} folds, "
                 f"in at most {most} fits"
             )
         fits = listeners.below("search", max_subtasks=most, sequential_subtasks=False)
+        # Each fit's callbacks are made first: to add one while another is pickled breaks the pickle.
+        tasks = np.ndindex(len(settings), len(splits)) if fits.context and in_rounds else ()
+        by_task = {
+            task: fits.below("candidate-split-evaluation", task_id=number)
+            for number, task in enumerate(tasks)
+        }
+        ahead = self.pre_dispatch if in_rounds else None
         with (
             fits.told(),
             StatusLine(self.progress) as line,
-            start_workers(job, settings, splits, self.n_jobs, self.pre_dispatch, fits) as workers,
+            start_workers(
+                job, settings, splits.__getitem__, self.n_jobs, ahead, by_task
+            ) as workers,
         ):
             watch = Watch(run, line, self.verbose)
-            for tasks in run.rounds():
-                watch.round(tasks)
-                for task in run.play(tasks, workers, journal.record if journal else lambda _: None):
-                    watch.task(task)
+            for event in run.race(workers, journal or Keeper()):
+                if isinstance(event, list):
+                    watch.round(event)
+                    continue
+                watch.task(event)
+                if kept:
+                    kept.take(event)
+            if kept is None:
+                return {}
+            index_of = {setting: index for index, setting in enumerate(run.listed.tolist())}
+            return {"predictions_": {index_of[s]: each for s, each in kept.finish(workers).items()}}
 
-    def _raced_among(self, metrics: list[str]) -> str | None:
-        """Which of several metrics picks the best setting, if one does."""
-        self._check_refit_for_multimetric(metrics)
-        return self.refit if isinstance(self.refit, str) else None
-
-    def _why_every_score(self, several_metrics: bool) -> str | None:
-        """Why the pick needs every setting's every score, if it does."""
-        if callable(self.refit):
-            return "refit is a callable, which may read any score"
-        if self._overrides("_select_best_index"):
-            return "_select_best_index is overridden, and may read any score"
-        if several_metrics and not self.refit:
-            return "refit names none of the metrics to race on"
-        return None
-
-    def _why_exhaustive(self, state: SearchState, several_metrics: bool) -> str | None:
-        """Why every setting that is tried runs every fold, if it does."""
-        if math.isinf(self.caution):
-            return "caution is infinite"
-        if why := self._why_every_score(several_metrics):
-            return why
-        if state.n_folds == 1:
-            return "there is only one split"
-        if state.least_folds == state.n_folds:
-            return f"no setting may rest on fewer than {TRUSTED_ROWS} test rows"
-        return None
-
-    def _pick(self, results: dict[str, Any], metric: str | None) -> dict[str, Any]:
-        index = self._select_best_index(self.refit, metric or "score", results)
+    def _pick(self, run: SearchRun, results: dict[str, Any]) -> dict[str, Any]:
+        metric, preference = run.metric or "score", run.state.preference
+        if isinstance(preference, Preference) and (pick := preference.pick(run.state)) is not None:
+            index = run.listed.searchsorted(pick)
+        else:
+            index = self._select_best_index(self.refit, metric, results)
         best = {"best_index_": index, "best_params_": results["params"][index]}
         if not callable(self.refit):
-            best["best_score_"] = results[f"mean_test_{metric or 'score'}"][index]
+            best["best_score_"] = results[f"mean_test_{metric}"][index]
         return best
 
+    def _expect(
+        self, run: SearchRun, best: dict[str, Any], tests: list[np.ndarray], groups: Any
+    ) -> tuple[Any, str | None]:
+        """The expected score of the pick; or None, and why."""
+        if not best:
+            return None, "refit names no metric, so nothing was picked"
+        if self._why_every_score(False):
+            return None, "the pick is made by a rule of your own"
+        named = self.scoring.get(run.metric) if isinstance(self.scoring, dict) else self.scoring
+        named = run.metric if isinstance(named, list | tuple | set) else named
+        # The scores that scikit-learn knows by name are losses below 0, or nearly all at most 1.
+        ceiling = float(not str(named).startswith("neg_"))
+        is_named = named is None or isinstance(named, str)
+        pick = int(run.listed[best["best_index_"]])
+        return expectation(run.state, pick, tests, groups, ceiling if is_named else math.inf)
+
     def _learn(
-        self, run: SearchRun, job: Job, results: dict[str, Any], best: dict[str, Any]
+        self,
+        run: SearchRun,
+        job: Job,
+        results: dict[str, Any],
+        learned: dict[str, Any],
+        expected: Any = None,
+        why_not: str | None = "the search was interrupted",
     ) -> None:
         """Set the fitted attributes, all at once: a search that fails stays as it was."""
-        several = run.metrics is not None
+        several, state = run.metrics is not None, run.state
         named = self.scoring if isinstance(self.scoring, str) else "score"
+        facts, note = how_raced(run, self._why_exhaustive(state, several))
+        if isinstance(state.preference, Preference) and learned and state.leader is not None:
+            facts["margin"] = state.preference.margin(state)
         race = race_record(
             run,
-            picked=best.get("best_index_"),
+            learned.get("best_index_"),
+            [note, note_on_ranks(results), why_not and f"There is no expected score: {why_not}."],
             metric=run.metric or (run.metrics or [named])[0],
-            why_exhaustive=self._why_exhaustive(run.state, several),
-            note=note_on_ranks(results),
+            tolerance=float(self.tolerance),
+            expected_score=expected,
+            **facts,
         )
         for name in [name for name in vars(self) if name.startswith(_OPTIONAL)]:
             delattr(self, name)
-        self.__dict__.update(best)
+        self.__dict__.update(learned)
         self.multimetric_ = several
         self.scorer_ = job.scoring.parts or job.scoring.scorer
-        self.n_splits_ = run.state.n_folds
+        self.n_splits_ = state.n_folds
         self.cv_results_ = results
         self.race_ = race
 

@@ -13,12 +13,11 @@ from typing import NamedTuple
 import numpy as np
 
 from urace.search._gaps import CAUTION
-from urace.search._scores import Fit, FoldScores
+from urace.search._scores import MEASURED, Fit, FoldScores
 from urace.search._settings import SettingTable
 
 OPENING = 5  # the first draws all start on one fold, so that a poor one does not lead
 HASTE = 0.25  # times the caution, for a new draw to rest: half a standard error by default
-MEASURED = 256  # the leading settings whose gaps say how far folds disagree
 POOLED = 16  # the leading settings whose gaps say how noisy a fold is, where no rows do
 RESCAN = 4  # fits after which those that may wake are put in order again
 
@@ -88,10 +87,9 @@ class ChallengeState(FoldScores):
 
         It is −inf for a draw that failed, and NaN for one that is still racing.
         """
-        means, draws = self.comparable(self.means), np.array(self._settings.draw_of, np.intp)
+        means = self.comparable(self.means)
         means[~np.isfinite(means)] = -np.inf
-        order = np.lexsort((-means, -self.folds * (means > -np.inf), draws))
-        estimates = means[order[np.unique(draws[order], return_index=True)[1]]]
+        estimates = means[self._settings.best_of_draws(means, self.folds)]
         estimates[list(self.racing)] = np.nan
         return np.asarray(estimates)
 
@@ -130,7 +128,9 @@ class ChallengeState(FoldScores):
                 close, z_scores = self._close(others, lead)
                 keen = close[~(z_scores > HASTE * self.caution)]
                 # Fewer rounds come with the fit of more, and would cost a fit to catch up later.
-                if len(keen) and (fit := self._next_fold(keen[0], close[close <= keen.max()], lead)):
+                if len(keen) and (
+                    fit := self._next_fold(keen[0], close[close <= keen.max()], lead)
+                ):
                     return fit
                 if self.folds[lead.setting] < self.n_folds and len(keen):
                     continue
@@ -154,6 +154,17 @@ class ChallengeState(FoldScores):
             self.open_fold()
             return self.lead()
         return None
+
+    def go_on(self, settings: np.ndarray) -> Fit | None:
+        """The next fold of the first of these settings that has one free."""
+        if (lead := self._leading()) is None:
+            return None
+        draws = np.array([self._settings.draw_of[setting] for setting in settings])
+        fits = (
+            self._next_fold(setting, settings[draws == draw], lead)
+            for setting, draw in zip(settings, draws, strict=True)
+        )
+        return next(filter(None, fits), None)
 
     def _wake_next(self, lead: _Lead) -> Fit | None:
         while self._waking:
@@ -202,7 +213,10 @@ class ChallengeState(FoldScores):
 
     def _next_fold(self, setting: int, ladder: np.ndarray, lead: _Lead) -> Fit | None:
         """A fit of ``ladder``, on the next of the leader's folds that ``setting`` lacks."""
-        draw, wanted = self._settings.draw_of[setting], self.told[lead.setting] & ~self.told[setting]
+        draw, wanted = (
+            self._settings.draw_of[setting],
+            self.told[lead.setting] & ~self.told[setting],
+        )
         folds = [f for f in self._turns(draw) if wanted[f] and (draw, f) not in self.running]
         return self._fit(ladder.tolist(), folds[0]) if folds else None
 

@@ -11,7 +11,7 @@ from sklearn.model_selection._search import _yield_masked_array_for_each_param
 
 from urace._validation import warn
 from urace.search._record import ranks
-from urace.search._run import SearchRun
+from urace.search._run import RoundRun, SearchRun
 
 
 def warn_of_losses(run: SearchRun, results: dict[str, Any]) -> None:
@@ -35,18 +35,22 @@ def warn_of_losses(run: SearchRun, results: dict[str, Any]) -> None:
             f"Scoring failed {len(errors)} times, which gave the score {error_score}. "
             f"{advice}{_tally(errors)}"
         )
+    told = run.state.told[run.listed]
     for key in results:
         if key.startswith(("split0_test_", "split0_train_")):
             name = key.removeprefix("split0_")
             scores = np.array([results[f"split{i}_{name}"] for i in range(run.state.n_folds)]).T
-            if not np.isfinite(scores[run.state.told]).all():
-                side, means = name.partition("_")[0], run.state.mean_of(scores)
+            if not np.isfinite(scores[told]).all():
+                with np.errstate(invalid="ignore"):
+                    means = scores.sum(axis=1, where=told) / told.sum(axis=1)
+                side = name.partition("_")[0]
                 message = f"One or more of the {side} scores are non-finite: {means}"
                 warn(message)
-    if run.stopped == "time":
+    if run.stopped == "time" and isinstance(run, RoundRun):
+        draws = run.settings.draws
         warn(
-            f"max_seconds ran out with {np.count_nonzero(run.state.folds):,} of "
-            f"{len(run.settings):,} settings tried, so a better one may have been missed."
+            f"max_seconds ran out with {sum(run.state.folds[draw[0]] > 0 for draw in draws):,} of "
+            f"{len(draws):,} settings tried, so a better one may have been missed."
         )
 
 
@@ -56,34 +60,39 @@ def _tally(errors: Iterable[str]) -> str:
 
 def cv_results(run: SearchRun, with_train: bool) -> dict[str, Any]:
     """scikit-learn's columns, with ``n_folds`` and the partial means beside them."""
-    state, results = run.state, dict[str, Any]()
+    state, listed, results = run.state, run.listed, dict[str, Any]()
     for name in ("fit_time", "score_time"):
         seconds = run.table(attrgetter(name))
-        results[f"mean_{name}"] = mean = state.mean_of(seconds)
-        results[f"std_{name}"] = np.sqrt(state.mean_of(np.square(seconds - mean[:, None])))
-    results.update(_yield_masked_array_for_each_param(run.settings.params))
-    results["params"] = run.settings.params
+        mean = state.mean_of(seconds)
+        results[f"mean_{name}"] = mean[listed]
+        results[f"std_{name}"] = np.sqrt(state.mean_of(np.square(seconds - mean[:, None])))[listed]
+    params = [run.settings.params[index] for index in listed]
+    results.update(_yield_masked_array_for_each_param(params), params=params)
     metrics: list[Any] = run.metrics or [None]
     for metric in metrics:
         for side in ("test", "train") if with_train else ("test",):
-            results |= _score_columns(run, side, metric)
-    return results | {"n_folds": state.folds.copy()}
+            results |= _score_columns(run, listed, side, metric)
+    return results | {"n_folds": state.folds[listed]}
 
 
-def _score_columns(run: SearchRun, side: str, metric: str | None) -> dict[str, np.ndarray]:
-    name, folds = f"{side}_{'score' if metric is None else metric}", run.state.folds
-    scores = run.table(lambda outcome: run.score(getattr(outcome, side), metric))
+def _score_columns(
+    run: SearchRun, listed: np.ndarray, side: str, metric: str | None
+) -> dict[str, np.ndarray]:
+    name, folds = f"{side}_{'score' if metric is None else metric}", run.state.folds[listed]
+    every = run.table(lambda outcome: run.score(getattr(outcome, side), metric))
+    scores = every[listed]
     columns = {f"split{i}_{name}": column for i, column in enumerate(scores.T)}
     with np.errstate(invalid="ignore"):
         columns |= {f"mean_{name}": scores.mean(axis=1), f"std_{name}": scores.std(axis=1)}
     if side == "train":
         return columns
-    partial = run.state.mean_of(scores)
-    failed = np.isnan(partial) & (folds > 0)
+    partial = run.state.mean_of(every)
+    comparable = (run.state.comparable(partial) if metric == run.metric else partial)[listed]
+    failed = np.isnan(comparable) & (folds > 0)
     # A setting that left early on the raced metric might have led on this one.
     is_unknown = metric != run.metric and ((folds < run.state.n_folds) & ~failed).any()
-    rank = np.full(len(folds), np.nan) if is_unknown else ranks(partial, folds)
-    return columns | {f"rank_{name}": rank, f"partial_mean_{name}": partial}
+    rank = np.full(len(folds), np.nan) if is_unknown else ranks(comparable, folds)
+    return columns | {f"rank_{name}": rank, f"partial_mean_{name}": partial[listed]}
 
 
 def note_on_ranks(results: dict[str, Any]) -> str | None:

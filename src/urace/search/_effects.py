@@ -17,6 +17,7 @@ def draw_effects(
     indices: Sequence[int],
     metric: str,
     axes: Any,
+    greater_is_better: bool,
 ) -> list[Any]:
     """For each parameter, how far the settings with each value fell behind the pick.
 
@@ -47,7 +48,7 @@ def draw_effects(
         _effect(canvas.new_axes(ax, 0, 0), values, heights, [indices[at] for at in scored])
         ax.set_xlabel(canvas.literal(heading))
         scale_gaps(ax, heights)
-    axes[0].set_ylabel(gap_label(metric, axes[0]).replace(" (", "\n("))
+    axes[0].set_ylabel(gap_label(metric, axes[0], greater_is_better).replace(" (", "\n("))
     return list(axes)
 
 
@@ -85,6 +86,8 @@ def scale_gaps(ax: Any, gaps: np.ndarray) -> None:
         ax.yaxis.set_major_formatter("{x:g}")
 
 
-def gap_label(metric: str, ax: Any) -> str:
+def gap_label(metric: str, ax: Any, greater_is_better: bool) -> str:
     scale = " (log scale away from 0)" if ax.get_yscale() == "symlog" else ""
-    return canvas.literal(f"mean {say.metric_name(metric)} less the pick's{scale}")
+    mean = f"mean {say.metric_name(metric)}"
+    gap = f"{mean} less the pick's" if greater_is_better else f"the pick's {mean} less each one's"
+    return canvas.literal(gap + scale)

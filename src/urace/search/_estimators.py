@@ -1,8 +1,8 @@
 """scikit-learn's two searches, raced."""
 
 import os
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.model_selection import (
@@ -14,6 +14,7 @@ from sklearn.model_selection import (
 
 from urace.search._base import RacingMixin
 from urace.search._gaps import CAUTION
+from urace.search._space import Space, with_rounds_listed
 
 
 class RaceSearchCV(RacingMixin, GridSearchCV):
@@ -30,6 +31,7 @@ class RaceSearchCV(RacingMixin, GridSearchCV):
     Parameters
     ----------
     estimator, param_grid, scoring, n_jobs, refit, cv : as in ``GridSearchCV``
+        A booster's number of rounds may be ``Rounds(most)``, for early stopping.
         With several metrics the race is on the one that ``refit`` names. Where it names none, or is
         a callable, every fold is run.
     verbose, pre_dispatch, error_score, return_train_score : as in ``GridSearchCV``
@@ -51,6 +53,14 @@ class RaceSearchCV(RacingMixin, GridSearchCV):
         is much faster, and misses the best setting more often.
     journal : path, optional
         A file that keeps each fit's outcome. The same search, or one of a wider grid, reuses them.
+    start : list of dicts, optional
+        Settings to try first, beside the grid's, such as the one in use today.
+    prefer : callable, optional
+        From a setting to a key that is less for a simpler one. The pick is then the least by that
+        key whose mean is within a standard error of the best, or within ``tolerance`` if given.
+    keep_predictions : bool or str, default=False
+        Keep ``predictions_``. True keeps the output of ``predict``; a name such as
+        ``"predict_proba"`` keeps that method's.
 
     Attributes
     ----------
@@ -61,7 +71,11 @@ class RaceSearchCV(RacingMixin, GridSearchCV):
         dropped setting, which ranks below all that finished. ``n_folds`` and
         ``partial_mean_test_score`` say what was seen.
     best_estimator_, best_score_, best_params_, best_index_ : as in ``GridSearchCV``
-        The best setting has run every fold.
+        The best setting has run every fold. ``best_score_`` is partly luck.
+    expected_score_ : object with ``estimate``, ``low`` and ``high``; or None
+        Approximately what the pick will score on new rows, with that luck taken out.
+    predictions_ : dict
+        For the index of each setting that ran every fold, what ``cross_val_predict`` gives.
     scorer_, n_splits_, refit_time_, multimetric_, classes_ : as in ``GridSearchCV``
     n_features_in_, feature_names_in_ : as in ``GridSearchCV``
 
@@ -103,6 +117,9 @@ class RaceSearchCV(RacingMixin, GridSearchCV):
         share: bool = True,
         screen: bool = False,
         journal: str | os.PathLike[str] | None = None,
+        start: Any = None,
+        prefer: Callable[[dict[str, Any]], Any] | None = None,
+        keep_predictions: bool | str = False,
     ) -> None:
         super().__init__(
             estimator,
@@ -123,23 +140,37 @@ class RaceSearchCV(RacingMixin, GridSearchCV):
         self.share = share
         self.screen = screen
         self.journal = journal
+        self.start = start
+        self.prefer = prefer
+        self.keep_predictions = keep_predictions
 
     def _settings(self, seed: int | None) -> Iterable[dict[str, Any]]:
-        return ParameterGrid(self.param_grid)
+        return ParameterGrid(self._space())
+
+    def _space(self) -> Any:
+        return with_rounds_listed(self.param_grid)
 
 
 class RandomizedRaceSearchCV(RacingMixin, RandomizedSearchCV):
     """``RandomizedSearchCV`` that stops fitting a setting once it trails too far to catch up.
 
-    With the same ``random_state`` it draws the same settings as ``RandomizedSearchCV``, and races
-    them as ``RaceSearchCV`` does, whose attributes it has. It too **certifies nothing**.
+    Without a sampler, and with the same ``random_state``, it draws the same settings as
+    ``RandomizedSearchCV``, and races them as ``RaceSearchCV`` does, whose attributes it has. It too
+    **certifies nothing**.
 
     Parameters
     ----------
     estimator, param_distributions, n_iter, random_state : as in ``RandomizedSearchCV``
+        ``n_iter`` counts draws: not ``start``, nor the values of ``Rounds``. With a sampler and
+        ``max_seconds`` it may be None, for as many as there is time for.
     scoring, n_jobs, refit, cv, verbose, pre_dispatch : as in ``RandomizedSearchCV``
     error_score, return_train_score : as in ``RandomizedSearchCV``
     caution, max_seconds, progress, tolerance, share, screen, journal : as in ``RaceSearchCV``
+    start, prefer, keep_predictions : as in ``RaceSearchCV``
+    sampler : "tpe" or an Optuna sampler, optional
+        Proposes each setting from the scores so far, and needs the ``optuna`` extra. The space may
+        then hold Optuna's distributions too. A new setting goes on only while it keeps up with the
+        leader, and a free worker never waits for another.
 
     Examples
     --------
@@ -154,12 +185,16 @@ class RandomizedRaceSearchCV(RacingMixin, RandomizedSearchCV):
     (True, True)
     """
 
+    _parameter_constraints: ClassVar[dict[str, Any]] = RandomizedSearchCV._parameter_constraints | {
+        "n_iter": [*RandomizedSearchCV._parameter_constraints["n_iter"], None]
+    }
+
     def __init__(
         self,
         estimator: Any,
         param_distributions: Any,
         *,
-        n_iter: int = 10,
+        n_iter: int | None = 10,
         scoring: Any = None,
         n_jobs: int | None = None,
         refit: Any = True,
@@ -176,6 +211,10 @@ class RandomizedRaceSearchCV(RacingMixin, RandomizedSearchCV):
         share: bool = True,
         screen: bool = False,
         journal: str | os.PathLike[str] | None = None,
+        start: Any = None,
+        prefer: Callable[[dict[str, Any]], Any] | None = None,
+        keep_predictions: bool | str = False,
+        sampler: Any = None,
     ) -> None:
         super().__init__(
             estimator,
@@ -198,7 +237,29 @@ class RandomizedRaceSearchCV(RacingMixin, RandomizedSearchCV):
         self.share = share
         self.screen = screen
         self.journal = journal
+        self.start = start
+        self.prefer = prefer
+        self.keep_predictions = keep_predictions
+        self.sampler = sampler
 
     def _settings(self, seed: int | None) -> Iterable[dict[str, Any]]:
         random_state = seed if self.random_state is None else self.random_state
-        return ParameterSampler(self.param_distributions, self.n_iter, random_state=random_state)
+        try:
+            return list(ParameterSampler(self._space(), self.n_iter, random_state=random_state))
+        except Exception:
+            space = Space(self._space())
+            space.examples()  # these errors name the parameter
+            space.refuse_optuna()
+            raise
+
+    def _space(self) -> Any:
+        return with_rounds_listed(self.param_distributions)
+
+    def _check_arguments(self) -> None:
+        super()._check_arguments()
+        if self.n_iter is None and (self.sampler is None or self.max_seconds is None):
+            raise ValueError(
+                "n_iter=None needs a sampler and max_seconds, or the search has no end."
+            )
+        if self.sampler is not None and self.screen:
+            raise ValueError("A sampler and screen=True both choose the settings: give only one.")

@@ -68,13 +68,17 @@ class Scoring(NamedTuple):
         recorder: Recorder,
         data: Data,
         params: dict[str, Any],
-        fit_time: float = 0.0,
+        fit_time: float | None = 0.0,
     ) -> np.ndarray | None:
         """A sketch of the raced score's influences, or None where it cannot be traced to the rows.
 
         ``scores`` is what the scorer returned. If it ``only_predicts``, it was given ``recorder``.
+        Without a ``fit_time``, no time is spent on a jackknife, or on a scorer of the user's.
         """
         raced = (self.parts or {}).get(self.metric or "", self.scorer)
+
+        if fit_time is None and not Scoring(raced).only_predicts:
+            return None
 
         def rescore(stand_in: Recorder, rows: Data, options: dict[str, Any]) -> float:
             found = raced(stand_in, *rows, **options)
@@ -86,9 +90,9 @@ class Scoring(NamedTuple):
             if not self.only_predicts or self.parts is not None:
                 params = _own_params(rescore, recorder, data, params, score)
             influence = _by_formula(raced, recorder, data, params, score)
-            if influence is None:
+            if influence is None and fit_time is not None:
                 influence = _by_jackknife(rescore, recorder, data, params, fit_time)
-            return sketch(influence)
+            return None if influence is None else sketch(influence)
         return None
 
 

@@ -57,6 +57,7 @@ class Job:
     """Everything that the fits of one search have in common.
 
     ``shares`` says whether they may share work, and ``prefixes`` is where a pipeline's do.
+    ``kept_method`` is the model's method whose output for the test rows is returned, if any.
     """
 
     estimator: Any
@@ -65,7 +66,8 @@ class Job:
     fit_params: dict[str, Any]
     score_params: dict[str, Any]
     scoring: Scoring
-    wants_evidence: bool
+    may_jackknife: bool
+    kept_method: str | None
     wants_train_score: bool
     error_score: Any
     shares: bool
@@ -159,6 +161,8 @@ class FoldFitter:
         ready = self._ready(ladder[-1]) if adapter and adapter.read else None
         if not (adapter and adapter.read and ready and ready.prefix.test) or job.wants_train_score:
             return
+        if job.kept_method not in (None, "predict", "predict_proba"):
+            return
         model, fit, labels, prefix = ready
         classes = np.unique(np.asarray(labels)) if is_classifier(model) else None
         test, outcomes = prefix.test or (), list[FitOutcome]()
@@ -200,7 +204,9 @@ class FoldFitter:
         arguments = self._params(job.fit_params, self._train)
         if not is_pipeline(model):
             prefix = Prefix([], self._data(model, self._train), self._data(model, self._test))
-            return _Ready(model, partial(model.fit, *prefix.train, **arguments), prefix.train[-1], prefix)
+            return _Ready(
+                model, partial(model.fit, *prefix.train, **arguments), prefix.train[-1], prefix
+            )
         if not (job.prefixes and fits_by_steps(model, bool(job.fit_params or job.score_params))):
             return None
         # Only then does scikit-learn pass rows through the fitted steps exactly once.
@@ -217,7 +223,9 @@ class FoldFitter:
         X, y, *_ = (*copy.deepcopy(prefix.train), None)
         name, last = model.steps[-1]
         model.steps = [*prefix.steps, (name, last)]
-        return _Ready(last if prefix.test else model, partial(last.fit, X, y, **params[name]), y, prefix)
+        return _Ready(
+            last if prefix.test else model, partial(last.fit, X, y, **params[name]), y, prefix
+        )
 
     def _fit_by_steps(self, member: Member) -> _Fitted | None:
         """A pipeline on a shared prefix, or None if it cannot have one."""
@@ -237,18 +245,32 @@ class FoldFitter:
         job, (model, test, own_time, prefix_times) = self._job, fitted
         fit_time, errors = own_time + prefix_times[0], list[str]()
         recorder = Recorder(model, test[0]) if stand_in is None else stand_in
+        spare = fitted.untouched() if job.kept_method and stand_in is None else fitted
         start = time.perf_counter()
         params = self._params(job.score_params, self._test)
-        records = stand_in is not None or (job.wants_evidence and job.scoring.only_predicts)
-        scores = self._score(recorder if records else model, test, params, errors)
+        scores = self._score(recorder if job.scoring.only_predicts else model, test, params, errors)
         score_time = time.perf_counter() - start + prefix_times[1]
         train_scores = sketch = None
         if job.wants_train_score:
             train = self._data(model, self._train), self._params(job.score_params, self._train)
             train_scores = self._score(model, *train, errors)
-        if job.wants_evidence and scores is not None:
-            sketch = job.scoring.evidence(scores, recorder, test, params, fit_time)
-        return FitOutcome(scores, train_scores, sketch, fit_time, score_time, None, tuple(errors))
+        prediction = self._prediction(recorder, spare) if job.kept_method else None
+        if scores is not None:
+            seconds = fit_time if job.may_jackknife else None
+            sketch = job.scoring.evidence(scores, recorder, test, params, seconds)
+        times = fit_time, score_time
+        return FitOutcome(
+            scores, train_scores, sketch, *times, None, tuple(errors), prediction=prediction
+        )
+
+    def _prediction(self, recorder: Recorder, spare: _Fitted) -> tuple[Any, Any] | None:
+        """What the scorer was given, if it asked for the kept method; else the spare's output."""
+        method, classes = self._job.kept_method or "", getattr(recorder, "classes_", None)
+        if method in recorder.responses:
+            return recorder.responses[method], classes
+        with suppress(Exception):  # the search warns of a finalist that lacks its predictions
+            return getattr(spare.model, method)(spare.test[0]), classes
+        return None
 
     def _data(self, model: Any, rows: np.ndarray) -> Data:
         return take_data(model, self._job.X, self._job.y, rows, self._train)

@@ -80,7 +80,7 @@ class FoldGaps(NamedTuple):
             return np.sqrt(variance / self.folds * (1 - done) * (1 + (self.ahead - 1) * done))
 
     def may_rest(
-        self, n_folds: int, caution: float, inflation: float, tolerance: float = 0.0
+        self, n_folds: int, caution: float, inflation: float, tolerance: np.ndarray | float = 0.0
     ) -> np.ndarray:
         """Return a mask of the settings that can pause. One with a NaN score never pauses."""
         by_rows = np.isfinite(self.noise) & math.isfinite(inflation)

@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import cloudpickle
@@ -11,27 +12,27 @@ from urace._files import Entry, JournalFile
 from urace._validation import warn
 from urace.search import _digest_1
 from urace.search._digest import Digest, by_name
-from urace.search._fitting import Job
-from urace.search._prefixes import last_step
-from urace.search._rows import Split
-from urace.search._run import FitOutcome, Outcomes
-from urace.search._state import FoldTask
+from urace.search._run import FitOutcome, Keeper, Outcomes
+from urace.search._scores import FoldTask
+from urace.search._space import Setting
+from urace.search._values import identity
 from urace.search.sketch import decode, encode
 
-_DIFFERENCES = {
-    "data": "other data, or other arguments of fit",
-    "folds": "other folds",
-    "scoring": "another scoring, or another metric to refit by",
-    "estimator": "another base estimator",
-}
 
-
-class SearchJournal(JournalFile):
-    """A header that says which search this is, and then a line for each fit that succeeded.
+class SearchJournal(JournalFile, Keeper):
+    """A header that says which search this is, then a line for each proposal and each sound fit.
 
     A file that it refuses is left untouched. ``seed`` stands in for a ``random_state`` of None, so
     that the same script draws the same settings and folds again.
+
+    Attributes
+    ----------
+    needs_train : whether an outcome is of use only with its train scores
+    is_doubted : whether urace 0.2 may have read a setting wrongly from a fit with more rounds
     """
+
+    needs_train = False
+    is_doubted: Callable[[Setting], bool] = staticmethod(lambda setting: False)
 
     MARK, FORMAT = "urace_search_journal", 2
     WORK = "fit will be run"
@@ -46,6 +47,9 @@ class SearchJournal(JournalFile):
             raise TypeError(f"journal must be a file's path, or None; got {path!r}.")
         super().__init__(path)
         self._keys: dict[int, str] = {}  # the digest of each setting that has one of its own
+        self._alike: dict[str, list[Setting]] = defaultdict(list)  # the settings by their digest
+        self._fits: dict[str, list[tuple[int, FitOutcome, bool]]] = defaultdict(list)
+        self._points: list[tuple[dict[str, Any], str]] = []
         self._pending: list[Entry] = []  # to be written before the next fit
 
     def _load(self) -> None:
@@ -54,78 +58,89 @@ class SearchJournal(JournalFile):
             raise ValueError(self.FOREIGN.format(self._path))
         self.seed = self._header.get("seed", np.random.randint(2**31))  # noqa: NPY002
 
-    def begin(
-        self, job: Job, scoring: Any, splits: list[Split], settings: list[dict[str, Any]]
-    ) -> Outcomes:
-        """Check that the journal is of this search, and return what it has of these settings."""
+    def begin(self, parts: dict[str, tuple[Any, str]], values: Iterable[Any]) -> None:
+        """Check that the journal is of this search, and read it.
+
+        ``parts`` has, by the header's key, what the scores depend on, and what to call a change in
+        it. ``values`` are those that the settings may hold, as far as they are known.
+        """
         noted = Digest()
-        digest = _digest_1.digest if self._header.get(self.MARK) == 1 else noted
-        scoring = by_name(scoring) if isinstance(scoring, dict) else scoring
+        self._digest = _digest_1.digest if self._header.get(self.MARK) == 1 else noted
         try:
-            digests = {
-                "data": digest([job.X, job.y, by_name(job.fit_params), by_name(job.score_params)]),
-                "folds": digest([[np.asarray(rows) for rows in split] for split in splits]),
-                "scoring": digest([scoring, job.scoring.metric]),
-                "estimator": digest(job.estimator),
-            }
-            keys = [digest(by_name(setting)) for setting in settings]
+            digests = {name: self._digest(part) for name, (part, _) in parts.items()}
+            self._digest(list({identity(value): value for value in values}.values()))
         except Exception as error:
             raise TypeError(
                 "A journal must recognise the data, the estimator, the scorer and the settings in "
                 f"a later run, but one of them holds something that cannot be saved: {error}"
             ) from error
-        for part, difference in _DIFFERENCES.items():
-            if self._header and self._header.get(part) != digests[part]:
+        for name, (_, difference) in parts.items():
+            if self._header and self._header.get(name) != digests[name]:
                 raise ValueError(
                     f"The journal {self._path} was kept for {difference}, so its scores do not "
                     "hold for this search. Give journal= a new file."
                 )
-        self._keys = _unambiguous(keys, settings)
-        past, versions = self._read_fits(self._boosted_in_format_1(job, settings))
-        if past:
+        versions = self._read_lines()
+        if self._fits:
             self._warn(noted, versions)
         self._open(seed=self.seed, **digests, versions=noted.versions)
-        if self._header and digest is noted and not noted.versions.items() <= versions:
+        if self._header and self._digest is noted and not noted.versions.items() <= versions:
             self._pending = [{"versions": noted.versions}]
-        return {
-            FoldTask(setting, fold): outcome
-            for setting, key in self._keys.items()
-            for fold, outcome in past.get(key, {}).items()
-            if outcome.train is not None or not job.wants_train_score
-        }
 
-    def _boosted_in_format_1(self, job: Job, settings: list[dict[str, Any]]) -> set[str]:
-        """The keys of settings that 0.2 may have read wrongly from a fit with more rounds.
-
-        It did not check the fitted model, which only scikit-learn's own ensembles can do without.
-        """
-        if self._header.get(self.MARK) != 1:
-            return set()
-        models = {key: last_step(job.model(settings[at]))[1] for at, key in self._keys.items()}
-        return {key for key in models if not type(models[key]).__module__.startswith("sklearn.")}
-
-    def _read_fits(
-        self, doubted: set[str]
-    ) -> tuple[dict[str, dict[int, FitOutcome]], set[tuple[str, str]]]:
-        """The outcomes by setting and fold, and each (library, version) that found some of them.
-
-        Of a ``doubted`` setting, a shared outcome counts only if it is marked as checked.
-        """
-        past: dict[str, dict[int, FitOutcome]] = defaultdict(dict)
+    def _read_lines(self) -> set[tuple[str, str]]:
+        """Take in the fits and the proposals. Return each (library, version) that found some."""
         versions = {*self._header.get("versions", {}).items()}
+        is_old = self._header.get(self.MARK) == 1
 
         def take(entry: Any) -> bool:
             try:
                 if "versions" in entry:
                     versions.update(dict(entry["versions"]).items())
-                elif not (entry["shared"] and entry["setting"] in doubted) or "checked" in entry:
-                    past[entry["setting"]][int(entry["fold"])] = _outcome(entry)
+                elif "point" in entry:
+                    self._points.append((dict(entry["point"]), entry["setting"]))
+                else:
+                    unchecked = is_old and entry["shared"] and "checked" not in entry
+                    fit = int(entry["fold"]), _outcome(entry), unchecked
+                    self._fits[entry["setting"]].append(fit)
             except (ValueError, LookupError, TypeError):
                 return False
             return True
 
         self._read(take)
-        return past, versions
+        return versions
+
+    def past(self, settings: dict[int, Setting]) -> Outcomes:
+        keys = {index: self._key_of(setting) for index, setting in settings.items()}
+        for index, key in keys.items():
+            self._alike[key].append(settings[index])
+        ambiguous = {key for key in {*keys.values()} if _may_differ(self._alike[key])}
+        if indices := [index for index, key in keys.items() if key in ambiguous]:
+            warn(
+                f"The journal cannot tell some settings apart (indices {indices} of cv_results_), "
+                "so their fits are not kept, and will be run again by a later search."
+            )
+        keys = {index: key for index, key in keys.items() if key not in ambiguous}
+        self._keys |= keys
+        return {
+            FoldTask(index, fold): outcome
+            for index, key in keys.items()
+            for fold, outcome, unchecked in self._fits.get(key, ())
+            if not (unchecked and self.is_doubted(settings[index]))
+            and (outcome.train is not None or not self.needs_train)
+        }
+
+    def points(self) -> list[tuple[dict[str, Any], Callable[[Setting], bool]]]:
+        def test_for(key: str) -> Callable[[Setting], bool]:
+            return lambda setting: self._key_of(setting) == key
+
+        return [(point, test_for(key)) for point, key in self._points]
+
+    def record_point(self, point: dict[str, Any], setting: int) -> None:
+        if setting in self._keys:
+            self._append([{"point": point, "setting": self._keys[setting]}])
+
+    def _key_of(self, setting: Setting) -> str:
+        return self._digest(by_name(setting))
 
     def _warn(self, noted: Digest, versions: set[tuple[str, str]]) -> None:
         """Of what may have changed the scores, though the digests agree."""
@@ -156,21 +171,9 @@ class SearchJournal(JournalFile):
         self._pending = []
 
 
-def _unambiguous(keys: list[str], settings: list[dict[str, Any]]) -> dict[int, str]:
-    """The keys by setting, without any that settings which differ have in common."""
-    alike = defaultdict(list)
-    for key, setting in zip(keys, settings, strict=True):
-        alike[key].append(setting)
-    ambiguous = {key for key, group in alike.items() if len(group) > 1 and _may_differ(group)}
-    if indices := [index for index, key in enumerate(keys) if key in ambiguous]:
-        warn(
-            f"The journal cannot tell some settings apart (indices {indices} of cv_results_), so "
-            "their fits are not kept, and will be run again by a later search."
-        )
-    return {index: key for index, key in enumerate(keys) if key not in ambiguous}
-
-
-def _may_differ(settings: list[dict[str, Any]]) -> bool:
+def _may_differ(settings: list[Setting]) -> bool:
+    if len(settings) == 1:
+        return False
     try:
         return len({tuple(map(cloudpickle.dumps, by_name(each).values())) for each in settings}) > 1
     except Exception:  # to pickle a user's object may raise anything

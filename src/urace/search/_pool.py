@@ -42,7 +42,7 @@ def run_eagerly(
     """
     count, fits = effective_n_jobs(n_jobs), iter(fits)
     if count == 1:
-        for fit in iter(partial(next, fits), None):
+        for fit in iter(partial(next, fits, None), None):
             function, *arguments = call_of(fit)
             yield function(*arguments)
         return
@@ -57,7 +57,7 @@ def run_eagerly(
             while not has_died or running:
                 while not has_died and len(running) < (1 if suspects or is_alone else count):
                     is_alone = bool(suspects)
-                    if (fit := suspects.pop() if suspects else next(fits)) is None:
+                    if (fit := suspects.pop() if suspects else next(fits, None)) is None:
                         break
                     running.append(fit)
                     call = (_as_here, *settings, *call_of(fit))
@@ -99,7 +99,9 @@ def _joblib(n_jobs: int | None) -> Iterator[Submit]:
     def submit(call: Call, on_end: Any) -> None:
         batch = BatchedCalls([(call[0], call[1:], {})], backend.get_nested_backend())
         try:
-            backend.submit(batch, lambda out: on_end(lambda: backend.retrieve_result_callback(out)[0]))
+            backend.submit(
+                batch, lambda out: on_end(lambda: backend.retrieve_result_callback(out)[0])
+            )
         except BrokenExecutor as error:  # a worker has died, and the news is on its way
             on_end(partial(_raise, error))
 

@@ -12,12 +12,12 @@ from urace.search._challenge import OPENING, ChallengeState
 from urace.search._ladder import expand
 from urace.search._run import Keeper, SearchRun, Workers
 from urace.search._scores import Fit, FoldTask
+from urace.search._space import Setting
 
 PROPOSING_SHARE = 0.85  # of the time or the calls; in the rest, those that rested may wake
 FIRST_FOLDS = 3  # where folds are opened as it goes, the leader meets so many, and √fits more
 HOPELESS = 50  # draws after which a search in which none has a score gives up
 
-Setting = dict[str, Any]
 Point = dict[str, Any]  # a proposal in the types of JSON, from which its setting follows
 
 
@@ -112,10 +112,15 @@ class ProposalRun(SearchRun):
             or state.lead()
             or self._new_fold()
             or state.challenge()
-            or (state.wake() if spent >= PROPOSING_SHARE else None)
+            or (self._settle() if spent >= PROPOSING_SHARE else None)
             or self._new_draw(keeper)
-            or state.wake()
+            or self._settle()
         )
+
+    def _settle(self) -> Fit | None:
+        """A fit that helps to choose among the settings tried."""
+        state = self.state
+        return (state.preference and state.go_on(state.preference.wanted(state))) or state.wake()
 
     def _new_fold(self) -> Fit | None:
         state = self.state

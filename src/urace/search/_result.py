@@ -9,6 +9,24 @@ from urace.search._values import is_number, parameter_names, value_text
 
 
 @dataclass(frozen=True)
+class ExpectedScore:
+    """What a search's pick is likely to score on new rows like those searched. It is approximate.
+
+    Attributes
+    ----------
+    estimate : float
+        The score, with the luck of being picked taken out. The refit sees more rows than a fold
+        did, so it may do better.
+    low, high : float
+        An interval of about 95% for it.
+    """
+
+    estimate: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
 class SearchStanding:
     """One setting's place in a search.
 
@@ -23,13 +41,13 @@ class SearchStanding:
         score failed; "untried", where screening passed over it; or "unfinished", where the time
         ran out or the search was interrupted first.
     estimate : float
-        The mean of ``scores``; NaN with none, or after a failure.
+        The mean of the scores that it has; NaN with none, or after a failure.
     gap : float
         The leader's mean advantage on the folds that this setting ran.
     n_folds : int
-        Folds that it ran, which are always the first: a dropped setting left after this many.
+        Folds that it ran. Without a sampler they are the first.
     scores : tuple of float
-        Its score on each of those folds. Higher is better.
+        Its score on each fold, up to the last that it ran; NaN on one that it did not run.
     """
 
     name: str
@@ -40,13 +58,15 @@ class SearchStanding:
     n_folds: int
     scores: tuple[float, ...]
     _params: tuple[tuple[str, Any], ...] = field(default=(), repr=False, compare=False)
+    _draw: int | None = field(default=None, repr=False, compare=False)  # shared within ``Rounds``
 
 
 @dataclass(frozen=True, repr=False)
 class SearchResult(Result):
     """Who left a search when, and the fits and time that saved. Print it.
 
-    The race approximates the exhaustive search, and certifies nothing.
+    The race approximates the exhaustive search, and certifies nothing. For ``tune``, read
+    "instance" for "fold", and "call" for "fit".
 
     Attributes
     ----------
@@ -68,7 +88,8 @@ class SearchResult(Result):
     work : float
         ``fits / (fits + fits_saved)``.
     stopped : str
-        "done"; "time" where ``max_seconds`` cut the search short; or "interrupted", after Ctrl-C.
+        "done"; "time" where ``max_seconds`` ended the search; "calls" where ``max_calls`` did; or
+        "interrupted", after Ctrl-C.
     caution : float
         Standard errors by which a setting had to trail before it rested.
     inflation : float
@@ -86,6 +107,22 @@ class SearchResult(Result):
     seconds, seconds_saved : float
         The time that all the workers spent on ``fits``, and an estimate of what an exhaustive
         search would add.
+    best_params : dict
+        The pick. After a search over folds, a value that is no number is given as text here, and
+        as itself in ``best_params_``.
+    expected_score : ExpectedScore or None
+        What the pick is likely to score on new rows. Where it is None, ``notes`` says why.
+    margin : float or None
+        Under ``prefer``, how far the pick was allowed to trail the best mean.
+    sampler : str or None
+        What proposed the settings.
+    families : tuple of (str, int)
+        For a list of dicts: each one's name, and how many of its settings were tried.
+    greater_is_better : bool
+        False only where ``tune`` was told so. A ``gap`` is positive for a worse setting either way.
+    instances : tuple of int or None
+        For ``tune``, what each position of ``scores`` stands for: an index of ``instances``, or
+        without those, the seed.
     """
 
     leader: str
@@ -106,6 +143,25 @@ class SearchResult(Result):
     fits_replayed: int = field(default=0, compare=False)
     seconds: float = field(default=float("nan"), compare=False)
     seconds_saved: float = field(default=float("nan"), compare=False)
+    expected_score: ExpectedScore | None = None
+    margin: float | None = None
+    sampler: str | None = None
+    families: tuple[tuple[str, int], ...] = ()
+    greater_is_better: bool = True
+    instances: tuple[int, ...] | None = None
+    _best_params: dict[str, Any] | None = field(default=None, compare=False)
+
+    @property
+    def best_params(self) -> dict[str, Any]:
+        return dict(self._best_params or self.standings[0]._params)
+
+    @property
+    def _by_draw(self) -> list[SearchStanding]:
+        """The standings, with only the first of those that differ in their ``Rounds`` alone."""
+        first: dict[int, SearchStanding] = {}
+        for entry in self.standings:
+            first.setdefault(entry.index if entry._draw is None else entry._draw, entry)
+        return list(first.values())
 
     @property
     def tried(self) -> int:
@@ -144,4 +200,6 @@ class SearchResult(Result):
         list of matplotlib axes
         """
         gaps, indices = zip(*((entry.gap, entry.index) for entry in self.standings), strict=True)
-        return draw_effects(self._settings, gaps, indices, self.metric, axes)
+        return draw_effects(
+            self._settings, gaps, indices, self.metric, axes, self.greater_is_better
+        )

@@ -10,6 +10,12 @@ Split = tuple[Any, Any]  # the rows to train on, and those to test on
 Data = tuple[Any, ...]  # (X, y), or (X,) where there is no y
 
 
+def rows_tested(split: Split, n_rows: int) -> np.ndarray:
+    """The numbers of a fold's test rows, which a splitter may give as a mask."""
+    test = np.asarray(split[1])
+    return np.flatnonzero(test) if test.dtype == bool else test.astype(np.intp) % max(n_rows, 1)
+
+
 def take_data(model: Any, X: Any, y: Any, rows: np.ndarray, train: np.ndarray) -> Data:
     """These rows of the data. A precomputed kernel keeps the ``train`` columns."""
     X, y = _safe_split(model, X, y, rows, train)

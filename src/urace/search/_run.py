@@ -14,6 +14,7 @@ import numpy as np
 
 from urace.search._scores import Fit, FoldScores, FoldTask
 from urace.search._settings import SettingTable
+from urace.search._space import Space
 from urace.search._state import SearchState
 
 STARTING_SHARE = 0.6  # of the time that is left, during which new settings may start
@@ -25,7 +26,8 @@ class FitOutcome(NamedTuple):
     """What one setting gave on one fold. The scores are None where it failed as a whole.
 
     ``fit_time`` and ``score_time`` are what it would have taken alone, and ``seconds`` what it did
-    take. It is ``shared`` if it was read from the fit of a setting with more rounds.
+    take. It is ``shared`` if it was read from the fit of a setting with more rounds. ``prediction``
+    is for ``keep_predictions``.
     """
 
     test: Scores | None
@@ -37,6 +39,7 @@ class FitOutcome(NamedTuple):
     score_errors: tuple[str, ...] = ()
     seconds: float = 0.0
     shared: bool = False
+    prediction: Any = None
 
 
 Outcomes = dict[FoldTask, FitOutcome]
@@ -86,6 +89,7 @@ class SearchRun:
 
     state: FoldScores
     settings: SettingTable
+    space: Space
     deadline: float
     raced_among: Callable[[list[str]], str | None] = lambda metrics: None
     error_score: Any = math.nan
@@ -99,6 +103,17 @@ class SearchRun:
     def race(self, workers: Workers, keeper: Keeper) -> Iterator[FoldTask | list[FoldTask]]:
         """Run the search. Yield each round's tasks as it starts, and each task as it is told."""
         raise NotImplementedError
+
+    @property
+    def listed(self) -> np.ndarray:
+        """The settings that a result lists, in the order of ``cv_results_``."""
+        return self.settings.listed(self.state.folds)
+
+    @property
+    def known_values(self) -> list[Any]:
+        """The values of the settings so far, and those that the space lists."""
+        given = [value for setting in self.settings.drawn for value in setting.values()]
+        return given + self.space.listed_values
 
     def score(self, scores: Scores | None, metric: str | None) -> float:
         """One metric of what a fit gave."""

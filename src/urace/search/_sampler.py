@@ -13,8 +13,8 @@ from optuna.distributions import CategoricalDistribution
 from optuna.samplers import BaseSampler, RandomSampler, TPESampler
 
 from urace.search._axes import Axis
-from urace.search._proposal_run import Point, Setting
-from urace.search._space import Family, key_of
+from urace.search._proposal_run import Point
+from urace.search._space import Setting, Space, key_of
 
 FAMILY = "(family)"  # the sampler's name for the choice of a dict
 FAMILY_OPENING = 4  # draws that each family gets before the sampler chooses among them
@@ -26,13 +26,15 @@ REPEATS = 2  # proposals of settings that were tried, after which a draw is made
 class SamplerProposer:
     """Proposes settings that were not tried yet. See ``Proposer``."""
 
-    def __init__(self, families: list[Family], sampler: Any, seed: int) -> None:
-        if not (isinstance(sampler, BaseSampler) or (isinstance(sampler, str) and sampler == "tpe")):
+    def __init__(self, space: Space, sampler: Any, seed: int) -> None:
+        if not (
+            isinstance(sampler, BaseSampler) or (isinstance(sampler, str) and sampler == "tpe")
+        ):
             raise ValueError(
                 "sampler must be 'tpe', None, or one of Optuna's samplers, such as "
                 f"optuna.samplers.GPSampler(); got {sampler!r}."
             )
-        self._sampler, self._seed = copy.deepcopy(sampler), seed
+        self._sampler, self._seed, families = copy.deepcopy(sampler), seed, space.families
         self.name: str | None = "TPE" if sampler == "tpe" else type(sampler).__name__
         self._axes = [{name: Axis.of(name, each) for name, each in f.items()} for f in families]
         self._sizes = [math.prod(axis.size for axis in axes.values()) for axes in self._axes]
@@ -164,7 +166,9 @@ class SamplerProposer:
     def _setting(self, point: Point) -> Setting:
         family = point.get(FAMILY, 0)
         axes = self._axes[family]
-        return {name: axis.value_at(point[self._label(family, name)]) for name, axis in axes.items()}
+        return {
+            name: axis.value_at(point[self._label(family, name)]) for name, axis in axes.items()
+        }
 
     def _point(self, family: int, places: dict[str, Any]) -> Point:
         choice = {FAMILY: family} if len(self._axes) > 1 else {}

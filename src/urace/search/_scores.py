@@ -1,12 +1,14 @@
 """The scores that settings have on folds, and how they compare. Both schedules build on this."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from urace.search._gaps import CAUTION, FoldGaps
 from urace.search.sketch import paired_variance, variance
+
+MEASURED = 256  # in a long search, the leading settings whose gaps say how far folds disagree
 
 
 class FoldTask(NamedTuple):
@@ -27,6 +29,13 @@ class Fit(NamedTuple):
     watched: bool = False
 
 
+class Picker(Protocol):
+    """Picks some other setting than the best, as ``prefer`` does."""
+
+    def wanted(self, state: "FoldScores") -> np.ndarray:
+        """The settings that need another fold before the pick is known."""
+
+
 class FoldScores:
     """``tell`` it each score. A setting *rests* while a schedule gives it no more folds.
 
@@ -44,7 +53,11 @@ class FoldScores:
         A mask of the scores that have been told.
     folds : array of shape (settings,)
         How many folds each setting has run.
+    sketches : the sketch of each score's influences, by setting and fold
+    preference : may want more folds once the best setting is known
     """
+
+    preference: Picker | None = None
 
     def __init__(
         self,
@@ -58,13 +71,13 @@ class FoldScores:
         self.scores = np.full((n_settings, n_folds), np.nan)
         self.told = np.zeros((n_settings, n_folds), bool)
         self.folds = np.zeros(n_settings, np.intp)
-        self._sketches: dict[tuple[int, int], np.ndarray | None] = {}
+        self.sketches: dict[tuple[int, int], np.ndarray | None] = {}
         self._variances: dict[tuple[int, int, int], float] = {}  # a cache, which decides nothing
 
     def tell(self, setting: int, fold: int, score: float, sketch: np.ndarray | None = None) -> None:
         """Take a setting's score on a fold, and the sketch of its influences, if any."""
         self.scores[setting, fold] = score
-        self._sketches[setting, fold] = sketch
+        self.sketches[setting, fold] = sketch
         self.told[setting, fold] = True
         self.folds[setting] += 1
 
@@ -98,6 +111,16 @@ class FoldScores:
         order = self._order()
         return self._gaps(order[0], order[1:], order[0]).inflation() if len(order) else math.nan
 
+    def may_rest(self, settings: np.ndarray, allowance: np.ndarray | float = 0.0) -> np.ndarray:
+        """Which of these clearly trail the leader, and by more than an ``allowance``."""
+        order = self._order()
+        if not len(order):
+            return np.zeros(len(settings), bool)
+        inflation = self._gaps(order[0], order[1:MEASURED], order[0]).inflation()
+        gaps = self._gaps(order[0], settings, order[0])
+        rests = gaps.may_rest(self.n_folds, self.caution, inflation, self.tolerance - allowance)
+        return rests & (gaps.folds >= self.least_folds)
+
     def _order(self) -> np.ndarray:
         """The settings with finite scores: most folds first, then best first, then as given."""
         means = self.means
@@ -115,11 +138,11 @@ class FoldScores:
         rows, folds = told.nonzero()
         pairs = zip(rivals[rows].tolist(), settings[rows].tolist(), folds.tolist(), strict=True)
         variances[told] = [self._variance(*pair) for pair in pairs]
-        own = np.array([variance(self._sketches.get((leader, f))) for f in range(self.n_folds)])
+        own = np.array([variance(self.sketches.get((leader, f))) for f in range(self.n_folds)])
         return FoldGaps.measure(self.scores[rivals], self.scores[settings], variances, told, own)
 
     def _variance(self, rival: int, setting: int, fold: int) -> float:
         if (rival, setting, fold) not in self._variances:
-            sketches = self._sketches[rival, fold], self._sketches[setting, fold]
+            sketches = self.sketches[rival, fold], self.sketches[setting, fold]
             self._variances[rival, setting, fold] = paired_variance(*sketches)
         return self._variances[rival, setting, fold]

@@ -2,14 +2,14 @@
 
 from collections.abc import Hashable, Iterable
 from functools import cached_property
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from urace.search._ladder import expand, reach, rounds_parameter
-from urace.search._values import is_number, parameter_names, value_text
+from urace.search._values import identity, is_number, parameter_names, value_text
 
 SPREAD = 100  # settings that `spread` orders one by one; the rest follow at random
 
@@ -91,6 +91,12 @@ class SettingTable:
             return []
         return ladder[above : reach([self.rounds[index] for index in ladder], above - 1)]
 
+    def best_of_draws(self, scores: np.ndarray, folds: np.ndarray) -> np.ndarray:
+        """Each draw's best setting, among those with finite scores on the most folds."""
+        is_sound = np.isfinite(scores)
+        order = np.lexsort((np.where(is_sound, -scores, 0), -folds * is_sound, self.draw_of))
+        return order[[draw[0] for draw in self.draws]]
+
     def listed(self, folds: np.ndarray) -> np.ndarray:
         """The settings that a result lists: all but the larger ``Rounds`` that were never tried."""
         return np.union1d(np.flatnonzero(folds), [draw[0] for draw in self.draws]).astype(np.intp)
@@ -150,11 +156,15 @@ class SettingTable:
     def edges(self, index: int) -> list[str]:
         """A phrase for each number of this setting that is the least or greatest of three or more.
 
-        Left out are 0, the whole number 1 as the least, and whatever has None beside it.
+        Left out are 0, the whole number 1 or the start of ``Rounds`` as the least, and whatever has
+        None beside it.
         """
         phrases = []
         for name, value in self.params[index].items():
             values = [each[name] for each in self.params if name in each]
+            is_foot = index == self.draws[self.draw_of[index]][0]
+            if is_foot and name == rounds_parameter(self.drawn[self.draw_of[index]]):
+                continue
             numbers = {each for each in values if is_number(each)}
             if len(numbers) < 3 or not is_number(value) or value == 0:
                 continue
@@ -163,13 +173,6 @@ class SettingTable:
             elif value == max(numbers) and not any(each is None for each in values):
                 phrases.append(f"{name}={value_text(value)} is the largest")
         return phrases
-
-
-def identity(value: Any) -> Any:
-    """Equal for values that no estimator can tell apart: 1 and 1.0 differ, as for max_features."""
-    if type(value) is tuple:
-        return tuple(map(identity, value))
-    return (type(value), value) if isinstance(value, Real | str) else id(value)
 
 
 def is_count(value: Any) -> bool:

@@ -4,16 +4,18 @@ Each dict of a list is a *family*, such as one kind of model.
 """
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from urace.search._ladder import Rounds
-from urace.search._settings import identity
-from urace.search._values import is_number, value_text
+from urace.search._values import identity, is_number, value_text
 
-Family = dict[str, Any]
+Setting = dict[str, Any]
+
+EXAMPLES = 100  # the most settings of one family on which a check before the search is made
 
 
 def with_rounds_listed(space: Any) -> Any:
@@ -23,28 +25,74 @@ def with_rounds_listed(space: Any) -> Any:
     return list(map(with_rounds_listed, space)) if isinstance(space, list | tuple) else space
 
 
-def families_of(space: Any) -> list[Family]:
-    """The families, checked. Each value is then a list, or a distribution that can be drawn from."""
-    families = with_rounds_listed([space] if isinstance(space, Mapping) else space)
-    if not (isinstance(families, list) and families and all(type(f) is dict for f in families)):
-        raise TypeError(f"The space must be a dict, or a list of dicts; got {space!r}.")
-    return [{name: _checked(name, each) for name, each in family.items()} for family in families]
+class Space:
+    """In ``families``, each value is a list, or a distribution of SciPy or Optuna."""
+
+    def __init__(self, space: Any) -> None:
+        given = with_rounds_listed([space] if isinstance(space, Mapping) else space)
+        if not (isinstance(given, list) and given and all(type(each) is dict for each in given)):
+            raise TypeError(f"The space must be a dict, or a list of dicts; got {space!r}.")
+        self.families = [{name: _checked(name, each[name]) for name in each} for each in given]
+
+    @property
+    def holds_only_lists(self) -> bool:
+        return all(isinstance(each, list) for family in self.families for each in family.values())
+
+    @property
+    def listed_values(self) -> list[Any]:
+        lists = (each for family in self.families for each in family.values())
+        return [value for each in lists if isinstance(each, list) for value in each]
+
+    def examples(self) -> list[Setting]:
+        """Some settings, among which is each family and each value of a list that is not long."""
+        random, settings = np.random.RandomState(0), []
+        for family in self.families:
+            longest = max((len(each) for each in family.values() if type(each) is list), default=1)
+            for at in range(min(max(longest, 2), EXAMPLES)):
+                settings.append({name: _example(name, family[name], at, random) for name in family})
+        return settings
+
+    def refuse_optuna(self) -> None:
+        """Raise if the space has a distribution that only a sampler can draw from."""
+        for name, values in (item for family in self.families for item in family.items()):
+            if _is_of_optuna(values):
+                raise TypeError(f"{name!r} has one of Optuna's distributions: give sampler='tpe'.")
+
+    def family_of(self, setting: Setting) -> int | None:
+        """The first family that has the setting's parameters, and lists its listed values."""
+        for index, (family, lists) in enumerate(zip(self.families, self._lists, strict=True)):
+            if family.keys() == setting.keys() and all(
+                identity(setting[name]) in known for name, known in lists.items()
+            ):
+                return index
+        return None
+
+    @cached_property
+    def _lists(self) -> list[dict[str, set[Any]]]:
+        return [
+            {name: {*map(identity, each)} for name, each in family.items() if type(each) is list}
+            for family in self.families
+        ]
+
+    @property
+    def names(self) -> list[str]:
+        """Each family by the fixed values that set it apart, such as "SVC"; or else by its place."""
+        texts = [list(_fixed_values(family)) for family in self.families]
+        names = [" ".join(t for t in own if not all(t in each for each in texts)) for own in texts]
+        return [
+            name if name and names.count(name) == 1 else f"dict {place}"
+            for place, name in enumerate(names, 1)
+        ]
+
+
+def _is_of_optuna(values: Any) -> bool:
+    return any(kind.__module__ == "optuna.distributions" for kind in type(values).__mro__)
 
 
 def _checked(name: str, values: Any) -> Any:
-    if type(values).__module__.startswith("optuna."):
+    if hasattr(values, "rvs") or _is_of_optuna(values):
         return values
-    if hasattr(values, "rvs"):
-        try:
-            drawn = values.rvs(random_state=np.random.RandomState(0))
-            if isinstance(drawn, float) and not math.isfinite(drawn):
-                raise ValueError(f"it gave {drawn}")
-        except Exception as error:
-            raise ValueError(
-                f"The distribution for {name!r} cannot be drawn from: {error}"
-            ) from error
-        return values
-    if isinstance(values, str) or not isinstance(values, Sequence | np.ndarray):
+    if isinstance(values, str) or not isinstance(values, Collection):
         raise TypeError(
             f"{name!r} needs a list of values, or a distribution such as scipy.stats.uniform(0, 1); "
             f"got {values!r}. To fix a parameter, put its value in a list."
@@ -54,23 +102,30 @@ def _checked(name: str, values: Any) -> Any:
     return list(values)
 
 
-def holds_only_lists(families: list[Family]) -> bool:
-    return all(isinstance(each, list) for family in families for each in family.values())
+def _example(name: str, values: Any, at: int, random: np.random.RandomState) -> Any:
+    if _is_of_optuna(values):
+        values = getattr(values, "choices", None) or [values.low, values.high]
+    if not hasattr(values, "rvs"):
+        return values[at % len(values)]
+    try:
+        drawn = values.rvs(random_state=random)
+        if isinstance(drawn, float) and not math.isfinite(drawn):
+            raise ValueError(f"it gave {drawn}")
+    except Exception as error:
+        raise ValueError(f"The distribution for {name!r} cannot be drawn from: {error}") from error
+    return drawn
 
 
-def listed_values(families: list[Family]) -> list[tuple[str, Any]]:
-    """Each value of each list, with its parameter."""
-    return [
-        (name, value)
-        for family in families
-        for name, each in family.items()
-        if isinstance(each, list)
-        for value in each
-    ]
+def _fixed_values(family: dict[str, Any]) -> Iterator[str]:
+    for each in family.values():
+        if isinstance(each, list) and len(each) == 1 and not isinstance(each[0], Rounds):
+            value = each[0].steps[-1][1] if hasattr(each[0], "steps") else each[0]
+            if not is_number(value):
+                yield type(value).__name__ if hasattr(value, "fit") else value_text(value)
 
 
-def check_start(start: Any) -> list[dict[str, Any]]:
-    """The settings to try first."""
+def check_start(start: Any) -> list[Setting]:
+    """The settings to try first, each once."""
     settings = [] if start is None else [start] if isinstance(start, Mapping) else start
     if not (isinstance(settings, list | tuple) and all(isinstance(s, Mapping) for s in settings)):
         raise TypeError(f"start must be a list of settings, each a dict; got {start!r}.")
@@ -80,39 +135,3 @@ def check_start(start: Any) -> list[dict[str, Any]]:
 def key_of(setting: Mapping[str, Any]) -> frozenset[Any]:
     """Equal for settings that no estimator can tell apart."""
     return frozenset((name, identity(value)) for name, value in setting.items())
-
-
-def family_finder(families: list[Family]) -> Callable[[dict[str, Any]], int | None]:
-    """A function from a setting to the first family with its parameters and its listed values."""
-    lists = [
-        {name: {*map(identity, each)} for name, each in family.items() if isinstance(each, list)}
-        for family in families
-    ]
-
-    def find(setting: dict[str, Any]) -> int | None:
-        for index, family in enumerate(families):
-            if family.keys() == setting.keys() and all(
-                identity(setting[name]) in known for name, known in lists[index].items()
-            ):
-                return index
-        return None
-
-    return find
-
-
-def family_names(families: list[Family]) -> list[str]:
-    """Each family by its fixed values that are no numbers, such as "SVC"; or else by its place."""
-
-    def fixed(family: Family) -> Iterable[str]:
-        for each in family.values():
-            if isinstance(each, list) and len(each) == 1 and not isinstance(each[0], Rounds):
-                model = each[0][-1] if hasattr(each[0], "steps") else each[0]
-                if not is_number(model):
-                    yield type(model).__name__ if hasattr(model, "fit") else value_text(model)
-
-    texts = [list(fixed(family)) for family in families]
-    names = [" ".join(t for t in own if not all(t in each for each in texts)) for own in texts]
-    return [
-        name if name and names.count(name) == 1 else f"dict {place}"
-        for place, name in enumerate(names, 1)
-    ]

@@ -52,6 +52,7 @@ class SearchState(FoldScores):
             self.folds.max() > self.least_folds or self.screen.races_first(self.folds)
         ):  # what the race finds then guides the next choice
             steps = [self._catch_up, self._targets, self._newcomers]
+        steps.append(self._preferred)
         return next(filter(None, (self._tasks_up_to(step()) for step in steps)), [])
 
     def ask_to_finish(self) -> list[FoldTask]:
@@ -76,7 +77,9 @@ class SearchState(FoldScores):
             for ladder in self.ladders.draws:
                 if len(ladder) > 1 and (tried := np.count_nonzero(self.folds[ladder])):
                     rounds = [self.ladders.rounds[setting] for setting in ladder]
-                    targets[ladder[tried : worth_trying(rounds, self.scores[ladder[:tried], 0])]] = 1
+                    targets[
+                        ladder[tried : worth_trying(rounds, self.scores[ladder[:tried], 0])]
+                    ] = 1
             if (leader := self.leader) is not None and self.folds[leader] == self.n_folds:
                 targets[self.ladders.untried_above(leader, self.folds)] = 1
         return targets
@@ -112,6 +115,13 @@ class SearchState(FoldScores):
                 close = close[~self._behind_a_peer(close, others[:PEERS], leader, inflation)]
             targets[close] += 1
             targets[leader] = self.n_folds
+        return targets
+
+    def _preferred(self) -> np.ndarray:
+        """One more fold for each setting that might be picked in place of the best."""
+        targets = self.folds.copy()
+        if self.preference:
+            targets[self.preference.wanted(self)] += 1
         return targets
 
     def _behind_a_peer(

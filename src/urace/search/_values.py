@@ -17,6 +17,13 @@ def is_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool) and value == value
 
 
+def identity(value: Any) -> Any:
+    """Equal for values that no estimator can tell apart: 1 and 1.0 differ, as for max_features."""
+    if type(value) is tuple:
+        return tuple(map(identity, value))
+    return (type(value), value) if isinstance(value, Real | str) else id(value)
+
+
 def value_text(value: Any) -> str:
     """A parameter's value on one line."""
     return f"{value:.6g}" if isinstance(value, float) else " ".join(str(value).split())

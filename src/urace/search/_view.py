@@ -13,38 +13,59 @@ from urace.search._result import SearchResult, SearchStanding
 from urace.search._values import ABSENT, short_names, short_values, value_text
 
 MOST_ROWS = 12
+_ENDS = {
+    "time": "the time ran out",
+    "calls": "the calls ran out",
+    "interrupted": "the search was interrupted",
+}
 _LOOKS = {"best": "best", "finished": "alive"}
 
 
 @view.register
 def _view(result: SearchResult) -> View:
-    metric = say.metric_name(result.metric)
-    shown = [entry for entry in result.standings[:MOST_ROWS] if entry.n_folds]
+    metric, fold, entries = say.metric_name(result.metric), _fold(result), result._by_draw
+    shown = entries[:MOST_ROWS]
+    if result.margin is not None and (best := _best(result)) not in shown:
+        shown = [shown[0], best, *shown[1:-1]]
+    shown = [entry for entry in shown if entry.n_folds]
     places = say.decimals(entry.estimate for entry in shown[:1])
     labels = _labels(result, shown)
     columns = labels | {
         "status": [entry.status for entry in shown],
         f"mean {metric}": [say.number(entry.estimate, places) for entry in shown],
         "behind by": [""] + [say.number(entry.gap, places) for entry in shown[1:]],
-        "folds": [f"{entry.n_folds:,}" for entry in shown],
+        f"{fold}s": [f"{entry.n_folds:,}" for entry in shown],
     }
     title = (
-        f"Search of {say.counted(len(result.standings), 'setting')} by {metric} "
-        f"over {say.counted(result.n_splits, 'fold')}"
+        f"Search of {say.counted(len(entries), 'setting')} by {metric} "
+        f"over {say.counted(result.n_splits, fold)}"
     )
+    if len(entries) < len(result.standings):
+        title += ", each at its best number of rounds"
     details = []
-    if rest := Counter(entry.status for entry in result.standings[len(shown) :]):
+    if rest := Counter(entry.status for entry in entries if not any(entry is e for e in shown)):
         counts = ", ".join(f"{count:,} {status}" for status, count in rest.items())
         details.append(f"Not shown: {counts}. to_frame() has them all.")
     details.append(_work(result))
     if any(entry.n_folds < result.n_splits for entry in shown):
         details.append(
-            "A setting that left early has the mean of its own folds only, and 'behind by' "
-            "compares it with the best on those same folds."
+            f"A setting that left early has the mean of its own {fold}s only, and 'behind by' "
+            f"compares it with the best on those same {fold}s."
         )
     details += [f"Note: {note}" for note in result.notes]
     statuses = [{"best": "winner", "finished": ""}.get(e.status, "dropped") for e in shown]
-    return View(title, columns, [*labels, "status"], _verdict(result), details, statuses)
+    verdict = " ".join(filter(None, [_verdict(result), _expectation(result)]))
+    return View(title, columns, [*labels, "status"], verdict, details, statuses)
+
+
+def _fold(result: SearchResult) -> str:
+    return "fold" if result.instances is None else "instance"
+
+
+def _best(result: SearchResult) -> SearchStanding:
+    """The setting with the best mean, which under a rule of the user's may not be the pick."""
+    finished = (entry for entry in result.standings if entry.status in ("best", "finished"))
+    return min(finished, key=lambda entry: entry.gap, default=result.standings[0])
 
 
 def _labels(result: SearchResult, entries: Sequence[SearchStanding]) -> dict[str, list[str]]:
@@ -63,15 +84,24 @@ def _labels(result: SearchResult, entries: Sequence[SearchStanding]) -> dict[str
     return columns
 
 
-def _pick(result: SearchResult) -> str:
-    """The leader by the parameters that vary."""
-    headings, params = short_names(result._settings), result.standings[0]._params
-    parts = [f"{headings[n].strip()}={value_text(value)}" for n, value in params if n in headings]
-    return ", ".join(parts) or result.leader
+def _name(result: SearchResult, entry: SearchStanding) -> str:
+    """A setting by the parameters that vary."""
+    headings = short_names(result._settings)
+    parts = [f"{headings[n].strip()}={value_text(v)}" for n, v in entry._params if n in headings]
+    return ", ".join(parts) or entry.name
 
 
 def _work(result: SearchResult) -> str:
     """What was run and, if the search got to its end, what that saved."""
+    if result.sampler or result.instances is not None or len(result._by_draw) < result.tried:
+        # No one would run every setting that a sampler or Rounds tries, so nothing was "saved".
+        fits = say.counted(result.fits - result.fits_shared, "call" if result.instances else "fit")
+        text = f"It took {fits}, which ran for {say.duration(result.seconds)}."
+        if result.fits_replayed:
+            text += (
+                f" {result.fits_replayed:,} of its {result.fits:,} scores came from the journal."
+            )
+        return text
     text = f"It ran {result.fits:,} of {result.fits + result.fits_saved:,} fits"
     if result.fits_saved and result.stopped == "done":
         text += f", which saved {say.share(1 - result.work)} of them"
@@ -91,27 +121,63 @@ def _work(result: SearchResult) -> str:
 
 
 def _verdict(result: SearchResult) -> str:
-    leader, statuses = say.quoted(_pick(result)), {entry.status for entry in result.standings}
-    tried = f"{result.tried:,} of {len(result.standings):,} settings tried"
-    if result.standings[0].status == "failed":
+    entries, best = result._by_draw, _best(result)
+    leader, statuses = say.quoted(_name(result, entries[0])), {entry.status for entry in entries}
+    count = sum(entry.n_folds > 0 for entry in entries)
+    tried = f"{count:,} of {len(entries):,} settings tried"
+    if result.sampler or result.instances is not None:
+        tried = f"{say.counted(count, 'setting')} tried"
+    if result.families:
+        each = ", ".join(f"{count:,} of {name}" for name, count in result.families[:MOST_ROWS])
+        tried += f" ({each}{', …' * (len(result.families) > MOST_ROWS)})"
+    caveat = "That is an approximation, and certifies nothing."
+    if entries[0].status == "failed":
         return "No setting has a score, so there is no real pick: see the warnings for the error."
-    if result.stopped != "done":
-        event = "the time ran out" if result.stopped == "time" else "the search was interrupted"
+    if result.margin is not None:
+        return f"{leader} is the pick, with {tried}. {_trade(result, best)} {caveat}"
+    if result.stopped == "interrupted" or (result.stopped != "done" and not result.sampler):
+        event = _ENDS[result.stopped]
         return f"{leader} was the best when {event}, with {tried}. Others may be better."
-    if any(entry.gap < -1e-12 for entry in result.standings if entry.status == "finished"):
+    if best.gap < -1e-12:
         return f"{leader} is the pick by your own rule, though another has a higher mean."
+    if result.sampler:
+        return f"{leader} is the pick, with {tried} as {result.sampler} proposed. {caveat}"
     if "untried" in statuses:
         return (
-            f"{leader} is the pick, with {tried}: screening gave the others little chance. "
-            "That is an approximation, and certifies nothing."
+            f"{leader} is the pick, with {tried}: screening gave the others little chance. {caveat}"
         )
+    if result.instances is not None or len(entries) < len(result.standings):
+        return f"{leader} is the pick, with {tried}. {caveat}"
     if "dropped" not in statuses:
         return f"{leader} has the best mean over the folds, as in an exhaustive search."
     near = f"within {result.tolerance:g} of " if result.tolerance else ""
     return (
         f"{leader} is the pick, and very likely {near}the one that an exhaustive search would "
-        "make. That is an approximation, and certifies nothing."
+        f"make. {caveat}"
     )
+
+
+def _trade(result: SearchResult, best: SearchStanding) -> str:
+    """What ``prefer`` gave up."""
+    places = say.decimals([best.estimate])
+    margin = say.number(result.margin or 0.0, places)
+    margin += " (tolerance)" if result.tolerance else " (a standard error)"
+    cut_short = f"Since {_ENDS[result.stopped]}, a simpler one may have been missed. "
+    text = cut_short if result.stopped != "done" and not result.sampler else ""
+    if best.gap >= 0:
+        return f"{text}It has the best mean, and no simpler setting was found within {margin}."
+    return (
+        f"{text}It is the simplest found within {margin} of the best mean, and gives up "
+        f"{say.number(-best.gap, places)} to {say.quoted(_name(result, best))}."
+    )
+
+
+def _expectation(result: SearchResult) -> str | None:
+    if (score := result.expected_score) is None:
+        return None
+    places = max(say.decimals([score.estimate]) - 1, 0)
+    estimate, low, high = (say.number(x, places) for x in (score.estimate, score.low, score.high))
+    return f"On new rows expect approximately {estimate} ({low} to {high})."
 
 
 @draw.register
@@ -119,8 +185,8 @@ def by_fold(result: SearchResult, ax: Any = None) -> Any:
     """Each setting's mean so far less the pick's, fold by fold, up to where it left."""
     ax = canvas.new_axes(ax, 10.5, 5.4)
     best = np.array(result.standings[0].scores)
-    tried = [entry for entry in result.standings if entry.n_folds]
-    gaps = [_running_gap(entry, best) for entry in tried]
+    tried = [entry for entry in result._by_draw if entry.n_folds]
+    gaps = [_running_gap(entry, best) * (1 if result.greater_is_better else -1) for entry in tried]
     labels = _labels(result, tried[: len(canvas.COLOURS)])
     named = [", ".join(values) for values in zip(*labels.values(), strict=True)]
     lines: list[Any] = []
@@ -139,14 +205,18 @@ def by_fold(result: SearchResult, ax: Any = None) -> Any:
     scale_gaps(ax, np.concatenate(gaps))
     ax.set_xlim(0.8, result.n_splits + 0.2)
     canvas.whole_numbers(ax, result.n_splits if result.n_splits <= 12 else 7)
-    ax.set_xlabel("folds run")
-    ax.set_ylabel(gap_label(result.metric, ax))
-    pick = f"'{canvas.shorten(_pick(result), 120)}' is the pick of {len(tried):,} tried"
-    canvas.headline(ax, f"{pick}, on {say.share(result.work)} of the fits (not certified)")
+    ax.set_xlabel(f"{_fold(result)}s run")
+    ax.set_ylabel(gap_label(result.metric, ax, result.greater_is_better))
+    name = canvas.shorten(_name(result, result.standings[0]), 120)
+    pick = f"'{name}' is the pick of {len(tried):,} tried"
+    work = f"{say.share(result.work)} of the {'calls' if result.instances else 'fits'}"
+    canvas.headline(ax, f"{pick}, on {work} (not certified)")
     return ax
 
 
 def _running_gap(entry: SearchStanding, best: np.ndarray) -> np.ndarray:
     shared = min(len(entry.scores), len(best))
     with np.errstate(invalid="ignore"):
-        return np.cumsum(np.array(entry.scores[:shared]) - best[:shared]) / np.arange(1, shared + 1)
+        gaps = np.array(entry.scores[:shared]) - best[:shared]
+    gaps = gaps[~np.isnan(gaps)]
+    return np.cumsum(gaps) / np.arange(1, len(gaps) + 1)

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from urace.display import StatusLine, words as say
+from urace.search._proposal_run import ProposalRun
 from urace.search._run import SearchRun
-from urace.search._state import PROBES, FoldTask
+from urace.search._scores import FoldTask
+from urace.search._state import PROBES
 
 # From the benchmarks: the share of its later folds that a setting is expected to run, before the
 # race has begun, and while it is still close.
@@ -16,14 +18,16 @@ AT_FIRST, WHILE_CLOSE = 0.4, 0.8
 
 
 class Watch:
-    """Follows a run. Tell it of each round, and of each task that is done."""
+    """Follows a run. Tell it of each round, and of each task that is done.
 
-    def __init__(self, run: SearchRun, line: StatusLine, verbose: int) -> None:
-        self._run, self._line, self._verbose = run, line, verbose
+    ``sign`` turns the scores, of which higher is better, into the user's own.
+    """
+
+    def __init__(self, run: SearchRun, line: StatusLine, verbose: int, sign: int = 1) -> None:
+        self._run, self._line, self._verbose, self._sign = run, line, verbose, sign
         self._started, self._spent = time.monotonic(), 0.0
-        self._cost = np.full(len(run.settings), np.nan)  # of each setting's first fold, in seconds
+        self._cost: dict[int, float] = {}  # of each setting's first fold, in seconds
         self._running: list[int] = []
-        self._families = np.array([family[0] for family in run.settings.families])
 
     def round(self, tasks: list[FoldTask]) -> None:
         self._running = sorted({task.setting for task in tasks})
@@ -35,8 +39,7 @@ class Watch:
         run, outcome = self._run, self._run.outcomes[task]
         seconds = outcome.fit_time + outcome.score_time
         self._spent += 0 if task in run.replayed else outcome.seconds
-        if task.fold == 0:
-            self._cost[task.setting] = seconds
+        self._cost.setdefault(task.setting, seconds)
         if self._verbose > 1:
             print(
                 f"[CV {task.fold + 1}/{run.state.n_folds}] END {run.settings.name(task.setting)}; "
@@ -47,21 +50,26 @@ class Watch:
 
     def _show(self) -> None:
         """The bar fills with time, since most of the fits will never be run."""
-        state, now = self._run.state, time.monotonic()
-        parts = [f"{len(self._run.outcomes):,}/{state.scores.size:,} fits"]
-        if (leader := state.leader) is not None:
-            mean = float(state.means[leader])
-            parts.append(f"best so far {say.number(mean, say.decimals([mean]))}")
+        run, state, now = self._run, self._run.state, time.monotonic()
         elapsed, total = now - self._started, None
-        left = min(self._seconds_left(elapsed), max(self._run.deadline - now, 0))
+        if isinstance(run, ProposalRun):
+            parts = [f"{say.counted(len(run.settings.draws), 'setting')} tried"]
+            done = max(run.share_spent, len(run.settings.draws) / run.most_draws)
+            left = elapsed * max(1 / done - 1, 0) if done else math.inf
+        else:
+            parts = [f"{len(run.outcomes):,}/{state.scores.size:,} fits"]
+            left = min(self._seconds_left(run, elapsed), max(run.deadline - now, 0))
+        if (leader := state.leader) is not None:
+            mean = self._sign * float(state.means[leader])
+            parts.append(f"best so far {say.number(mean, say.decimals([mean]))}")
         if math.isfinite(left):
             parts.append(f"about {say.duration(math.ceil(left))} left")
             total = elapsed + left or 1
         self._line.show(parts, elapsed, total)
 
-    def _seconds_left(self, elapsed: float) -> float:
+    def _seconds_left(self, run: Any, elapsed: float) -> float:
         """The fits that are likely to come, at the pace so far. Infinite if unknown."""
-        state, folds = self._run.state, self._run.state.folds
+        state, folds = run.state, run.state.folds
         racing = folds.max() > state.least_folds
         if not self._spent or (state.screen and not racing):
             return math.inf
@@ -75,9 +83,11 @@ class Watch:
         to_run = (folds == 0) + share * (state.n_folds - np.fmax(folds, 1))
         if state.screen:
             to_run[folds == 0] = 0
-        # A family takes as long as its dearest member, and an untried one as long as the others.
+        # A ladder takes as long as its dearest member, and an untried one as long as the others.
+        feet = [ladder[0] for ladder in run.settings.ladders]
+        cost = np.array([self._cost.get(setting, np.nan) for setting in range(len(folds))])
+        to_run[np.isnan(cost) & (folds[feet] > 0) & bool(state.ladders)] = 0
         dearest, expected = np.full(len(folds), np.nan), np.zeros(len(folds))
-        np.fmax.at(dearest, self._families, self._cost)
-        cost = np.where(np.isnan(self._cost), np.nanmean(dearest), self._cost)
-        np.maximum.at(expected, self._families, cost * to_run)
+        np.fmax.at(dearest, feet, cost)
+        np.maximum.at(expected, feet, np.where(np.isnan(cost), np.nanmean(dearest), cost) * to_run)
         return float(expected.sum() * elapsed / self._spent)

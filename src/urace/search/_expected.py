@@ -1,0 +1,104 @@
+"""What the pick will score on new rows, with the luck of being picked taken out.
+
+Give each row a standard normal g, and let e be the sum of g times the row's influence on a score.
+Then score + e and score − e are nearly independent copies of that score. So choose a setting on the
+first copy, judge it on the second, and average over many draws. This is the normal form of the
+bootstrap correction of Tsamardinos, Greasidou and Borboudakis (2018). It is an approximation.
+"""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+from urace._validation import group_codes
+from urace.search._prefer import Preference
+from urace.search._result import ExpectedScore
+from urace.search._scores import FoldScores
+from urace.search.sketch import SKETCH
+
+DRAWS = 500
+CONTENDERS = 2000  # the leading settings, among which a draw chooses
+QUANTILE = 0.975
+
+
+def expectation(
+    state: FoldScores, pick: int, tests: list[np.ndarray], groups: Any, ceiling: float
+) -> tuple[ExpectedScore | None, str | None]:
+    """The pick's expected score; or None, and why. ``tests`` has each fold's test rows.
+
+    No score can pass the ``ceiling``, unless one has.
+    """
+    sketches = [state.sketches.get((pick, fold)) for fold in range(state.n_folds)]
+    if not np.isfinite(state.scores[pick]).all():
+        return None, "the pick lacks a finite score on some fold"
+    if any(sketch is None for sketch in sketches):
+        return None, "the pick's scores were not traced to the test rows"
+    if not any(sketch is not None and sketch.any() for sketch in sketches):
+        return None, "the pick did equally well on every test row, so none shows its noise"
+    codes = None if groups is None else group_codes(groups)
+    estimate, reach = _estimate(state, pick, tests, codes)
+    ceiling = math.inf if (state.scores > ceiling).any() else ceiling
+    low, high = estimate - reach, estimate + reach
+    return ExpectedScore(min(estimate, ceiling), low, min(high, ceiling)), None
+
+
+def _estimate(
+    state: FoldScores, pick: int, tests: list[np.ndarray], groups: np.ndarray | None
+) -> tuple[float, float]:
+    """The mean of the judged scores, and how far the interval reaches on each side of it."""
+    scores = state.scores[pick]
+    with np.errstate(invalid="ignore"):
+        # A fold that a setting never ran counts as the pick's, less the gap seen on the others.
+        means = scores.mean() + state.mean_of(state.scores - scores)
+    sound = np.flatnonzero(np.isfinite(means))
+    settings = np.union1d(sound[np.argsort(-means[sound], kind="stable")[:CONTENDERS]], [pick])
+    noise = np.zeros((len(settings), DRAWS))
+    for fold, normals in enumerate(_normals(tests, groups)):
+        sketches = [state.sketches.get((setting, fold)) for setting in settings.tolist()]
+        own = state.sketches[pick, fold]
+        noise += np.array([own if each is None else each for each in sketches]) @ normals
+    noise /= state.n_folds
+    # The rows know nothing of the noise of fitting, which φ measures in the gaps between settings.
+    common, inflation = noise[settings == pick], np.nan_to_num(state.inflation, nan=1.0)
+    noise = common + (noise - common) * math.sqrt(inflation if groups is None else 1.0)
+    first = means[settings, None] + noise
+    chosen = first.argmax(axis=0)
+    if isinstance(rule := state.preference, Preference):
+        margin = rule.margin(state)
+        chosen = np.array([rule.choose(copy, settings, margin) for copy in first.T])
+    judged = means[settings[chosen]] - noise[chosen, np.arange(DRAWS)]
+    estimate, reach = float(judged.mean()), float(ndtri(QUANTILE) * judged.std())
+    if len(scores) > 1:  # nor do they know of drift, which shows in the pick's own scores
+        error = float(scores.std(ddof=1)) / math.sqrt(len(scores))
+        is_doubtful = groups is not None or error > 2 * judged.std()
+        quantile = stdtrit(len(scores) - 1, QUANTILE) if is_doubtful else ndtri(QUANTILE)
+        reach = max(reach, float(quantile) * error)
+    return estimate, reach
+
+
+def _normals(tests: list[np.ndarray], groups: np.ndarray | None) -> Iterator[np.ndarray]:
+    """For each fold, a draw for each entry of its sketches. Half of the draws mirror the others.
+
+    The rows of a group share their draws, and a row has the same in every fold that tests it. A
+    sketch of a long fold has lost its rows, so there only the repeats are allowed for, by scale.
+    """
+    random, every = np.random.default_rng(0), np.concatenate(tests)
+    units = every if groups is None else groups[every]
+
+    def draw(count: int) -> np.ndarray:
+        half = random.standard_normal((count, DRAWS // 2), np.float32)
+        return np.hstack([half, -half])
+
+    if max(map(len, tests)) > SKETCH:
+        repeats = len(every) / len(np.unique(every))
+        yield from (draw(min(len(test), SKETCH)) * math.sqrt(repeats) for test in tests)
+        return
+    distinct, codes = np.unique(units, return_inverse=True)
+    normals = draw(len(distinct))
+    for own in np.split(codes, np.cumsum([len(test) for test in tests])[:-1]):
+        # Influences sum to 0 on a fold, which hides one group's worth of their variance.
+        count = len(np.unique(own))
+        is_grouped = groups is not None and count > 1
+        yield normals[own] * (math.sqrt(count / (count - 1)) if is_grouped else 1.0)

@@ -1,0 +1,278 @@
+"""``tune``: the search, for any function. Its instances take the place of folds."""
+
+import inspect
+import math
+import os
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass
+from numbers import Real
+from traceback import format_exc
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from urace._validation import check_count, check_number, warn
+from urace.display import StatusLine, words as say
+from urace.search._challenge import ChallengeState
+from urace.search._journal import SearchJournal
+from urace.search._ladder import rounds_parameter
+from urace.search._proposal_run import FIRST_FOLDS, ProposalRun
+from urace.search._proposers import RandomProposer, sampler_proposer
+from urace.search._record import race_record
+from urace.search._result import SearchResult
+from urace.search._run import FitOutcome, Keeper
+from urace.search._scores import Fit
+from urace.search._settings import Member, SettingTable
+from urace.search._space import Setting, Space, check_start
+from urace.search._watch import Watch
+from urace.search._workers import start_workers
+
+SHOWN_ERRORS = 3
+
+
+def tune(
+    function: Callable[..., float],
+    space: Any,
+    instances: Iterable[Any] | None = None,
+    *,
+    greater_is_better: bool,
+    max_calls: int | None = None,
+    max_seconds: float | None = None,
+    sampler: Any = "auto",
+    start: Any = None,
+    random_state: Any = None,
+    n_jobs: int | None = None,
+    journal: str | os.PathLike[str] | None = None,
+    progress: bool | str = "auto",
+) -> SearchResult:
+    """Find the setting under which a function has the best mean over some instances.
+
+    A new setting meets one of the instances that the leader has met, and goes on only while it
+    keeps up. The leader meets about 3 + √(calls so far). This **certifies nothing**, and the pick's
+    mean is partly luck: race the finalists on new instances, with ``race_items``.
+
+    Parameters
+    ----------
+    function : callable
+        ``function(params, instance)`` gives a number. If it has a parameter ``seed``, that gets an
+        integer, the same for every setting on one instance. A setting for which it raises, or gives
+        no finite number, ranks last, with a warning.
+    space : dict, or list of dicts
+        For each parameter, a list of any values, or a distribution of SciPy or Optuna.
+    instances : iterable, optional
+        Problems, files' names, folds: anything. They are met in a random order. Without them, the
+        instances are seeds: the call is ``function(params, seed)``, or ``function(params)`` for a
+        function with no noise.
+    greater_is_better : bool
+        True for a score, and False for a cost.
+    max_calls, max_seconds : optional
+        One of them is needed, unless the space holds only lists and the instances are given. A
+        journal's calls count. When the time is up, the leader still meets its instances.
+    sampler : "auto", "tpe", None, or an Optuna sampler, default="auto"
+        None tries every setting of a space of lists, and draws from any other at random. "auto" is
+        None for a space of lists, and otherwise "tpe", which needs the ``optuna`` extra.
+    start : list of dicts, optional
+        Settings to try first, such as the one in use today.
+    random_state : int, optional
+        With it, one worker and no time limit, the search is repeatable.
+    n_jobs, journal, progress : as in ``RaceSearchCV``
+
+    Returns
+    -------
+    SearchResult
+        ``best_params`` is the pick. After Ctrl-C, it is the result so far.
+
+    Examples
+    --------
+    >>> import urace
+    >>> def cost(params, size):
+    ...     return size / params["batch"] + params["batch"]
+    >>> sizes = [200, 240, 260, 300, 280]
+    >>> result = urace.tune(cost, {"batch": [2, 4, 8, 16, 32, 64]}, sizes, greater_is_better=False)
+    >>> result.best_params
+    {'batch': 16}
+    """
+    started = time.monotonic()
+    if not isinstance(greater_is_better, bool | np.bool_):
+        raise TypeError(f"greater_is_better must be True or False; got {greater_is_better!r}.")
+    items, space, start = _listed(instances), Space(space), check_start(start)
+    job = _Calls.of(function, items is not None, 1 if greater_is_better else -1)
+    _check_settings(space, start)
+    count = len(items) if items else sys.maxsize if job.takes_seed else 1
+    limits = _limits(max_calls, max_seconds, space.holds_only_lists, count, started)
+    if isinstance(sampler, str) and sampler == "auto":
+        sampler = None if space.holds_only_lists else "tpe"
+    with nullcontext() if journal is None else SearchJournal(journal) as keeper:
+        random = check_random_state(
+            keeper.seed if keeper and random_state is None else random_state
+        )
+        first_seed = int(random.randint(2**30))
+        order = random.permutation(count).tolist() if items else []
+
+        def part_of(fold: int) -> tuple[Any, int]:
+            seed = int(np.random.default_rng([first_seed, fold]).integers(2**31))
+            return (items[order[fold]] if items else None), seed
+
+        settings = SettingTable(start)
+        run = ProposalRun(
+            state=ChallengeState(settings, min(FIRST_FOLDS, count), count),
+            settings=settings,
+            space=space,
+            proposer=RandomProposer(space, random)
+            if sampler is None
+            else sampler_proposer(space, sampler, random),
+            **limits,
+        )
+        if keeper:
+            parts = {
+                "data": (items, "other instances"),
+                "folds": (first_seed, "another random_state"),
+                "scoring": (job.sign, "another greater_is_better"),
+                "estimator": (function, "another function, or one that has been changed"),
+            }
+            keeper.begin(parts, run.known_values)
+        try:
+            with (
+                StatusLine(progress) as line,
+                start_workers(job, settings, part_of, n_jobs, None, {}) as workers,
+            ):
+                watch = Watch(run, line, 0, job.sign)
+                for task in run.race(workers, keeper or Keeper()):
+                    watch.task(task)
+        except KeyboardInterrupt:
+            if run.state.leader is None:
+                raise
+            run.stopped = "interrupted"
+    met = tuple(order[f] if items else part_of(f)[1] for f in range(run.state.n_folds))
+    _warn_of_failures(run, met if items else ())
+    return race_record(
+        run,
+        run.state.leader,
+        [],
+        job.sign,
+        metric="score" if greater_is_better else "cost",
+        evidence="folds",
+        inflation=math.nan,
+        instances=met,
+        _best_params=settings.params[run.state.leader or 0],
+    )
+
+
+@dataclass(frozen=True)
+class _Calls:
+    """How the function is called. ``sign`` makes higher better. See ``Work``."""
+
+    function: Callable[..., Any]
+    takes_instance: bool
+    takes_seed: bool
+    seed_by_name: bool
+    sign: int
+    error_score = math.nan
+
+    @classmethod
+    def of(cls, function: Any, has_instances: bool, sign: int) -> "_Calls":
+        if not callable(function):
+            raise TypeError(f"The first argument must be the function to tune; got {function!r}.")
+        signature = inspect.signature(function)
+        given = [None] * (1 + has_instances)  # the setting, and the instance
+        forms: list[tuple[list[Any], dict[str, Any]]] = [(given, {})]
+        if not has_instances:  # the seed is then the instance, under any name that lacks a default
+            forms.append(([*given, 0], {}))
+        if "seed" in signature.parameters:
+            forms.insert(0, (given, {"seed": 0}))
+        for arguments, keywords in forms:
+            try:
+                signature.bind(*arguments, **keywords)
+            except TypeError:
+                continue
+            takes_seed = bool(keywords) or arguments is not given
+            return cls(function, has_instances, takes_seed, bool(keywords), sign)
+        form = "(params, instance) or (params, instance, seed)"
+        raise TypeError(
+            f"The function must take {form if has_instances else '(params, seed) or (params)'}, "
+            f"where params is a dict; it takes {signature}."
+        )
+
+    def run(self, ladder: list[Member], fit: Fit, part: Any, listeners: Any) -> list[FitOutcome]:
+        (instance, seed), start = part, time.perf_counter()
+        arguments = [dict(ladder[0].params), *([instance] if self.takes_instance else [])]
+        if self.takes_seed and not self.seed_by_name:
+            arguments.append(seed)
+        try:
+            value = self.function(*arguments, **({"seed": seed} if self.seed_by_name else {}))
+            number = value.item() if getattr(value, "shape", None) in ((), (1,)) else value
+            if isinstance(number, Real) and math.isfinite(number):
+                score, error = self.sign * float(number), None
+            else:
+                score, error = None, f"It returned {value!r:.80}, which is not a finite number."
+        except Exception:
+            score, error = None, format_exc()
+        seconds = time.perf_counter() - start
+        return [FitOutcome(score, None, None, seconds, 0.0, error, seconds=seconds)]
+
+
+def _listed(instances: Any) -> list[Any] | None:
+    if instances is None:
+        return None
+    is_table = hasattr(instances, "columns")  # which would give its columns, and not its rows
+    if is_table or isinstance(instances, str | Mapping) or not isinstance(instances, Iterable):
+        raise TypeError(
+            "instances must be a list of them, such as range(20), a list of a table's rows or "
+            f"list(a_dict.values()); got a {type(instances).__name__}."
+        )
+    if not (items := list(instances)):
+        raise ValueError("There are no instances. Leave them out to tune on seeds.")
+    return items
+
+
+def _check_settings(space: Space, start: list[Setting]) -> None:
+    if any(map(rounds_parameter, space.examples() + start)):
+        raise ValueError(
+            "Rounds needs an estimator, so it is for RandomizedRaceSearchCV and RaceSearchCV. "
+            "Give tune a list of values or a distribution."
+        )
+    for setting in start:
+        if not any(setting.keys() == family.keys() for family in space.families):
+            raise ValueError(
+                f"The start {setting} must have exactly the parameters of the space: "
+                f"{' or '.join(str(list(family)) for family in space.families)}."
+            )
+
+
+def _limits(
+    max_calls: Any, max_seconds: Any, is_finite: bool, instances: int, started: float
+) -> dict[str, Any]:
+    if max_calls is None and max_seconds is None and not (is_finite and instances < sys.maxsize):
+        endless = "The seeds never run out" if is_finite else "The space holds a distribution"
+        raise ValueError(f"{endless}, so the search has no end. Give max_calls or max_seconds.")
+    calls = math.inf if max_calls is None else check_count("max_calls", max_calls)
+    seconds = math.inf
+    if max_seconds is not None:
+        seconds = check_number("max_seconds", max_seconds, positive=True)
+    return {"most_fits": calls, "deadline": started + seconds}
+
+
+def _warn_of_failures(run: ProposalRun, instances: tuple[int, ...]) -> None:
+    """Warn of the calls that failed, and of an instance on which all did. Raise if nothing is left."""
+    errors = Counter(each.fit_error for each in run.outcomes.values() if each.fit_error)
+    if not errors:
+        return
+    state = run.state
+    message = f"{errors.total():,} of {say.counted(len(run.outcomes), 'call')} failed"
+    is_broken = (state.told.sum(axis=0) > 2) & np.isnan(state.scores).all(axis=0)
+    broken = [instances[fold] for fold in np.flatnonzero(is_broken)] if instances else []
+    advice = ""
+    if broken and errors.total() < len(run.outcomes):
+        advice = (
+            f" Every call on the instances at {broken} failed, which ruled out the best settings. "
+            "Mend or remove those, and tune again."
+        )
+    tally = "".join(f"\n\n{n} with this error:\n{e}" for e, n in errors.most_common(SHOWN_ERRORS))
+    if state.leader is None:
+        raise ValueError(f"{message}, and no setting is left.{advice}{tally}")
+    warn(f"{message}, and their settings rank last.{advice}{tally}")
