@@ -21,7 +21,7 @@ CUBE = SettingTable(
 
 
 def screened(scores, **options):
-    screen, tried = Screen(CUBE, **options), np.zeros(len(scores), bool)
+    screen, tried = Screen(CUBE, [0] * len(CUBE), **options), np.zeros(len(scores), bool)
     while chosen := screen.choose(np.where(tried, scores, np.nan), tried.astype(int)):
         assert not tried[chosen].any()
         tried[chosen] = True

@@ -204,7 +204,7 @@ class RacingMixin(PlanningMixin):
                 f"in at most {most} fits"
             )
         fits = listeners.below("search", max_subtasks=most, sequential_subtasks=False)
-        # Each fit's callbacks are made first: to add one while another is pickled breaks the pickle.
+        # Each fit's callbacks are made first: to add one while another is pickled breaks it.
         tasks = np.ndindex(len(settings), len(splits)) if fits.context and in_rounds else ()
         by_task = {
             task: fits.below("candidate-split-evaluation", task_id=number)

@@ -8,6 +8,7 @@ bootstrap correction of Tsamardinos, Greasidou and Borboudakis (2018). It is an 
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri, stdtrit

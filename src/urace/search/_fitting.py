@@ -99,13 +99,15 @@ class FoldFitter:
         ladder, outcomes = ladder[::-1], list[FitOutcome]()
         rounds = [member.rounds for member in ladder]
 
-        def wanted(scores: list[float]) -> int:
-            return worth_trying(rounds, scores) if watched else len(ladder)
+        def wanted(outcomes: list[FitOutcome]) -> int:
+            return (
+                worth_trying(rounds, list(map(self._raced, outcomes))) if watched else len(ladder)
+            )
 
         if ladder[0].stops_early:
             with suppress(Exception):  # an error that is not the reading's recurs below
                 outcomes += _timed(self._read_as_fitted(ladder, wanted))
-        while (count := wanted(list(map(self._raced, outcomes)))) > len(outcomes):
+        while (count := wanted(outcomes)) > len(outcomes):
             outcomes += _timed(self._outcomes(ladder[len(outcomes) : count][::-1]))[::-1]
         return outcomes[:count][::-1]
 
@@ -151,11 +153,11 @@ class FoldFitter:
                 yield self._judge(part.untouched())._replace(shared=True)
 
     def _read_as_fitted(
-        self, ladder: list[Member], wanted: Callable[[list[float]], int]
+        self, ladder: list[Member], wanted: Callable[[list[FitOutcome]], int]
     ) -> Iterator[FitOutcome]:
         """The outcomes from one fit that is read as it runs, fewest rounds first; or none.
 
-        ``wanted`` says how many of the ladder are needed, given the scores so far.
+        ``wanted`` says how many of the ladder are needed, given the outcomes so far.
         """
         job, adapter = self._job, self._adapter(ladder[-1])
         ready = self._ready(ladder[-1]) if adapter and adapter.read else None
@@ -176,13 +178,15 @@ class FoldFitter:
             if outcomes[-1].score_errors:
                 raise ValueError("The scorer needs more of the model than its predictions.")
             start += time.perf_counter() - reached
-            return wanted([self._raced(each) for each in outcomes]) > len(outcomes)
+            return wanted(outcomes) > len(outcomes)
 
         adapter.read(model, fit, test[0], classes, [member.rounds for member in ladder], visit)
         yield from [each._replace(shared=True) for each in outcomes[:-1]] + outcomes[-1:]
 
     def _raced(self, outcome: FitOutcome) -> float:
-        return score_in(outcome.test, self._job.scoring.metric, self._job.error_score)
+        with suppress(KeyError):  # the search refuses a `refit` that names none of the scores
+            return score_in(outcome.test, self._job.scoring.metric, self._job.error_score)
+        return np.nan
 
     def _fit_whole(self, member: Member) -> _Fitted | FitOutcome:
         """The fitted model, or the outcome of a fit that failed."""

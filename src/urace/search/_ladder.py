@@ -71,7 +71,7 @@ def reach(rounds: Sequence[int], best: int) -> int:
     return min(bisect_left(rounds, enough) + 1, len(rounds))
 
 
-def worth_trying(rounds: Sequence[int], scores: Sequence[float]) -> int:
+def worth_trying(rounds: Sequence[int], scores: Sequence[float] | np.ndarray) -> int:
     """``reach``, given the scores of the first ``rounds`` on one fold. A NaN ends the ladder."""
     failed = np.flatnonzero(np.isnan(scores))
     if len(failed):

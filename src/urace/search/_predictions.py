@@ -62,7 +62,7 @@ class KeptPredictions:
         self._new = 0
 
     def finish(self, workers: Workers) -> dict[int, Any]:
-        """Each finalist's predictions. Folds that were let go, or came from a journal, run again."""
+        """Each finalist's predictions. Folds that were let go, or a journal's, run again."""
         state, settings = self._run.state, self._run.settings
         finalists = np.flatnonzero(~np.isnan(state.scores).any(axis=1)).tolist()
         held = {setting: self._held[setting] for setting in finalists}

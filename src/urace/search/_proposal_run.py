@@ -67,8 +67,8 @@ class ProposalRun(SearchRun):
 
     def _recall(self, keeper: Keeper) -> None:
         """Enter the given settings, and the draws of earlier runs, with all that they scored."""
-        for setting, draw in zip(self.settings.drawn, self.settings.draws, strict=True):
-            self.proposer.given(setting)
+        for given, draw in zip(self.settings.drawn, self.settings.draws, strict=True):
+            self.proposer.given(given)
             self._replay(draw, keeper)
         for point, is_same in keeper.points():
             setting = self.proposer.setting_at(point)

@@ -73,7 +73,7 @@ class SettingTable:
             self.add_ladder(self.draws[-1], counter)
 
     def add_ladder(self, settings: list[int], counter: str) -> None:
-        """Note that these settings differ only in the parameter ``counter``, which counts rounds."""
+        """Note that these settings differ only in ``counter``, which counts rounds."""
         ladder = sorted(settings, key=lambda index: self.params[index][counter])
         for index in ladder:
             self.ladders[index], self.counters[index] = ladder, counter
@@ -94,7 +94,8 @@ class SettingTable:
     def best_of_draws(self, scores: np.ndarray, folds: np.ndarray) -> np.ndarray:
         """Each draw's best setting, among those with finite scores on the most folds."""
         is_sound = np.isfinite(scores)
-        order = np.lexsort((np.where(is_sound, -scores, 0), -folds * is_sound, self.draw_of))
+        keys = np.where(is_sound, -scores, 0), -folds * is_sound, np.array(self.draw_of, np.intp)
+        order = np.lexsort(keys)
         return order[[draw[0] for draw in self.draws]]
 
     def listed(self, folds: np.ndarray) -> np.ndarray:

@@ -76,7 +76,7 @@ class Space:
 
     @property
     def names(self) -> list[str]:
-        """Each family by the fixed values that set it apart, such as "SVC"; or else by its place."""
+        """Each family by the fixed values that set it apart, such as "SVC", or by its place."""
         texts = [list(_fixed_values(family)) for family in self.families]
         names = [" ".join(t for t in own if not all(t in each for each in texts)) for own in texts]
         return [
@@ -94,7 +94,7 @@ def _checked(name: str, values: Any) -> Any:
         return values
     if isinstance(values, str) or not isinstance(values, Collection):
         raise TypeError(
-            f"{name!r} needs a list of values, or a distribution such as scipy.stats.uniform(0, 1); "
+            f"{name!r} needs a list of values, or a distribution such as SciPy's uniform(0, 1); "
             f"got {values!r}. To fix a parameter, put its value in a list."
         )
     if not len(values):

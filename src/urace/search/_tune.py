@@ -6,9 +6,10 @@ import os
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sized
 from contextlib import nullcontext
 from dataclasses import dataclass
+from itertools import islice
 from numbers import Real
 from traceback import format_exc
 from typing import Any
@@ -33,6 +34,7 @@ from urace.search._watch import Watch
 from urace.search._workers import start_workers
 
 SHOWN_ERRORS = 3
+ENDLESS = 10**6  # instances from an iterator, past which it is taken to have no end
 
 
 def tune(
@@ -65,9 +67,9 @@ def tune(
     space : dict, or list of dicts
         For each parameter, a list of any values, or a distribution of SciPy or Optuna.
     instances : iterable, optional
-        Problems, files' names, folds: anything. They are met in a random order. Without them, the
-        instances are seeds: the call is ``function(params, seed)``, or ``function(params)`` for a
-        function with no noise.
+        Problems, files' names, folds: anything. They are met in a random order, and the function
+        must not change them. Without them, the instances are seeds: the call is
+        ``function(params, seed)``, or ``function(params)`` for a function with no noise.
     greater_is_better : bool
         True for a score, and False for a cost.
     max_calls, max_seconds : optional
@@ -225,7 +227,10 @@ def _listed(instances: Any) -> list[Any] | None:
             "instances must be a list of them, such as range(20), a list of a table's rows or "
             f"list(a_dict.values()); got a {type(instances).__name__}."
         )
-    if not (items := list(instances)):
+    items = list(instances if isinstance(instances, Sized) else islice(instances, ENDLESS))
+    if len(items) == ENDLESS and not isinstance(instances, Sized):
+        raise ValueError("The instances seem to have no end. Give a list of some of them.")
+    if not items:
         raise ValueError("There are no instances. Leave them out to tune on seeds.")
     return items
 
@@ -258,7 +263,7 @@ def _limits(
 
 
 def _warn_of_failures(run: ProposalRun, instances: tuple[int, ...]) -> None:
-    """Warn of the calls that failed, and of an instance on which all did. Raise if nothing is left."""
+    """Warn of the calls that failed, and of an instance on which all did; or raise."""
     errors = Counter(each.fit_error for each in run.outcomes.values() if each.fit_error)
     if not errors:
         return

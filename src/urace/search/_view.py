@@ -141,7 +141,7 @@ def _verdict(result: SearchResult) -> str:
     if best.gap < -1e-12:
         return f"{leader} is the pick by your own rule, though another has a higher mean."
     if result.sampler:
-        return f"{leader} is the pick, with {tried} as {result.sampler} proposed. {caveat}"
+        return f"{leader} is the pick, with {tried}, which {result.sampler} proposed. {caveat}"
     if "untried" in statuses:
         return (
             f"{leader} is the pick, with {tried}: screening gave the others little chance. {caveat}"
@@ -162,8 +162,9 @@ def _trade(result: SearchResult, best: SearchStanding) -> str:
     places = say.decimals([best.estimate])
     margin = say.number(result.margin or 0.0, places)
     margin += " (tolerance)" if result.tolerance else " (a standard error)"
-    cut_short = f"Since {_ENDS[result.stopped]}, a simpler one may have been missed. "
-    text = cut_short if result.stopped != "done" and not result.sampler else ""
+    text = ""
+    if result.stopped != "done" and not result.sampler:
+        text = f"Since {_ENDS[result.stopped]}, a simpler one may have been missed. "
     if best.gap >= 0:
         return f"{text}It has the best mean, and no simpler setting was found within {margin}."
     return (
