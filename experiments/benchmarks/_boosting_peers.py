@@ -2,8 +2,10 @@
 
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
+from unittest import mock
 
 import lightgbm
 import numpy as np
@@ -22,6 +24,16 @@ SPACE = {
     "subsample": FloatDistribution(0.5, 1),
     "colsample_bytree": FloatDistribution(0.4, 1),
 }
+
+
+@contextmanager
+def cpu_clock() -> Iterator[None]:
+    """Time limits then count this process's CPU time, whatever else the machine is doing."""
+    with (
+        mock.patch("time.monotonic", time.process_time),
+        mock.patch("time.time", time.process_time),
+    ):
+        yield
 
 
 class Work(NamedTuple):
@@ -82,7 +94,7 @@ def flaml_fit(work: Work, seconds: float, cv) -> Callable:
     from flaml import AutoML
 
     automl = AutoML()
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), cpu_clock():
         warnings.simplefilter("ignore")
         automl.fit(
             work.X,

@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn import config_context
+from sklearn import config_context, metrics
 from sklearn.base import is_classifier
 from sklearn.utils import _safe_indexing
 
@@ -20,7 +20,7 @@ from urace._validation import Classes
 from urace.metrics import SLICES, Batch, Measure, Metric, resolve_metric
 from urace.search._recorder import Recorder
 from urace.search._rows import Data, count_rows, take_rows
-from urace.search.sketch import sketch, unbiased
+from urace.search.sketch import Assessment, sketch, unbiased
 
 JACKKNIFE_SECONDS = 1.0  # a jackknife may take this long, or as long as the fit
 
@@ -40,6 +40,9 @@ _METRICS: dict[str, tuple[Any, ...]] = {
     "mean_absolute_error": ("mae",),
     "r2_score": ("r2",),
 }
+# The functions that take no side between classes, and so have one reading if given no options.
+_PLAIN = {name for name in _METRICS if name.endswith("_error")}
+_PLAIN |= {"roc_auc_score", "accuracy_score", "log_loss", "r2_score"}
 _ALONE = np.zeros(1, np.intp)  # the ids of a batch of one candidate
 
 
@@ -61,6 +64,29 @@ class Scoring(NamedTuple):
             type(scorer).__module__.startswith("sklearn.") and not hasattr(scorer, "_scorers")
             for scorer in scorers  # one that bundles others, from check_scoring, may hold a user's
         )
+
+    def by_formula(
+        self, recorder: Recorder, data: Data, params: dict[str, Any]
+    ) -> tuple[float, np.ndarray | None] | None:
+        """The score and its sketch from the recorded predictions, if the scorer is a plain one.
+
+        That is ten times as quick as the scorer on a small fold. The caller must check it.
+        """
+        scorer, name = self.scorer, _function_name(self.scorer, recorder)
+        function = getattr(scorer, "_score_func", None)
+        is_plain = name in _PLAIN and (function is None or function is getattr(metrics, name))
+        if not is_plain or self.parts or getattr(scorer, "_kwargs", None) or len(data) < 2:
+            return None
+        methods = np.atleast_1d(getattr(scorer, "_response_method", "predict"))
+        method = next((each for each in methods if hasattr(recorder, each)), None)
+        if method not in recorder.responses or params.keys() - {"sample_weight"}:
+            return None
+        if is_classifier(recorder) and not np.isin(data[1], recorder.classes_).all():
+            return None
+        for value, influence in _assessments(name, recorder.only(method), data, params):
+            if math.isfinite(value):
+                return getattr(scorer, "_sign", 1) * value, sketch(influence)
+        return None
 
     def evidence(
         self,
@@ -111,19 +137,32 @@ def _own_params(
     raise ValueError("The score does not follow from the predictions.")
 
 
+def _function_name(scorer: Any, recorder: Recorder) -> str:
+    # A scorer tells its function in no public way. One without any calls the model's `score`.
+    default = "accuracy_score" if is_classifier(recorder) else "r2_score"
+    function = getattr(scorer, "_score_func", None)
+    return default if function is None else getattr(function, "__name__", "")
+
+
 def _by_formula(
     scorer: Any, recorder: Recorder, data: Data, params: dict[str, Any], score: float
 ) -> np.ndarray | None:
     """The influences by the metric that reproduces ``score``, if one does."""
-    # A scorer tells its function in no public way. One without any calls the model's `score`.
-    default = "accuracy_score" if is_classifier(recorder) else "r2_score"
-    function = getattr(scorer, "_score_func", None)
-    name = default if function is None else getattr(function, "__name__", "")
     if len(data) < 2 or not Scoring(scorer).only_predicts:
         return None
-    if function is None:  # it is probably the accuracy or R², even if it did not ask the recorder
+    if not hasattr(scorer, "_score_func"):  # probably the accuracy or R², even if it asked no one
         with suppress(Exception):
             recorder.predict(data[0])
+    for value, influence in _assessments(_function_name(scorer, recorder), recorder, data, params):
+        if math.isclose(abs(value), abs(score), rel_tol=1e-4, abs_tol=1e-12):
+            return influence
+    return None
+
+
+def _assessments(
+    name: str, recorder: Recorder, data: Data, params: dict[str, Any]
+) -> Iterator[Assessment]:
+    """What the function of this name may have made of the recorded predictions."""
     weights = params.get("sample_weight")
     weights = None if weights is None else np.asarray(weights, np.float64)
     for measure in map(resolve_metric, _METRICS.get(name, ())):
@@ -135,11 +174,9 @@ def _by_formula(
                 value, influence = suited.assess(
                     suited.batch(_ALONE, targets, values[None], weights)
                 )
-                if math.isclose(abs(value[0]), abs(score), rel_tol=1e-4, abs_tol=1e-12):
-                    by_class = measure.needs_both_classes or measure.name == "balanced_accuracy"
-                    strata = y if by_class else np.zeros(len(y), np.intp)
-                    return unbiased(influence[0], strata, weights)
-    return None
+                by_class = measure.needs_both_classes or measure.name == "balanced_accuracy"
+                strata = y if by_class else np.zeros(len(y), np.intp)
+                yield float(value[0]), unbiased(influence[0], strata, weights)
 
 
 def _readings(measure: Measure, recorder: Recorder, y: np.ndarray) -> Iterator[tuple[Any, Any]]:

@@ -1,6 +1,7 @@
 """Fit settings on a fold, and score them as scikit-learn does. This is what workers run."""
 
 import copy
+import math
 import time
 from bisect import bisect
 from collections.abc import Callable, Iterator
@@ -167,21 +168,40 @@ class FoldFitter:
             return
         model, fit, labels, prefix = ready
         classes = np.unique(np.asarray(labels)) if is_classifier(model) else None
-        test, outcomes = prefix.test or (), list[FitOutcome]()
+        test, params = prefix.test or (), self._params(job.score_params, self._test)
         start, times = time.perf_counter(), (prefix.fit_time, prefix.test_time)
+        stages: list[tuple[_Fitted, Recorder]] = []
+        outcomes: list[FitOutcome] = []
 
         def visit(responses: dict[str, Any]) -> bool:
             nonlocal start
             recorder, reached = Recorder(model, test[0], classes), time.perf_counter()
             recorder.responses = responses
-            outcomes.append(self._judge(_Fitted(model, test, reached - start, times), recorder))
-            if outcomes[-1].score_errors:
-                raise ValueError("The scorer needs more of the model than its predictions.")
+            stages.append((fitted := _Fitted(model, test, reached - start, times), recorder))
+            if found := job.scoring.by_formula(recorder, test, params):
+                seconds = fitted.own_time + times[0], time.perf_counter() - reached + times[1]
+                kept = self._prediction(recorder, fitted) if job.kept_method else None
+                outcomes.append(FitOutcome(found[0], None, found[1], *seconds, prediction=kept))
+            else:
+                outcomes.append(self._judge_stage(fitted, recorder))
             start += time.perf_counter() - reached
             return wanted(outcomes) > len(outcomes)
 
         adapter.read(model, fit, test[0], classes, [member.rounds for member in ladder], visit)
+        # Where the scorer does not agree with the formula on the best stage, it scores them all.
+        scores = list(map(self._raced, outcomes))
+        best = int(np.argmax(scores))
+        if not math.isclose(
+            self._raced(self._judge_stage(*stages[best])), scores[best], rel_tol=1e-12
+        ):
+            outcomes = [self._judge_stage(*stage) for stage in stages]
         yield from [each._replace(shared=True) for each in outcomes[:-1]] + outcomes[-1:]
+
+    def _judge_stage(self, fitted: _Fitted, stand_in: Recorder) -> FitOutcome:
+        outcome = self._judge(fitted, stand_in)
+        if outcome.score_errors:
+            raise ValueError("The scorer needs more of the model than its predictions.")
+        return outcome
 
     def _raced(self, outcome: FitOutcome) -> float:
         with suppress(KeyError):  # the search refuses a `refit` that names none of the scores

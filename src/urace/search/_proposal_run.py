@@ -47,7 +47,7 @@ class ProposalRun(SearchRun):
     proposer: Proposer
     most_draws: float = math.inf
     most_fits: float = math.inf
-    _started: float = field(default_factory=time.monotonic)
+    _started: float = field(default_factory=lambda: time.monotonic())
     _fits_given: int = 0
 
     @property

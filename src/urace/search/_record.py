@@ -33,7 +33,11 @@ def race_record(
     is_whole = run.stopped == "done" or bool(sampler and run.stopped != "interrupted")
     if sampler and is_whole and len(run.settings.draws) <= FEW_DRAWS:
         notes = [*notes, f"So few settings teach a sampler nothing: allow more than {FEW_DRAWS}."]
-    if is_whole and state.leader is not None and (edges := run.settings.edges(best)):
+    family = None
+    if sampler:  # its draws gather where the scores are good, so their ends are not the space's
+        at = run.space.family_of(run.settings.drawn[run.settings.draw_of[best]])
+        family = {} if at is None else run.space.families[at]
+    if is_whole and state.leader is not None and (edges := run.settings.edges(best, family)):
         edge = f"The pick lies on the edge of what was searched: {'; '.join(edges)}."
         notes = [*notes, f"{edge} A wider range may do better."]
     fits, most = int(folds.sum()), len(listed) * state.n_folds

@@ -29,6 +29,12 @@ class Recorder:
         part.responses = {name: _safe_indexing(kept, rows) for name, kept in self.responses.items()}
         return part
 
+    def only(self, method: str) -> "Recorder":
+        """A stand-in that has recorded nothing but this method's output."""
+        part = Recorder(self._model, self._X, self._classes)
+        part.responses = {method: self.responses[method]}
+        return part
+
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         return type(self._model)

@@ -154,18 +154,19 @@ class SettingTable:
         parts = (f"{name}={value_text(value)}" for name, value in self.params[index].items())
         return ", ".join(parts) or "defaults"
 
-    def edges(self, index: int) -> list[str]:
+    def edges(self, index: int, family: dict[str, Any] | None = None) -> list[str]:
         """A phrase for each number of this setting that is the least or greatest of three or more.
 
         Left out are 0, the whole number 1 or the start of ``Rounds`` as the least, and whatever has
-        None beside it.
+        None beside it. Given its ``family``, the values are those that that lists, tried or not.
         """
         phrases = []
         for name, value in self.params[index].items():
-            values = [each[name] for each in self.params if name in each]
-            is_foot = index == self.draws[self.draw_of[index]][0]
-            if is_foot and name == rounds_parameter(self.drawn[self.draw_of[index]]):
-                continue
+            values, draw = [each[name] for each in self.params if name in each], self.draw_of[index]
+            if name == rounds_parameter(self.drawn[draw]):
+                values = [0, *self.drawn[draw][name].values]
+            elif family is not None:
+                values = family[name] if isinstance(family.get(name), list) else []
             numbers = {each for each in values if is_number(each)}
             if len(numbers) < 3 or not is_number(value) or value == 0:
                 continue
