@@ -110,8 +110,9 @@ class ChallengeState(FoldScores):
         free = [fold for fold in self._turns(draw) if (draw, fold) not in self.running]
         lacking = [fold for fold in free if not self.told[lead.setting, fold]]
         if lacking:
-            others = [] if finishing else self._close(self._others(draw, lead), lead)[0].tolist()
-            return self._fit([lead.setting, *others], lacking[0])
+            others = self._close(self._others(draw, lead), lead)[0]
+            others = others[others < lead.setting] if finishing else others  # those cost no rounds
+            return self._fit([lead.setting, *others.tolist()], lacking[0])
         if finishing or len(free) < self.n_folds:
             return None
         more = self._settings.untried_above(lead.setting, self.folds)
