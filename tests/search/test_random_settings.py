@@ -10,15 +10,16 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import decomposition, ensemble, impute, preprocessing
+from sklearn.base import clone
 from sklearn.datasets import make_classification, make_regression
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
 from sklearn.pipeline import Pipeline, make_union
 
-from urace import RaceSearchCV
+from urace import RaceSearchCV, RandomizedRaceSearchCV, Rounds
 
 CASES = int(os.environ.get("URACE_RANDOM_CASES", "12"))
 TREES = {
@@ -175,10 +176,7 @@ def draw_scoring(rng, classes):
     return rng.choice([None, *several, several, several, lambda model, X, y: model.score(X, y)])
 
 
-@pytest.mark.parametrize("seed", range(CASES))
-@pytest.mark.filterwarnings("ignore")
-def test_random_settings_score_as_in_grid_search(seed):
-    rng = random.Random(seed)
+def draw_data(rng, seed):
     classes, rows = rng.choice([1, 2, 3]), rng.choice([80, 200, 400])
     if classes == 1:
         X, y = make_regression(rows, 4, noise=30, random_state=seed)
@@ -186,6 +184,14 @@ def test_random_settings_score_as_in_grid_search(seed):
     else:
         shape = {"n_informative": 3, "n_redundant": 0, "n_classes": classes, "flip_y": 0.1}
         X, y = make_classification(rows, 4, **shape, random_state=seed)
+    return X, y, classes, rows
+
+
+@pytest.mark.parametrize("seed", range(CASES))
+@pytest.mark.filterwarnings("ignore")
+def test_random_settings_score_as_in_grid_search(seed):
+    rng = random.Random(seed)
+    X, y, classes, rows = draw_data(rng, seed)
     kind = KINDS[seed % len(KINDS)]
     (model, grid), prefix = draw_model(rng, kind, classes), ""
     if kind == "linear" or rng.random() < 0.5:
@@ -212,3 +218,54 @@ def test_random_settings_score_as_in_grid_search(seed):
     for key, expected in theirs.cv_results_.items():
         if key.startswith("split"):
             np.testing.assert_allclose(ours.cv_results_[key], expected, 0, 1e-12, err_msg=key)
+
+
+STOPPED_EARLY = [*BOOSTERS, "HistGradientBoosting", "LGBM", "XGB", "GradientBoosting", "LGBM"]
+CATEGORIES = {"XGB": {"enable_categorical": True}, "LGBM": {}, "HistGradientBoosting": {}}
+
+
+@pytest.mark.parametrize("seed", range(CASES))
+@pytest.mark.filterwarnings("ignore")
+def test_rounds_score_as_in_grid_search(seed):
+    rng = random.Random(seed)
+    X, y, classes, rows = draw_data(rng, seed)
+    kind, params = STOPPED_EARLY[seed % len(STOPPED_EARLY)], {}
+    model, grid = draw_model(rng, kind, classes)
+    grid = dict.fromkeys(grid, Rounds(rng.choice([12, 30, 70] if kind in BOOSTERS else [14])))
+    if is_piped := rng.random() < 0.3:
+        model, grid = draw_pipeline(rng, model, grid, has_gaps=False)
+    elif rng.random() < 0.5 and kind in (*CATEGORIES, "CatBoost"):
+        words = np.array(list("pqrst"))[np.digitize(X[:, 0], [-2, -0.5, 0.5, 3])]
+        X = pd.DataFrame(X, columns=list("abcd")).assign(a=pd.Categorical(words))
+        model.set_params(**CATEGORIES.get(kind, {}))
+        params = {"cat_features": ["a"]} if kind == "CatBoost" else {}
+    if rng.random() < 0.3:
+        params["model__" * is_piped + "sample_weight"] = 1 + np.arange(rows) % 3
+    if classes > 1 and kind != "XGB" and rng.random() < 0.3:
+        y = np.array([7, 1, 3])[y]
+    cv = KFold(3, shuffle=True, random_state=seed)
+    options = {"cv": cv, "scoring": rng.choice([None, *METRICS[classes]]), "refit": False}
+    method = "predict" if classes == 1 else rng.choice(["predict", "predict_proba"])
+    sampler = {"sampler": rng.choice([None, "tpe"]), "n_iter": 2, "random_state": seed}
+    ours = RandomizedRaceSearchCV(model, grid, keep_predictions=method, **sampler, **options)
+    try:
+        results = ours.fit(X, y, **params).cv_results_
+    except ValueError:  # the library refuses these settings
+        smallest = {name: [8] if isinstance(v, Rounds) else v for name, v in grid.items()}
+        with pytest.raises(ValueError, match="fits failed"):
+            GridSearchCV(model, smallest, **options).fit(X, y, **params)
+        return
+    listed = [{name: [value] for name, value in each.items()} for each in results["params"]]
+    theirs = GridSearchCV(model, listed, **options).fit(X, y, **params).cv_results_
+    found, expected = (
+        np.array([each[f"split{fold}_test_score"] for fold in range(3)])
+        for each in (results, theirs)
+    )
+    is_missing = np.isnan(found) & ~np.isnan(expected)
+    assert (is_missing.sum(axis=0) <= 3 - results["n_folds"]).all()
+    np.testing.assert_allclose(found[~is_missing], expected[~is_missing], 1e-11, 1e-12)
+    if ours.best_index_ in ours.predictions_:
+        best = clone(model).set_params(**ours.best_params_)
+        if method == "predict" or y.max() < 3:  # or else it renumbers the classes before it fits
+            expected = cross_val_predict(best, X, y, cv=cv, method=method, params=params)
+            np.testing.assert_allclose(ours.predictions_[ours.best_index_], expected, 1e-9, 1e-12)

@@ -103,3 +103,19 @@ def test_a_pick_that_may_read_any_score_is_given_every_setting():
     grid = {"min_samples_leaf": range(1, 100, 5)}
     search = RaceSearchCV(DecisionTreeClassifier(), grid, cv=2, screen=True, refit=lambda _: 0)
     assert search.fit(X, y).race_.fits_saved == 0
+
+
+def test_each_family_has_its_own_first_fits_and_the_verdict_counts_them():
+    trees = {"model": [DecisionTreeClassifier(random_state=0)], "model__max_depth": range(1, 9)}
+    trees["model__min_samples_leaf"] = [1, 3, 9, 27]
+    # Poor in the middle of its range, so that one fit would rule the family out.
+    lines = {"model": [LogisticRegression()], "model__C": np.logspace(-8, 0, 9)}
+    wide, labels = make_classification(300, 20, n_clusters_per_class=1, random_state=1)
+    model = Pipeline([("model", LogisticRegression())])
+    search = RaceSearchCV(model, [trees, lines], scoring="neg_log_loss", screen=True)
+    race = search.fit(wide, labels).race_
+    assert search.best_params_["model__C"] > 0.01
+    (_, of_trees), (_, of_lines) = race.families
+    assert 6 <= of_trees < 32
+    assert of_lines >= 6
+    assert f"{of_trees} of DecisionTreeClassifier, {of_lines} of LogisticRegression" in race.verdict

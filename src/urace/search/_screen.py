@@ -24,7 +24,7 @@ MOST_POINTS = 500  # the most scores that the Gaussian process is fitted to
 # The process's constants. To fit them to so few scores would cost time, and add noise.
 LENGTH = 0.65  # its length scale, for one parameter that varies
 NOISE = 0.02  # of a score on one fold, as a share of the variance of all scores
-SURPRISE = 0.2  # how far the other folds may move a setting, on the scale of `_stretch`
+SURPRISE = 0.2  # how far the other folds may move a setting, on the magnified scale
 
 
 class _Family(NamedTuple):
@@ -118,13 +118,10 @@ class Screen:
 
     def _hopeful(self, families: list[_Family], scores: np.ndarray, folds: np.ndarray) -> list[int]:
         """Untried draws, by their probability of beating the best, divided by √rounds."""
-        best = scores[(folds > 0) & np.isfinite(scores)].max()
         log_chance = np.full(len(folds), np.nan)
-        for draws, table in families:
-            untried = draws[folds[draws] == 0]
-            log_chance[untried] = _log_chance(
-                table, scores[draws], folds[draws], best, self._tolerance
-            )
+        for family in families:
+            untried = family.draws[folds[family.draws] == 0]
+            log_chance[untried] = _log_chance(family, scores, folds, self._tolerance)
         untried = np.flatnonzero(~np.isnan(log_chance))
         rounds = np.array(self._settings.rounds)[self._feet[untried]]
         order = untried[np.argsort(np.log(rounds) / 2 - log_chance[untried], kind="stable")]
@@ -132,29 +129,29 @@ class Screen:
 
 
 def _log_chance(
-    table: SettingTable, scores: np.ndarray, folds: np.ndarray, best: float, tolerance: float
+    family: _Family, scores: np.ndarray, folds: np.ndarray, tolerance: float
 ) -> np.ndarray:
-    """For each untried setting of one family, the log probability that it beats the ``best``."""
-    tried, untried = np.flatnonzero(folds), np.flatnonzero(folds == 0)
-    heights, typical = _stretch(scores[tried], best)
+    """For each untried draw of one family, the log probability that it beats the best of all."""
+    draws, table = family
+    tried, untried = np.flatnonzero(folds[draws]), np.flatnonzero(folds[draws] == 0)
+    # Scores go on a scale that magnifies the top, or else the hopeless settings would decide the
+    # fit. A failure counts as the worst score.
+    is_sound = (folds > 0) & np.isfinite(scores)
+    shortfall = scores[is_sound].max() - np.where(is_sound, scores, scores[is_sound].min())
+    own = shortfall[draws[tried]]
+    typical = float(np.median(own[own > 0]))
+    heights = -np.log(own + typical)
     # Past MOST_POINTS, take a sample that is densest among the best.
     ranks = np.linspace(0, 1, MOST_POINTS) ** 2 * (len(tried) - 1)
     used = np.argsort(-heights, kind="stable")
     used = used[np.unique(ranks.astype(int))] if len(used) > MOST_POINTS else used
+    level, scale = heights[used].mean(), heights[used].std()
+    if len(tried) < np.count_nonzero(folds):  # flat so far, it may yet vary as the others have
+        scale = max(scale, np.log(shortfall[folds > 0] + typical).std())
     kernel = Matern(LENGTH * np.sqrt(table.varying), nu=2.5)
-    noise = NOISE / folds[tried[used]]
-    process = GaussianProcessRegressor(kernel, alpha=noise, optimizer=None, normalize_y=True)
-    process.fit(table.places[tried[used]], heights[used])
+    noise = NOISE / folds[draws[tried[used]]]
+    process = GaussianProcessRegressor(kernel, alpha=noise, optimizer=None)
+    process.fit(table.places[tried[used]], (heights[used] - level) / scale)
     mean, spread = process.predict(table.places[untried], return_std=True)
     goal = -np.log(typical) + tolerance / typical
-    return np.asarray(log_ndtr((mean - goal) / np.hypot(spread, SURPRISE)))
-
-
-def _stretch(scores: np.ndarray, best: float) -> tuple[np.ndarray, float]:
-    """Scores on a scale that magnifies the top, and how far they typically fall short of ``best``.
-
-    Otherwise the hopeless settings would decide the fit. A failure counts as the worst score.
-    """
-    shortfall = best - np.where(np.isfinite(scores), scores, scores[np.isfinite(scores)].min())
-    typical = float(np.median(shortfall[shortfall > 0]))
-    return -np.log(shortfall + typical), typical
+    return np.asarray(log_ndtr((level + scale * mean - goal) / np.hypot(scale * spread, SURPRISE)))
