@@ -1,5 +1,8 @@
 """An algorithm to tune: stochastic gradient descent on noisy least squares, for 4,000 rows."""
 
+# Compiled code is seeded through NumPy's global generator.
+# ruff: noqa: NPY002
+
 import numpy as np
 from numba import njit
 

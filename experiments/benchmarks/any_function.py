@@ -69,7 +69,7 @@ def by_optuna(space: dict, cost, seed: int) -> dict:
 def by_irace(space: dict, cost, seed: int) -> dict:
     kinds = {"real": "r", "log": "r,log", "int": "i", "logint": "i,log", "choice": "c"}
     lines = [
-        f'{name} "" {kinds[kind]} ({", ".join(map(str, given[0] if kind == "choice" else given))})\n'
+        f'{name} "" {kinds[kind]} ({",".join(map(str, given[0] if kind == "choice" else given))})\n'
         for name, (kind, *given) in space.items()
     ]
     (file := CACHE / "irace-parameters.txt").write_text("".join(lines))

@@ -78,7 +78,7 @@ def on_folds(work: Work) -> dict[str, tuple[float, float]]:
 
 def on_hold_out(work: Work) -> dict[str, tuple[float, float]]:
     """The same number of trials for both. The first ten are drawn at random."""
-    trials = optuna_trials(work, count := sized(20, 2))
+    trials = optuna_trials(work, count := sized(12, 2))
     whole = trials[-1].ended
     peer = whole, work.auc_of(best_within(trials, whole))
     return {f"Optuna, {count} trials": peer, f"urace, {count} draws": race(work, None, count)}

@@ -45,7 +45,7 @@ def busy(sampler: str | None) -> str:
 
 
 def own_share(sampler: str | None, draws: int) -> str:
-    """The share of the time that is not fitting, were each fit to take 0.1 s. It includes scoring."""
+    """The share of time that is not fitting, scoring included, were each fit to take 0.1 s."""
     start = time.process_time()
     fits = search(0, n_iter=draws, sampler=sampler).fits
     own = time.process_time() - start
