@@ -7,6 +7,8 @@ extra_css: [tables.css]
 nav:
   - index.md
   - searching.md
+  - after-a-search.md
+  - any-function.md
   - choosing.md
   - costly-scorers.md
   - streams.md

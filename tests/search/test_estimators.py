@@ -264,7 +264,7 @@ def test_the_defaults_are_scikit_learns(ours, theirs):
     extra = {"caution": ours(TREE, {}).caution, "max_seconds": None, "progress": "auto"}
     extra |= {"tolerance": 0, "share": True, "screen": False, "journal": None}
     extra |= {"start": None, "prefer": None, "keep_predictions": False}
-    extra |= {"sampler": None} if theirs is not GridSearchCV else {}
+    extra |= {"sampler": None} if hasattr(theirs(TREE, {}), "n_iter") else {}
     assert ours(TREE, {}).get_params() == theirs(TREE, {}).get_params() | extra
 
 

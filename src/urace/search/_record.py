@@ -61,6 +61,8 @@ def race_record(
                 scores=tuple(x if ran else math.nan for x, ran in zip(scores, told, strict=False)),
                 _params=tuple((k, _plain(v)) for k, v in run.settings.params[setting].items()),
                 _draw=run.settings.draw_of[setting],
+                # A search over folds has these elsewhere, and its record can always be pickled.
+                _given=run.settings.params[setting] if facts.get("instances") else None,
             )
         )
     return SearchResult(

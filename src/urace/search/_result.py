@@ -48,6 +48,9 @@ class SearchStanding:
         Folds that it ran. Without a sampler they are the first.
     scores : tuple of float
         Its score on each fold, up to the last that it ran; NaN on one that it did not run.
+    params : dict
+        The setting. After a search over folds, a value that is no number is given as text here,
+        and as itself in ``cv_results_``.
     """
 
     name: str
@@ -59,6 +62,11 @@ class SearchStanding:
     scores: tuple[float, ...]
     _params: tuple[tuple[str, Any], ...] = field(default=(), repr=False, compare=False)
     _draw: int | None = field(default=None, repr=False, compare=False)  # shared within ``Rounds``
+    _given: dict[str, Any] | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return dict(self._given or self._params)
 
 
 @dataclass(frozen=True, repr=False)
@@ -108,8 +116,7 @@ class SearchResult(Result):
         The time that all the workers spent on ``fits``, and an estimate of what an exhaustive
         search would add.
     best_params : dict
-        The pick. After a search over folds, a value that is no number is given as text here, and
-        as itself in ``best_params_``.
+        The ``params`` of the pick.
     expected_score : ExpectedScore or None
         What the pick is likely to score on new rows. Where it is None, ``notes`` says why.
     margin : float or None
@@ -149,11 +156,10 @@ class SearchResult(Result):
     families: tuple[tuple[str, int], ...] = ()
     greater_is_better: bool = True
     instances: tuple[int, ...] | None = None
-    _best_params: dict[str, Any] | None = field(default=None, compare=False)
 
     @property
     def best_params(self) -> dict[str, Any]:
-        return dict(self._best_params or self.standings[0]._params)
+        return self.standings[0].params
 
     @property
     def _by_draw(self) -> list[SearchStanding]:

@@ -161,7 +161,6 @@ def tune(
         evidence="folds",
         inflation=math.nan,
         instances=met,
-        _best_params=settings.params[run.state.leader or 0],
     )
 
 
