@@ -25,9 +25,7 @@ GRID = {
 }
 TABLES = ("credit_default", "magic", "adult", "labels shuffled", "california_housing")
 # The rows, the sampler, the runs on each table, and how many of those are also nested.
-DESIGNS = sized(
-    [(400, None, 50, 10), (4000, None, 16, 0), (400, "tpe", 20, 0)], [(200, None, 2, 2)]
-)
+DESIGNS = sized([(400, None, 50, 6), (4000, None, 12, 0), (400, "tpe", 16, 0)], [(200, None, 2, 2)])
 
 
 def load(data, table: str) -> tuple:

@@ -15,7 +15,7 @@ from sklearn.svm import SVC
 
 from urace import RaceSearchCV
 from urace.display import _progress
-from urace.search import _base, _fitting, _run, _watch
+from urace.search import _base, _fitting, _run, _scoring, _watch
 
 X, y = make_classification(300, random_state=0)
 GRID = {"C": [0.1, 1, 10], "gamma": [0.01, 0.1, 1, 10]}
@@ -165,7 +165,8 @@ def test_time_that_the_race_leaves_goes_to_more_settings():
 @pytest.mark.usefixtures("clock")
 def test_progress_shows_the_best_so_far_and_a_time_left_that_expects_savings(monkeypatch, capsys):
     monkeypatch.setattr(_progress, "LOG_SECONDS", 0)
-    monkeypatch.setattr(_fitting, "time", SimpleNamespace(perf_counter=_run.time.monotonic))
+    for module in (_fitting, _scoring):
+        monkeypatch.setattr(module, "time", SimpleNamespace(perf_counter=_run.time.monotonic))
     fits = bowl(progress=True).race_.fits
     lines = capsys.readouterr().err.splitlines()
     assert "best so far 0.000" in lines[-1]

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from numbers import Number
 from traceback import format_exc
 from typing import Any, NamedTuple
 
@@ -21,9 +20,10 @@ from urace.search._ladder import worth_trying
 from urace.search._prefixes import Prefix, PrefixStore, fits_by_steps, is_pipeline, last_step
 from urace.search._recorder import Recorder
 from urace.search._rounds import Adapter, adapter_for
-from urace.search._rows import Data, Split, count_rows, take_data, take_rows
-from urace.search._run import FitOutcome, Scores, score_in
+from urace.search._rows import Data, Split
+from urace.search._run import FitOutcome
 from urace.search._scores import Fit
+from urace.search._scoring import Fitted, FoldScorer
 from urace.search._settings import Member
 
 
@@ -34,23 +34,6 @@ class _Ready(NamedTuple):
     fit: Callable[..., Any]  # takes further arguments of the model's `fit`
     labels: Any
     prefix: Prefix
-
-
-class _Fitted(NamedTuple):
-    """A fitted model, or only a pipeline's last step, and the test rows as it takes them."""
-
-    model: Any
-    test: Data
-    own_time: float  # of the fit, apart from a shared prefix
-    prefix_times: tuple[float, float] = (0.0, 0.0)
-
-    def untouched(self) -> "_Fitted":
-        """A copy of what scoring may change: the test rows, and a pipeline's first steps."""
-        model = self.model
-        if is_pipeline(model):
-            model = copy.copy(model)
-            model.steps = [*copy.deepcopy(model.steps[:-1]), model.steps[-1]]
-        return self._replace(model=model, test=copy.deepcopy(self.test))
 
 
 @dataclass(frozen=True)
@@ -85,12 +68,12 @@ class Job:
         return FoldFitter(self, fit.fold, part, listeners).run(ladder, fit.watched)
 
 
-class FoldFitter:
-    """Fits and scores a job's settings on one fold."""
+class FoldFitter(FoldScorer):
+    """Fits a job's settings on one fold, and scores them."""
 
     def __init__(self, job: Job, fold: int, split: Split, listeners: Listeners) -> None:
-        self._job, self._fold, self._listeners = job, fold, listeners
-        self._train, self._test = map(np.asarray, split)
+        super().__init__(job, split)
+        self._fold, self._listeners = fold, listeners
 
     def run(self, ladder: list[Member], watched: bool) -> list[FitOutcome]:
         """The outcomes of settings that differ in their rounds alone, most first.
@@ -101,9 +84,8 @@ class FoldFitter:
         rounds = [member.rounds for member in ladder]
 
         def wanted(outcomes: list[FitOutcome]) -> int:
-            return (
-                worth_trying(rounds, list(map(self._raced, outcomes))) if watched else len(ladder)
-            )
+            scores = list(map(self._raced, outcomes if watched else []))
+            return worth_trying(rounds, scores) if watched else len(ladder)
 
         if ladder[0].stops_early:
             with suppress(Exception):  # an error that is not the reading's recurs below
@@ -137,10 +119,10 @@ class FoldFitter:
         """The outcomes of the ladder's first members, as far as one fit is sure to give them."""
         largest, *smaller = ladder
         adapter = self._adapter(largest) if smaller else None
-        fitted: _Fitted | FitOutcome | None = self._fit_by_steps(largest)
+        fitted: Fitted | FitOutcome | None = self._fit_by_steps(largest)
         if fitted is None and adapter:
             fitted = self._fit_whole(largest)
-        if not isinstance(fitted, _Fitted):
+        if not isinstance(fitted, Fitted):
             yield from [fitted] if fitted else []  # it failed, but fewer rounds may not
             return
         yield self._judge(fitted.untouched())
@@ -170,14 +152,14 @@ class FoldFitter:
         classes = np.unique(np.asarray(labels)) if is_classifier(model) else None
         test, params = prefix.test or (), self._params(job.score_params, self._test)
         start, times = time.perf_counter(), (prefix.fit_time, prefix.test_time)
-        stages: list[tuple[_Fitted, Recorder]] = []
+        stages: list[tuple[Fitted, Recorder]] = []
         outcomes: list[FitOutcome] = []
 
         def visit(responses: dict[str, Any]) -> bool:
             nonlocal start
             recorder, reached = Recorder(model, test[0], classes), time.perf_counter()
             recorder.responses = responses
-            stages.append((fitted := _Fitted(model, test, reached - start, times), recorder))
+            stages.append((fitted := Fitted(model, test, reached - start, times), recorder))
             if found := job.scoring.by_formula(recorder, test, params):
                 seconds = fitted.own_time + times[0], time.perf_counter() - reached + times[1]
                 kept = self._prediction(recorder, fitted) if job.kept_method else None
@@ -191,24 +173,12 @@ class FoldFitter:
         # Where the scorer does not agree with the formula on the best stage, it scores them all.
         scores = list(map(self._raced, outcomes))
         best = int(np.argmax(scores))
-        if not math.isclose(
-            self._raced(self._judge_stage(*stages[best])), scores[best], rel_tol=1e-12
-        ):
+        by_scorer = self._raced(self._judge_stage(*stages[best]))
+        if not math.isclose(by_scorer, scores[best], rel_tol=1e-12):
             outcomes = [self._judge_stage(*stage) for stage in stages]
         yield from [each._replace(shared=True) for each in outcomes[:-1]] + outcomes[-1:]
 
-    def _judge_stage(self, fitted: _Fitted, stand_in: Recorder) -> FitOutcome:
-        outcome = self._judge(fitted, stand_in)
-        if outcome.score_errors:
-            raise ValueError("The scorer needs more of the model than its predictions.")
-        return outcome
-
-    def _raced(self, outcome: FitOutcome) -> float:
-        with suppress(KeyError):  # the search refuses a `refit` that names none of the scores
-            return score_in(outcome.test, self._job.scoring.metric, self._job.error_score)
-        return np.nan
-
-    def _fit_whole(self, member: Member) -> _Fitted | FitOutcome:
+    def _fit_whole(self, member: Member) -> Fitted | FitOutcome:
         """The fitted model, or the outcome of a fit that failed."""
         model, start = self._job.model(member.params), time.perf_counter()
         train, test = self._data(model, self._train), self._data(model, self._test)
@@ -220,7 +190,7 @@ class FoldFitter:
             if self._job.error_score == "raise":
                 raise
             return FitOutcome(None, None, None, time.perf_counter() - start, 0.0, format_exc())
-        return _Fitted(model, test, time.perf_counter() - start)
+        return Fitted(model, test, time.perf_counter() - start)
 
     def _ready(self, member: Member) -> _Ready | None:
         """The last step of a pipeline on a shared prefix, or a model alone; else None."""
@@ -251,75 +221,14 @@ class FoldFitter:
             last if prefix.test else model, partial(last.fit, X, y, **params[name]), y, prefix
         )
 
-    def _fit_by_steps(self, member: Member) -> _Fitted | None:
+    def _fit_by_steps(self, member: Member) -> Fitted | None:
         """A pipeline on a shared prefix, or None if it cannot have one."""
         if self._job.prefixes is None or (ready := self._ready(member)) is None:
             return None
         (model, fit, _, prefix), start = ready, time.perf_counter()
         fit()
         times = time.perf_counter() - start, (prefix.fit_time, prefix.test_time)
-        return _Fitted(model, prefix.test or self._data(model, self._test), *times)
-
-    def _judge(self, fitted: _Fitted, stand_in: Recorder | None = None) -> FitOutcome:
-        """Score the test rows and then the training rows, as scikit-learn does.
-
-        The evidence comes last: it may predict again, and that may change the model.
-        ``stand_in`` has the predictions of a model that is still being fitted.
-        """
-        job, (model, test, own_time, prefix_times) = self._job, fitted
-        fit_time, errors = own_time + prefix_times[0], list[str]()
-        recorder = Recorder(model, test[0]) if stand_in is None else stand_in
-        spare = fitted.untouched() if job.kept_method and stand_in is None else fitted
-        start = time.perf_counter()
-        params = self._params(job.score_params, self._test)
-        scores = self._score(recorder if job.scoring.only_predicts else model, test, params, errors)
-        score_time = time.perf_counter() - start + prefix_times[1]
-        train_scores = sketch = None
-        if job.wants_train_score:
-            train = self._data(model, self._train), self._params(job.score_params, self._train)
-            train_scores = self._score(model, *train, errors)
-        prediction = self._prediction(recorder, spare) if job.kept_method else None
-        if scores is not None:
-            seconds = fit_time if job.may_jackknife else None
-            sketch = job.scoring.evidence(scores, recorder, test, params, seconds)
-        times = fit_time, score_time
-        return FitOutcome(
-            scores, train_scores, sketch, *times, None, tuple(errors), prediction=prediction
-        )
-
-    def _prediction(self, recorder: Recorder, spare: _Fitted) -> tuple[Any, Any] | None:
-        """What the scorer was given, if it asked for the kept method; else the spare's output."""
-        method, classes = self._job.kept_method or "", getattr(recorder, "classes_", None)
-        if method in recorder.responses:
-            return recorder.responses[method], classes
-        with suppress(Exception):  # the search warns of a finalist that lacks its predictions
-            return getattr(spare.model, method)(spare.test[0]), classes
-        return None
-
-    def _data(self, model: Any, rows: np.ndarray) -> Data:
-        return take_data(model, self._job.X, self._job.y, rows, self._train)
-
-    def _params(self, params: dict[str, Any], rows: np.ndarray) -> dict[str, Any]:
-        return take_rows(params, count_rows(self._job.X), rows)
-
-    def _score(
-        self, model: Any, data: Data, params: dict[str, Any], errors: list[str]
-    ) -> Scores | None:
-        scorer, parts, _ = self._job.scoring
-        try:
-            scores = scorer(model, *data, **params)
-        except Exception:
-            if self._job.error_score == "raise" or parts is not None:
-                raise  # the scorer of several metrics has already caught what is each metric's own
-            errors.append(format_exc())
-            return None
-        if not isinstance(scores, dict):
-            return _as_number(scores, scorer)
-        for name, score in scores.items():
-            if parts is not None and isinstance(score, str):  # that metric's traceback
-                errors.append(score)
-                scores[name] = self._job.error_score
-        return {name: _as_number(score, name) for name, score in scores.items()}
+        return Fitted(model, prefix.test or self._data(model, self._test), *times)
 
 
 def _timed(outcomes: Iterator[FitOutcome]) -> list[FitOutcome]:
@@ -330,13 +239,3 @@ def _timed(outcomes: Iterator[FitOutcome]) -> list[FitOutcome]:
         timed.append(outcome._replace(seconds=now - start))
         start = now
     return timed
-
-
-def _as_number(score: Any, scorer: Any) -> float:
-    if hasattr(score, "item") and np.prod(getattr(score, "shape", ())) == 1:
-        score = score.item()
-    if not isinstance(score, Number):
-        raise ValueError(
-            f"scoring must return a number, got {score} ({type(score)}) instead. (scorer={scorer})"
-        )
-    return float(score)  # type: ignore[arg-type]

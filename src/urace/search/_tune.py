@@ -1,39 +1,33 @@
 """``tune``: the search, for any function. Its instances take the place of folds."""
 
-import inspect
 import math
 import os
 import sys
 import time
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sized
 from contextlib import nullcontext
-from dataclasses import dataclass
 from itertools import islice
-from numbers import Real
-from traceback import format_exc
 from typing import Any
 
 import numpy as np
 from sklearn.utils import check_random_state
 
-from urace._validation import check_count, check_number, warn
-from urace.display import StatusLine, words as say
+from urace._validation import check_count, check_number
+from urace.display import StatusLine
 from urace.search._challenge import ChallengeState
+from urace.search._function import Function, warn_of_failures
 from urace.search._journal import SearchJournal
 from urace.search._ladder import rounds_parameter
 from urace.search._proposal_run import FIRST_FOLDS, ProposalRun
 from urace.search._proposers import RandomProposer, sampler_proposer
 from urace.search._record import race_record
 from urace.search._result import SearchResult
-from urace.search._run import FitOutcome, Keeper
-from urace.search._scores import Fit
-from urace.search._settings import Member, SettingTable
+from urace.search._run import Keeper
+from urace.search._settings import SettingTable
 from urace.search._space import Setting, Space, check_start
 from urace.search._watch import Watch
 from urace.search._workers import start_workers
 
-SHOWN_ERRORS = 3
 ENDLESS = 10**6  # instances from an iterator, past which it is taken to have no end
 
 
@@ -103,7 +97,7 @@ def tune(
     if not isinstance(greater_is_better, bool | np.bool_):
         raise TypeError(f"greater_is_better must be True or False; got {greater_is_better!r}.")
     items, space, start = _listed(instances), Space(space), check_start(start)
-    job = _Calls.of(function, items is not None, 1 if greater_is_better else -1)
+    job = Function.of(function, items is not None, 1 if greater_is_better else -1)
     _check_settings(space, start)
     count = len(items) if items else sys.maxsize if job.takes_seed else 1
     limits = _limits(max_calls, max_seconds, space.holds_only_lists, count, started)
@@ -151,7 +145,7 @@ def tune(
                 raise
             run.stopped = "interrupted"
     met = tuple(order[f] if items else part_of(f)[1] for f in range(run.state.n_folds))
-    _warn_of_failures(run, met if items else ())
+    warn_of_failures(run, met if items else ())
     return race_record(
         run,
         run.state.leader,
@@ -162,59 +156,6 @@ def tune(
         inflation=math.nan,
         instances=met,
     )
-
-
-@dataclass(frozen=True)
-class _Calls:
-    """How the function is called. ``sign`` makes higher better. See ``Work``."""
-
-    function: Callable[..., Any]
-    takes_instance: bool
-    takes_seed: bool
-    seed_by_name: bool
-    sign: int
-    error_score = math.nan
-
-    @classmethod
-    def of(cls, function: Any, has_instances: bool, sign: int) -> "_Calls":
-        if not callable(function):
-            raise TypeError(f"The first argument must be the function to tune; got {function!r}.")
-        signature = inspect.signature(function)
-        given = [None] * (1 + has_instances)  # the setting, and the instance
-        forms: list[tuple[list[Any], dict[str, Any]]] = [(given, {})]
-        if not has_instances:  # the seed is then the instance, under any name that lacks a default
-            forms.append(([*given, 0], {}))
-        if "seed" in signature.parameters:
-            forms.insert(0, (given, {"seed": 0}))
-        for arguments, keywords in forms:
-            try:
-                signature.bind(*arguments, **keywords)
-            except TypeError:
-                continue
-            takes_seed = bool(keywords) or arguments is not given
-            return cls(function, has_instances, takes_seed, bool(keywords), sign)
-        form = "(params, instance) or (params, instance, seed)"
-        raise TypeError(
-            f"The function must take {form if has_instances else '(params, seed) or (params)'}, "
-            f"where params is a dict; it takes {signature}."
-        )
-
-    def run(self, ladder: list[Member], fit: Fit, part: Any, listeners: Any) -> list[FitOutcome]:
-        (instance, seed), start = part, time.perf_counter()
-        arguments = [dict(ladder[0].params), *([instance] if self.takes_instance else [])]
-        if self.takes_seed and not self.seed_by_name:
-            arguments.append(seed)
-        try:
-            value = self.function(*arguments, **({"seed": seed} if self.seed_by_name else {}))
-            number = value.item() if getattr(value, "shape", None) in ((), (1,)) else value
-            if isinstance(number, Real) and math.isfinite(number):
-                score, error = self.sign * float(number), None
-            else:
-                score, error = None, f"It returned {value!r:.80}, which is not a finite number."
-        except Exception:
-            score, error = None, format_exc()
-        seconds = time.perf_counter() - start
-        return [FitOutcome(score, None, None, seconds, 0.0, error, seconds=seconds)]
 
 
 def _listed(instances: Any) -> list[Any] | None:
@@ -259,24 +200,3 @@ def _limits(
     if max_seconds is not None:
         seconds = check_number("max_seconds", max_seconds, positive=True)
     return {"most_fits": calls, "deadline": started + seconds}
-
-
-def _warn_of_failures(run: ProposalRun, instances: tuple[int, ...]) -> None:
-    """Warn of the calls that failed, and of an instance on which all did; or raise."""
-    errors = Counter(each.fit_error for each in run.outcomes.values() if each.fit_error)
-    if not errors:
-        return
-    state = run.state
-    message = f"{errors.total():,} of {say.counted(len(run.outcomes), 'call')} failed"
-    is_broken = (state.told.sum(axis=0) > 2) & np.isnan(state.scores).all(axis=0)
-    broken = [instances[fold] for fold in np.flatnonzero(is_broken)] if instances else []
-    advice = ""
-    if broken and errors.total() < len(run.outcomes):
-        advice = (
-            f" Every call on the instances at {broken} failed, which ruled out the best settings. "
-            "Mend or remove those, and tune again."
-        )
-    tally = "".join(f"\n\n{n} with this error:\n{e}" for e, n in errors.most_common(SHOWN_ERRORS))
-    if state.leader is None:
-        raise ValueError(f"{message}, and no setting is left.{advice}{tally}")
-    warn(f"{message}, and their settings rank last.{advice}{tally}")

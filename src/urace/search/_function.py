@@ -1,0 +1,96 @@
+"""The function that ``tune`` is given: how it is called, and what to say when it fails."""
+
+import inspect
+import math
+import time
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Real
+from traceback import format_exc
+from typing import Any
+
+import numpy as np
+
+from urace._validation import warn
+from urace.display import words as say
+from urace.search._proposal_run import ProposalRun
+from urace.search._run import FitOutcome
+from urace.search._scores import Fit
+from urace.search._settings import Member
+
+SHOWN_ERRORS = 3
+
+
+@dataclass(frozen=True)
+class Function:
+    """How the function is called. ``sign`` makes higher better. See ``Work``."""
+
+    function: Callable[..., Any]
+    takes_instance: bool
+    takes_seed: bool
+    seed_by_name: bool
+    sign: int
+    error_score = math.nan
+
+    @classmethod
+    def of(cls, function: Any, has_instances: bool, sign: int) -> "Function":
+        if not callable(function):
+            raise TypeError(f"The first argument must be the function to tune; got {function!r}.")
+        signature = inspect.signature(function)
+        given = [None] * (1 + has_instances)  # the setting, and the instance
+        forms: list[tuple[list[Any], dict[str, Any]]] = [(given, {})]
+        if not has_instances:  # the seed is then the instance, under any name that lacks a default
+            forms.append(([*given, 0], {}))
+        if "seed" in signature.parameters:
+            forms.insert(0, (given, {"seed": 0}))
+        for arguments, keywords in forms:
+            try:
+                signature.bind(*arguments, **keywords)
+            except TypeError:
+                continue
+            takes_seed = bool(keywords) or arguments is not given
+            return cls(function, has_instances, takes_seed, bool(keywords), sign)
+        form = "(params, instance) or (params, instance, seed)"
+        raise TypeError(
+            f"The function must take {form if has_instances else '(params, seed) or (params)'}, "
+            f"where params is a dict; it takes {signature}."
+        )
+
+    def run(self, ladder: list[Member], fit: Fit, part: Any, listeners: Any) -> list[FitOutcome]:
+        (instance, seed), start = part, time.perf_counter()
+        arguments = [dict(ladder[0].params), *([instance] if self.takes_instance else [])]
+        if self.takes_seed and not self.seed_by_name:
+            arguments.append(seed)
+        try:
+            value = self.function(*arguments, **({"seed": seed} if self.seed_by_name else {}))
+            number = value.item() if getattr(value, "shape", None) in ((), (1,)) else value
+            if isinstance(number, Real) and math.isfinite(number):
+                score, error = self.sign * float(number), None
+            else:
+                score, error = None, f"It returned {value!r:.80}, which is not a finite number."
+        except Exception:
+            score, error = None, format_exc()
+        seconds = time.perf_counter() - start
+        return [FitOutcome(score, None, None, seconds, 0.0, error, seconds=seconds)]
+
+
+def warn_of_failures(run: ProposalRun, instances: tuple[int, ...]) -> None:
+    """Warn of the calls that failed, and of an instance on which all did; or raise."""
+    errors = Counter(each.fit_error for each in run.outcomes.values() if each.fit_error)
+    if not errors:
+        return
+    state = run.state
+    message = f"{errors.total():,} of {say.counted(len(run.outcomes), 'call')} failed"
+    is_broken = (state.told.sum(axis=0) > 2) & np.isnan(state.scores).all(axis=0)
+    broken = [instances[fold] for fold in np.flatnonzero(is_broken)] if instances else []
+    advice = ""
+    if broken and errors.total() < len(run.outcomes):
+        advice = (
+            f" Every call on the instances at {broken} failed, which ruled out the best settings. "
+            "Mend or remove those, and tune again."
+        )
+    tally = "".join(f"\n\n{n} with this error:\n{e}" for e, n in errors.most_common(SHOWN_ERRORS))
+    if state.leader is None:
+        raise ValueError(f"{message}, and no setting is left.{advice}{tally}")
+    warn(f"{message}, and their settings rank last.{advice}{tally}")
