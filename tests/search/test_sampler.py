@@ -78,7 +78,9 @@ def test_any_values_families_and_samplers():
         {"kind": kinds, "slope": stats.norm(2, 1)},
         {"kind": ["other"], "height": optuna.distributions.IntDistribution(-3, 3)},
     ]
-    found = search(space, sampler=optuna.samplers.RandomSampler(0), n_iter=20)
+    found = search(
+        space, sampler=optuna.samplers.NSGAIISampler(population_size=5, seed=0), n_iter=20
+    )
     for params in found.cv_results_["params"]:
         if "slope" in params:
             assert any(params["kind"] is kind for kind in kinds)
@@ -87,6 +89,11 @@ def test_any_values_families_and_samplers():
     counts = [count for _, count in found.race_.families]
     assert sum(counts) == 20
     assert min(counts) >= 4
+
+
+@pytest.mark.parametrize("sampler", ["tpe", None])
+def test_a_huge_range_is_not_listed(sampler):
+    assert search({"kind": range(2**31)}, sampler=sampler, n_iter=3).race_.tried == 3
 
 
 def test_a_finite_space_is_tried_once_and_then_ends():
@@ -149,7 +156,8 @@ def test_a_kept_journal_of_proposals_is_read():
 
 def test_proposals_outside_a_changed_space_are_left_out():
     search(journal="log")
-    found = search({"slope": stats.uniform(0, 4), "height": [5, 6]}, journal="log")
+    with pytest.warns(UserWarning, match="14 of the journal's settings are outside this space"):
+        found = search({"slope": stats.uniform(0, 4), "height": [5, 6]}, journal="log")
     for params in found.cv_results_["params"]:
         assert 0 <= params["slope"] <= 4
         assert params["height"] in (5, 6)
@@ -210,6 +218,7 @@ def test_a_bad_space_names_its_parameter(sampler, values, cause):
     ("options", "cause"),
     [
         ({"sampler": "TPE"}, "sampler must be 'tpe'"),
+        ({"sampler": optuna.samplers.GridSampler({"slope": [1]})}, "names the values itself"),
         ({"n_iter": None}, "no end"),
         ({"screen": True}, "only one"),
         ({"start": ["slope"]}, "each a dict"),

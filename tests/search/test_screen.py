@@ -110,7 +110,9 @@ def test_each_family_has_its_own_first_fits_and_the_verdict_counts_them():
     trees["model__min_samples_leaf"] = [1, 3, 9, 27]
     # Poor in the middle of its range, so that one fit would rule the family out.
     lines = {"model": [LogisticRegression()], "model__C": np.logspace(-8, 0, 9)}
-    wide, labels = make_classification(300, 20, n_clusters_per_class=1, random_state=1)
+    wide, labels = make_classification(
+        300, 20, n_informative=15, n_clusters_per_class=1, random_state=1
+    )
     model = Pipeline([("model", LogisticRegression())])
     search = RaceSearchCV(model, [trees, lines], scoring="neg_log_loss", screen=True)
     race = search.fit(wide, labels).race_

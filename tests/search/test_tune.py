@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import sys
 from collections import Counter
 
 import numpy as np
@@ -54,7 +55,8 @@ def test_a_space_of_lists_is_all_tried_and_needs_no_limit():
     result = tune(instances=range(100))
     assert Counter(call[0] for call in CALLS).keys() == {*GRID["x"]}
     assert (result.stopped, result.sampler) == ("done", None)
-    assert len(CALLS) < 100
+    assert result.standings[0].n_folds == 100
+    assert len(CALLS) < 150
     assert "the calls ran out, with 2 settings tried" in tune(max_calls=2).verdict
 
 
@@ -110,8 +112,52 @@ def test_a_function_that_always_fails_soon_raises_its_error():
 
 
 def test_an_instance_that_always_fails_is_named():
-    with pytest.raises(ValueError, match=r"instances at \[2\] failed"):
-        tune(lambda p, i: p["x"] + 1 / (i - 2), instances=range(3))
+    with pytest.raises(ValueError, match=r"(?s)instances\[2\] has failed.*ZeroDivisionError"):
+        tune(lambda p, i: p["x"] + 1 / (i - 2), {"x": stats.uniform(0, 1)}, range(4), max_calls=99)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_rare_disaster_is_found_where_there_are_calls_to_spare(seed):
+    def function(params, instance):
+        return {"fast": 1 if instance % 10 else 100, "safe": 2}[params["a"]]
+
+    result = tune(function, {"a": ["fast", "safe"]}, range(50), random_state=seed)
+    assert result.best_params == {"a": "safe"}
+
+
+def test_a_function_that_exits_has_failed():
+    with pytest.warns(UserWarning, match="SystemExit"):
+        result = tune(lambda p, i: p["x"] if p["x"] > -2 else sys.exit(0))
+    assert result.best_params == {"x": -1}
+    assert "calls failed" in result.notes[0]
+
+
+def test_a_wider_list_keeps_the_journals_work():
+    def options(values):
+        return {"space": {"x": stats.uniform(0, 2), "d": values}, "journal": "log", "max_calls": 40}
+
+    first = tune(**options([2, 4, (8,), max]))
+    second = tune(**options([1, (7,), 2, 4, max, (8,)]))
+    assert (second.fits_replayed, len(CALLS)) == (40, 40)
+    assert second.best_params == first.best_params
+
+
+def fatal(params, instance, seed):
+    if params["x"] == 3:
+        raise MemoryError if CALLS and CALLS[0] == "caught" else GeneratorExit  # as a kill would
+    return cost(params, instance, seed)
+
+
+def test_a_journal_gets_past_a_setting_that_ends_each_run():
+    for _ in range(2):
+        with pytest.raises(GeneratorExit):
+            tune(fatal, journal="log")
+    with pytest.warns(UserWarning, match="Two earlier runs ended"):
+        assert tune(fatal, journal="log").best_params == {"x": 1}
+    CALLS[:] = ["caught"]
+    for _ in range(3):  # an ordinary failure is always tried again
+        with pytest.warns(UserWarning, match="MemoryError"):
+            tune(fatal, journal="other")
 
 
 def stopping(params, instance, seed):

@@ -40,13 +40,14 @@ def expected_of(values, tests, groups=None):
     return state.means.max(), _expected.expectation(state, state.leader, tests, groups, np.inf)[0]
 
 
-@pytest.mark.parametrize("design", ["plain", "repeated", "grouped"])
+@pytest.mark.parametrize("design", ["plain", "repeated", "grouped", "a group a fold"])
 def test_the_luck_of_equal_settings_is_taken_out(design):
     random, found = np.random.default_rng(0), []
-    groups = np.arange(200) // 5 if design == "grouped" else None
+    groups = {"grouped": np.arange(200) // 5, "a group a fold": np.arange(200) // 20}.get(design)
     cv = (
         RepeatedKFold(n_splits=4, n_repeats=3, random_state=0) if design == "repeated" else KFold(4)
     )
+    cv = KFold(10) if design == "a group a fold" else cv
     tests = [test for _, test in cv.split(np.arange(200))]
     for _ in range(60):
         values = random.normal(size=(10, 200))
@@ -98,6 +99,13 @@ def test_where_there_is_no_expected_score_the_result_says_why(options, labels, w
     search = RaceSearchCV(TREE, {"max_depth": [1, 2]}, **options).fit(X, labels)
     assert search.expected_score_ is None
     assert why in "".join(search.race_.notes)
+
+
+@pytest.mark.filterwarnings("ignore:The groups parameter")
+def test_groups_with_a_gap_cost_only_the_expected_score():
+    search = RaceSearchCV(TREE, {"max_depth": [2]}).fit(X, y, groups=[np.nan, *range(299)])
+    assert search.expected_score_ is None
+    assert "one group for each row" in search.race_.notes[0]
 
 
 def test_groups_reach_the_expected_score():

@@ -24,8 +24,6 @@ class Axis(NamedTuple):
     @classmethod
     def of(cls, name: str, given: Any) -> "Axis":
         """From a list, or a distribution of SciPy or Optuna."""
-        if isinstance(given, CategoricalDistribution):
-            return cls.of(name, list(given.choices))
         if isinstance(given, BaseDistribution):
             return cls(given)
         if isinstance(given, list):
@@ -70,19 +68,14 @@ class Axis(NamedTuple):
         """The parameter's value, given the sampler's."""
         return place if self.values is None else self.values[place]
 
-    def has(self, place: Any) -> bool:
-        """Whether a sampler could give this."""
-        own = self.distribution
-        if self.values is not None:
-            return type(place) is int and 0 <= place < len(self.values)
-        if not (is_number(place) and own.low <= place <= own.high):
-            return False
-        steps = (place - own.low) / own.step if own.step else 0
-        return bool(abs(steps - round(steps)) < 1e-8)
-
     def place_of(self, value: Any) -> Any:
         """The sampler's value, given the parameter's; None if the axis lacks it."""
         if self.values is None:
-            return value if self.has(value) else None
-        known = [identity(each) for each in self.values]
-        return known.index(identity(value)) if identity(value) in known else None
+            own = self.distribution
+            if not (is_number(value) and own.low <= value <= own.high):
+                return None
+            steps = (value - own.low) / own.step if own.step else 0
+            return value if abs(steps - round(steps)) < 1e-8 else None
+        same = (at for at, each in enumerate(self.values) if identity(each) == identity(value))
+        equal = (at for at, each in enumerate(self.values) if is_number(each) and each == value)
+        return next(same, next(equal, None) if is_number(value) else None)

@@ -139,7 +139,10 @@ class ChallengeState(FoldScores):
         return None
 
     def wake(self) -> Fit | None:
-        """The next fold of the likeliest setting that may not rest at the search's own caution."""
+        """The next fold of the likeliest setting that may not rest at the search's own caution.
+
+        Where all rest, the leader meets the folds that are not open yet.
+        """
         if (lead := self._leading()) is None:
             return None
         if self._woken < RESCAN and (fit := self._wake_next(lead)):
@@ -151,9 +154,28 @@ class ChallengeState(FoldScores):
         self._waking, self._woken = sorted(draws, key=busy.__contains__)[::-1], 0
         if fit := self._wake_next(lead):
             return fit
-        if len(close) and self.n_folds < self.most_folds and not busy:
-            self.open_fold()
-            return self.lead()
+        if busy and len(close):
+            return None
+        if fit := self._on_worst_fold(order[1:], lead):
+            return fit
+        if self.n_folds == self.most_folds:
+            return None
+        self.open_fold()
+        return self.lead()
+
+    def _on_worst_fold(self, settings: np.ndarray, lead: _Lead) -> Fit | None:
+        """The leader's worst fold, for a setting whose gap the folds that it lacks may overturn.
+
+        Where no rows show an outlier ahead, this is what finds a leader that fails now and then.
+        """
+        best = self.scores[lead.setting]
+        worst = int(np.nanargmin(best))
+        if self.sketches[lead.setting, worst] is not None:
+            return None
+        is_hopeful = ~self.told[settings, worst] & (self.means[settings] > np.nanmean(best))
+        for setting in settings[is_hopeful].tolist():
+            if (self._settings.draw_of[setting], worst) not in self.running:
+                return Fit([setting], worst)
         return None
 
     def go_on(self, settings: np.ndarray) -> Fit | None:

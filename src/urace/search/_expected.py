@@ -38,7 +38,12 @@ def expectation(
         return None, "the pick's scores were not traced to the test rows"
     if not any(sketch is not None and sketch.any() for sketch in sketches):
         return None, "the pick did equally well on every test row, so none shows its noise"
-    codes = None if groups is None else group_codes(groups)
+    try:
+        codes = None if groups is None else group_codes(groups)
+    except (TypeError, ValueError):
+        return None, "groups does not name one group for each row"
+    if state.n_folds == 1 and _hides_groups(tests, codes):
+        return None, "a single split does not show how these groups differ"
     estimate, reach = _estimate(state, pick, tests, codes)
     ceiling = math.inf if (state.scores > ceiling).any() else ceiling
     low, high = estimate - reach, estimate + reach
@@ -55,12 +60,10 @@ def _estimate(
         means = scores.mean() + state.mean_of(state.scores - scores)
     sound = np.flatnonzero(np.isfinite(means))
     settings = np.union1d(sound[np.argsort(-means[sound], kind="stable")[:CONTENDERS]], [pick])
-    noise = np.zeros((len(settings), DRAWS))
-    for fold, normals in enumerate(_normals(tests, groups)):
-        sketches = [state.sketches.get((setting, fold)) for setting in settings.tolist()]
-        own = state.sketches[pick, fold]
-        noise += np.array([own if each is None else each for each in sketches]) @ normals
-    noise /= state.n_folds
+    if _hides_groups(tests, groups):
+        noise = _noise_of_folds(state, pick, settings, means[settings])
+    else:
+        noise = _noise_of_rows(state, pick, settings, _normals(tests, groups))
     # The rows know nothing of the noise of fitting, which φ measures in the gaps between settings.
     common, inflation = noise[settings == pick], np.nan_to_num(state.inflation, nan=1.0)
     noise = common + (noise - common) * math.sqrt(inflation if groups is None else 1.0)
@@ -79,27 +82,54 @@ def _estimate(
     return estimate, reach
 
 
+def _hides_groups(tests: list[np.ndarray], groups: np.ndarray | None) -> bool:
+    """Whether some fold cannot show how groups differ: it has only one, or is only sketched."""
+    return groups is not None and any(len(t) > SKETCH or np.ptp(groups[t]) == 0 for t in tests)
+
+
+def _noise_of_rows(
+    state: FoldScores, pick: int, settings: np.ndarray, draws: Iterator[np.ndarray]
+) -> np.ndarray:
+    """e, by setting and draw."""
+    noise = np.zeros((len(settings), DRAWS))
+    for fold, normals in enumerate(draws):
+        sketches = [state.sketches.get((setting, fold)) for setting in settings.tolist()]
+        own = state.sketches[pick, fold]
+        noise += np.array([own if each is None else each for each in sketches]) @ normals
+    return noise / state.n_folds
+
+
+def _noise_of_folds(
+    state: FoldScores, pick: int, settings: np.ndarray, means: np.ndarray
+) -> np.ndarray:
+    """e, by setting and draw, with whole folds in the place of rows."""
+    own, count = state.scores[pick] - state.scores[pick].mean(), state.n_folds
+    influences = np.where(state.told[settings], state.scores[settings] - means[:, None], own)
+    normals = _mirrored(np.random.default_rng(0), count)
+    return np.asarray(influences @ normals / math.sqrt(count * (count - 1)))
+
+
+def _mirrored(random: np.random.Generator, count: int) -> np.ndarray:
+    """Standard normals, of which half mirror the others, so that they add no error of their own."""
+    half = random.standard_normal((count, DRAWS // 2), np.float32)
+    return np.hstack([half, -half])
+
+
 def _normals(tests: list[np.ndarray], groups: np.ndarray | None) -> Iterator[np.ndarray]:
-    """For each fold, a draw for each entry of its sketches. Half of the draws mirror the others.
+    """For each fold, a draw for each entry of its sketches.
 
     The rows of a group share their draws, and a row has the same in every fold that tests it. A
     sketch of a long fold has lost its rows, so there only the repeats are allowed for, by scale.
     """
     random, every = np.random.default_rng(0), np.concatenate(tests)
     units = every if groups is None else groups[every]
-
-    def draw(count: int) -> np.ndarray:
-        half = random.standard_normal((count, DRAWS // 2), np.float32)
-        return np.hstack([half, -half])
-
     if max(map(len, tests)) > SKETCH:
         repeats = len(every) / len(np.unique(every))
-        yield from (draw(min(len(test), SKETCH)) * math.sqrt(repeats) for test in tests)
+        yield from (_mirrored(random, min(len(t), SKETCH)) * math.sqrt(repeats) for t in tests)
         return
     distinct, codes = np.unique(units, return_inverse=True)
-    normals = draw(len(distinct))
+    normals = _mirrored(random, len(distinct))
     for own in np.split(codes, np.cumsum([len(test) for test in tests])[:-1]):
         # Influences sum to 0 on a fold, which hides one group's worth of their variance.
         count = len(np.unique(own))
-        is_grouped = groups is not None and count > 1
-        yield normals[own] * (math.sqrt(count / (count - 1)) if is_grouped else 1.0)
+        yield normals[own] * (1.0 if groups is None else math.sqrt(count / (count - 1)))

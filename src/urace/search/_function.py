@@ -16,10 +16,11 @@ from urace._validation import warn
 from urace.display import words as say
 from urace.search._proposal_run import ProposalRun
 from urace.search._run import FitOutcome
-from urace.search._scores import Fit
+from urace.search._scores import Fit, FoldTask
 from urace.search._settings import Member
 
 SHOWN_ERRORS = 3
+BROKEN_AFTER = 5  # settings that fail on an instance, with none that does not
 
 
 @dataclass(frozen=True)
@@ -69,28 +70,35 @@ class Function:
                 score, error = self.sign * float(number), None
             else:
                 score, error = None, f"It returned {value!r:.80}, which is not a finite number."
-        except Exception:
+        except (Exception, SystemExit):  # a script's `main` may end in `sys.exit`
             score, error = None, format_exc()
         seconds = time.perf_counter() - start
         return [FitOutcome(score, None, None, seconds, 0.0, error, seconds=seconds)]
 
 
-def warn_of_failures(run: ProposalRun, instances: tuple[int, ...]) -> None:
-    """Warn of the calls that failed, and of an instance on which all did; or raise."""
+def refuse_broken_instance(run: ProposalRun, fold: int, index: int) -> None:
+    """Raise if the instance at ``index`` has failed for several settings, and served none.
+
+    It would rule out each leader in turn, and leave the pick to the worst.
+    """
+    state = run.state
+    met = state.told[:, fold] & np.isfinite(state.scores).any(axis=1)
+    if np.isnan(state.scores[:, fold]).all() and met.sum() >= BROKEN_AFTER:
+        error = run.outcomes[FoldTask(int(met.argmax()), fold)].fit_error
+        raise ValueError(
+            f"Every call on instances[{index}] has failed, for settings that ran on others. Mend "
+            f"or remove it, or return a penalty there. The first error:\n{error}"
+        )
+
+
+def report_failures(run: ProposalRun) -> str | None:
+    """Warn of the calls that failed, and return a note on them. Raise if no setting is left."""
     errors = Counter(each.fit_error for each in run.outcomes.values() if each.fit_error)
     if not errors:
-        return
-    state = run.state
+        return None
     message = f"{errors.total():,} of {say.counted(len(run.outcomes), 'call')} failed"
-    is_broken = (state.told.sum(axis=0) > 2) & np.isnan(state.scores).all(axis=0)
-    broken = [instances[fold] for fold in np.flatnonzero(is_broken)] if instances else []
-    advice = ""
-    if broken and errors.total() < len(run.outcomes):
-        advice = (
-            f" Every call on the instances at {broken} failed, which ruled out the best settings. "
-            "Mend or remove those, and tune again."
-        )
     tally = "".join(f"\n\n{n} with this error:\n{e}" for e, n in errors.most_common(SHOWN_ERRORS))
-    if state.leader is None:
-        raise ValueError(f"{message}, and no setting is left.{advice}{tally}")
-    warn(f"{message}, and their settings rank last.{advice}{tally}")
+    if run.state.leader is None:
+        raise ValueError(f"{message}, and no setting is left.{tally}")
+    warn(f"{message}, and their settings rank last.{tally}")
+    return f"{message}, and their settings rank last."

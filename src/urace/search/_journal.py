@@ -1,7 +1,7 @@
 """A search's journal: JSON Lines, with each fit's outcome on disk as soon as it is known."""
 
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -14,7 +14,7 @@ from urace.search import _digest_1
 from urace.search._digest import Digest, by_name
 from urace.search._run import FitOutcome, Keeper, Outcomes
 from urace.search._scores import FoldTask
-from urace.search._space import Setting
+from urace.search._space import Point, Setting
 from urace.search._values import identity
 from urace.search.sketch import decode, encode
 
@@ -49,7 +49,8 @@ class SearchJournal(JournalFile, Keeper):
         self._keys: dict[int, str] = {}  # the digest of each setting that has one of its own
         self._alike: dict[str, list[Setting]] = defaultdict(list)  # the settings by their digest
         self._fits: dict[str, list[tuple[int, FitOutcome, bool]]] = defaultdict(list)
-        self._points: list[tuple[dict[str, Any], str]] = []
+        self._points: dict[str, Point] = {}  # by the digest of each one's first setting
+        self._starts: Counter[str] = Counter()
         self._pending: list[Entry] = []  # to be written before the next fit
 
     def _load(self) -> None:
@@ -97,7 +98,10 @@ class SearchJournal(JournalFile, Keeper):
                 if "versions" in entry:
                     versions.update(dict(entry["versions"]).items())
                 elif "point" in entry:
-                    self._points.append((dict(entry["point"]), entry["setting"]))
+                    self._points[entry["setting"]] = dict(entry["point"])
+                    self._starts[entry["setting"]] += 1
+                elif "failed" in entry:
+                    self._starts[entry["failed"]] = 0
                 else:
                     unchecked = is_old and entry["shared"] and "checked" not in entry
                     fit = int(entry["fold"]), _outcome(entry), unchecked
@@ -129,14 +133,15 @@ class SearchJournal(JournalFile, Keeper):
             and (outcome.train is not None or not self.needs_train)
         }
 
-    def points(self) -> list[tuple[dict[str, Any], Callable[[Setting], bool]]]:
+    def points(self) -> list[tuple[Point, Callable[[Setting], bool], int]]:
         def test_for(key: str) -> Callable[[Setting], bool]:
             return lambda setting: self._key_of(setting) == key
 
-        return [(point, test_for(key)) for point, key in self._points]
+        return [(point, test_for(key), self._starts[key]) for key, point in self._points.items()]
 
-    def record_point(self, point: dict[str, Any], setting: int) -> None:
+    def record_point(self, point: Point, setting: int) -> None:
         if setting in self._keys:
+            self._points[self._keys[setting]] = point
             self._append([{"point": point, "setting": self._keys[setting]}])
 
     def _key_of(self, setting: Setting) -> str:
@@ -160,14 +165,16 @@ class SearchJournal(JournalFile, Keeper):
             )
 
     def record(self, outcomes: Outcomes) -> None:
-        """Keep these outcomes. A failure is not kept, since its cause may pass."""
+        """Keep these outcomes. A failure is run again, since its cause may pass."""
         checked = {"checked": True} if self._header.get(self.MARK) == 1 else {}
         fits = [
             {"setting": self._keys[setting], "fold": fold, **_entry(outcome), **checked}
             for (setting, fold), outcome in outcomes.items()
             if setting in self._keys and outcome.fit_error is None and not outcome.score_errors
         ]
-        self._append([*self._pending, *fits])
+        ended = {self._keys.get(task.setting) for task in outcomes} & self._points.keys()
+        failures = [] if fits else [{"failed": key} for key in ended]
+        self._append([*self._pending, *fits, *failures])
         self._pending = []
 
 

@@ -4,21 +4,21 @@ import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
+from urace._validation import warn
 from urace.search._challenge import OPENING, ChallengeState
 from urace.search._ladder import expand
-from urace.search._run import Keeper, SearchRun, Workers
+from urace.search._run import FitOutcome, Keeper, SearchRun, Workers
 from urace.search._scores import Fit, FoldTask
-from urace.search._space import Setting
+from urace.search._space import Setting, key_of
 
 PROPOSING_SHARE = 0.85  # of the time or the calls; in the rest, those that rested may wake
 FIRST_FOLDS = 3  # where folds are opened as it goes, the leader meets so many, and √fits more
 HOPELESS = 50  # draws after which a search in which none has a score gives up
-
-Point = dict[str, Any]  # a proposal in the types of JSON, from which its setting follows
+NEVER_ENDED = "Two earlier runs ended while this setting was running, so it was not run again."
 
 
 class Proposer(Protocol):
@@ -29,14 +29,11 @@ class Proposer(Protocol):
     def given(self, setting: Setting) -> None:
         """Learn that the next draw is this setting, which the user chose."""
 
-    def propose(self, estimates: np.ndarray) -> tuple[Point, Setting] | None:
+    def recall(self, setting: Setting) -> None:
+        """Learn that the next draw is this setting, which an earlier run proposed."""
+
+    def propose(self, estimates: np.ndarray) -> Setting | None:
         """The next draw, given ``ChallengeState.estimates``; None if there are no more."""
-
-    def setting_at(self, point: Point) -> Setting | None:
-        """The setting at a point that an earlier run proposed, if the space still has it."""
-
-    def recall(self, point: Point) -> None:
-        """Learn that the next draw is this point of an earlier run."""
 
 
 @dataclass(kw_only=True)
@@ -70,11 +67,21 @@ class ProposalRun(SearchRun):
         for given, draw in zip(self.settings.drawn, self.settings.draws, strict=True):
             self.proposer.given(given)
             self._replay(draw, keeper)
-        for point, is_same in keeper.points():
-            setting = self.proposer.setting_at(point)
-            if setting is not None and is_same(expand(setting)[0]):
-                self.proposer.recall(point)
+        known, outside = {*map(key_of, self.settings.drawn)}, 0
+        for point, is_same, starts in keeper.points():
+            found = (each for each in self.space.settings_at(point) if is_same(expand(each)[0]))
+            if (setting := next(found, None)) is None:
+                outside += 1
+            elif key_of(setting) not in known:
+                self.proposer.recall(setting)
                 self._enter(setting, keeper)
+                foot = self.settings.draws[-1][0]
+                if not self.state.folds[foot] and starts > 1:  # it may be what ended them
+                    self._tell(FoldTask(foot, 0), FitOutcome(None, None, None, 0, 0, NEVER_ENDED))
+                elif not self.state.folds[foot]:
+                    keeper.record_point(point, foot)
+        if outside:
+            warn(f"{outside:,} of the journal's settings are outside this space, and are left out.")
 
     def _enter(self, setting: Setting, keeper: Keeper) -> None:
         self.settings.add(setting)
@@ -137,12 +144,11 @@ class ProposalRun(SearchRun):
             failures = np.count_nonzero(estimates == -np.inf)
             if self.proposer.name and failures >= HOPELESS and self.state.leader is None:
                 return None
-            if (proposal := self.proposer.propose(estimates)) is None:
+            if (setting := self.proposer.propose(estimates)) is None:
                 self.most_draws = len(self.settings.draws)
                 return None
-            point, setting = proposal
             self._enter(setting, keeper)
-            keeper.record_point(point, self.settings.draws[-1][0])
+            keeper.record_point(self.space.point_of(setting), self.settings.draws[-1][0])
             if fit := self.state.first_fit() or self.state.lead() or self.state.challenge():
                 return fit
         return None

@@ -111,7 +111,8 @@ def _families(run: SearchRun) -> tuple[tuple[str, int], ...]:
         return ()
     draws = zip(run.settings.drawn, run.settings.draws, strict=True)
     tried = Counter(run.space.family_of(drawn) for drawn, own in draws if run.state.folds[own[0]])
-    return tuple((name, tried[family]) for family, name in enumerate(run.space.names))
+    given = [("start", tried[None])] if tried[None] else []
+    return (*((name, tried[family]) for family, name in enumerate(run.space.names)), *given)
 
 
 def _plain(value: Any) -> Any:

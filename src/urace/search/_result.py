@@ -109,7 +109,7 @@ class SearchResult(Result):
     tolerance : float
         A setting could also rest if it could not lead by more than this.
     tried : int
-        Settings that ran at least one fold.
+        Settings that ran at least one fold. The values of one ``Rounds`` count as one.
     fits_shared, fits_replayed : int
         Of ``fits``, those read from a fit with more rounds, and those taken from the journal.
     seconds, seconds_saved : float
@@ -171,7 +171,7 @@ class SearchResult(Result):
 
     @property
     def tried(self) -> int:
-        return sum(entry.n_folds > 0 for entry in self.standings)
+        return sum(entry.n_folds > 0 for entry in self._by_draw)
 
     @property
     def _settings(self) -> list[dict[str, Any]]:

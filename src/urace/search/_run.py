@@ -14,7 +14,7 @@ import numpy as np
 
 from urace.search._scores import Fit, FoldScores, FoldTask
 from urace.search._settings import SettingTable
-from urace.search._space import Space
+from urace.search._space import Point, Setting, Space
 from urace.search._state import SearchState
 
 STARTING_SHARE = 0.6  # of the time that is left, during which new settings may start
@@ -64,12 +64,13 @@ class Keeper:
     def record(self, outcomes: Outcomes) -> None:
         """Keep the outcomes of settings that ``past`` was asked about."""
 
-    def points(self) -> list[tuple[dict[str, Any], Callable[[dict[str, Any]], bool]]]:
-        """The earlier runs' proposals, each with a test that a setting is the one it stood for."""
+    def points(self) -> list[tuple[Point, Callable[[Setting], bool], int]]:
+        """The earlier runs' proposals, with a test that a setting is the one that each stood for,
+        and how often it was started since it last failed."""
         return []
 
-    def record_point(self, point: dict[str, Any], setting: int) -> None:
-        """Keep a proposal, and the first setting that it stands for."""
+    def record_point(self, point: Point, setting: int) -> None:
+        """Keep a proposal that is about to start, and the first setting that it stands for."""
 
 
 @dataclass(kw_only=True)

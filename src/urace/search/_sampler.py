@@ -1,6 +1,5 @@
 """An Optuna sampler as a search's proposer, driven by ``ask`` and ``tell``."""
 
-import copy
 import math
 import warnings
 from collections.abc import Iterator
@@ -10,11 +9,19 @@ from typing import Any
 import numpy as np
 import optuna
 from optuna.distributions import CategoricalDistribution
-from optuna.samplers import BaseSampler, RandomSampler, TPESampler
+from optuna.samplers import (
+    BaseSampler,
+    BruteForceSampler,
+    GridSampler,
+    PartialFixedSampler,
+    RandomSampler,
+    TPESampler,
+)
 
 from urace.search._axes import Axis
-from urace.search._proposal_run import Point
 from urace.search._space import Setting, Space, key_of
+
+Point = dict[str, Any]  # a setting in the sampler's names and values
 
 FAMILY = "(family)"  # the sampler's name for the choice of a dict
 FAMILY_OPENING = 4  # draws that each family gets before the sampler chooses among them
@@ -34,7 +41,12 @@ class SamplerProposer:
                 "sampler must be 'tpe', None, or one of Optuna's samplers, such as "
                 f"optuna.samplers.GPSampler(); got {sampler!r}."
             )
-        self._sampler, self._seed, families = copy.deepcopy(sampler), seed, space.families
+        if isinstance(sampler, GridSampler | BruteForceSampler | PartialFixedSampler):
+            raise ValueError(
+                f"{type(sampler).__name__} names the values itself, which here the space does. "
+                "List the values to try in the space, and leave out the sampler."
+            )
+        self._sampler, self._seed, families = sampler, seed, space.families
         self.name: str | None = "TPE" if sampler == "tpe" else type(sampler).__name__
         self._axes = [{name: Axis.of(name, each) for name, each in f.items()} for f in families]
         self._sizes = [math.prod(axis.size for axis in axes.values()) for axes in self._axes]
@@ -58,19 +70,11 @@ class SamplerProposer:
                     return self._add(self._point(family, places))
         return None
 
-    def setting_at(self, point: Point) -> Setting | None:
-        family = point.get(FAMILY, 0)
-        axes = self._axes[family] if family in range(len(self._axes)) else {}
-        places = {name: point.get(self._label(family, name)) for name in axes}
-        if self._point(family, places) != point or not all(axes[n].has(places[n]) for n in axes):
-            return None
-        return {name: axis.value_at(places[name]) for name, axis in axes.items()}
-
-    def recall(self, point: Point) -> None:
-        self._add(point)
+    def recall(self, setting: Setting) -> None:
+        self.given(setting)
         self._resumed = True
 
-    def propose(self, estimates: np.ndarray) -> tuple[Point, Setting] | None:
+    def propose(self, estimates: np.ndarray) -> Setting | None:
         if (self._counts >= self._sizes).all():
             return None
         with _quiet():
@@ -90,7 +94,7 @@ class SamplerProposer:
                 if key_of(setting) not in self._seen:
                     self._asked[len(self._points)] = trial
                     self._add(point)
-                    return point, setting
+                    return setting
                 self._study.tell(trial, state=optuna.trial.TrialState.FAIL)
         return None
 

@@ -5,8 +5,9 @@ Each dict of a list is a *family*, such as one kind of model.
 
 import math
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,9 @@ from urace.search._ladder import Rounds
 from urace.search._values import identity, is_number, value_text
 
 Setting = dict[str, Any]
+Point = dict[str, Any]  # a setting in the types of JSON
 
+LONGEST_LIST = 10**5  # a longer range or array is drawn from, as a distribution is
 EXAMPLES = 100  # the most settings of one family on which a check before the search is made
 
 
@@ -67,6 +70,23 @@ class Space:
                 return index
         return None
 
+    def point_of(self, setting: Setting) -> Point:
+        """A setting as a journal keeps it. A value that JSON lacks goes by its text and place."""
+        at = self.family_of(setting)
+        family = {} if at is None else self.families[at]
+        point = {name: _token(value) for name, value in setting.items()}
+        for name, token in point.items():
+            if isinstance(token, dict) and isinstance(values := family.get(name), list):
+                token["at"] = [*map(identity, values)].index(identity(setting[name]))
+        return point
+
+    def settings_at(self, point: Point) -> Iterator[Setting]:
+        """The settings that a point may stand for, though the space has changed since."""
+        for family in self.families:
+            if family.keys() == point.keys():
+                with suppress(LookupError):
+                    yield {name: _value_of(point[name], values) for name, values in family.items()}
+
     @cached_property
     def _lists(self) -> list[dict[str, set[Any]]]:
         return [
@@ -85,11 +105,44 @@ class Space:
         ]
 
 
+class _Long(NamedTuple):
+    """Too many values to list, such as ``range(2**31)``."""
+
+    values: Any
+
+    def rvs(self, random_state: np.random.RandomState) -> Any:
+        return self.values[random_state.randint(len(self.values))]
+
+
+def _token(value: Any) -> Any:
+    value = _python(value)
+    is_plain = value is None or type(value) in (bool, int, str)
+    is_plain = is_plain or (type(value) is float and math.isfinite(value))
+    return value if is_plain else {"text": value_text(value)}
+
+
+def _value_of(token: Any, values: Any) -> Any:
+    """The one of a parameter's values that a token stands for. Raises ``LookupError`` if none."""
+    if not isinstance(values, list):
+        low, high = values.support() if hasattr(values, "support") else (-math.inf, math.inf)
+        low, high = getattr(values, "low", low), getattr(values, "high", high)
+        if not (is_number(token) and low <= token <= high):
+            raise LookupError
+        return token
+    place = token.get("at") if isinstance(token, dict) else None
+    wanted = repr(token if place is None else {"text": token["text"]})
+    alike = [at for at, value in enumerate(values) if repr(_token(value)) == wanted]
+    # A text may hold an address, which differs from run to run.
+    return values[place if place in alike or (place is not None and not alike) else alike[0]]
+
+
 def _is_of_optuna(values: Any) -> bool:
     return any(kind.__module__ == "optuna.distributions" for kind in type(values).__mro__)
 
 
 def _checked(name: str, values: Any) -> Any:
+    if _is_of_optuna(values) and hasattr(values, "choices"):
+        return list(values.choices)
     if hasattr(values, "rvs") or _is_of_optuna(values):
         return values
     if isinstance(values, str) or not isinstance(values, Collection):
@@ -99,12 +152,12 @@ def _checked(name: str, values: Any) -> Any:
         )
     if not len(values):
         raise ValueError(f"The list of values for {name!r} is empty.")
-    return list(values)
+    return list(values) if len(values) <= LONGEST_LIST else _Long(values)
 
 
 def _example(name: str, values: Any, at: int, random: np.random.RandomState) -> Any:
     if _is_of_optuna(values):
-        values = getattr(values, "choices", None) or [values.low, values.high]
+        values = [values.low, values.high]
     if not hasattr(values, "rvs"):
         return values[at % len(values)]
     try:
@@ -134,4 +187,8 @@ def check_start(start: Any) -> list[Setting]:
 
 def key_of(setting: Mapping[str, Any]) -> frozenset[Any]:
     """Equal for settings that no estimator can tell apart."""
-    return frozenset((name, identity(value)) for name, value in setting.items())
+    return frozenset((name, identity(_python(value))) for name, value in setting.items())
+
+
+def _python(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else value

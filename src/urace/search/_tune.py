@@ -15,7 +15,7 @@ from sklearn.utils import check_random_state
 from urace._validation import check_count, check_number
 from urace.display import StatusLine
 from urace.search._challenge import ChallengeState
-from urace.search._function import Function, warn_of_failures
+from urace.search._function import Function, refuse_broken_instance, report_failures
 from urace.search._journal import SearchJournal
 from urace.search._ladder import rounds_parameter
 from urace.search._proposal_run import FIRST_FOLDS, ProposalRun
@@ -49,8 +49,9 @@ def tune(
     """Find the setting under which a function has the best mean over some instances.
 
     A new setting meets one of the instances that the leader has met, and goes on only while it
-    keeps up. The leader meets about 3 + √(calls so far). This **certifies nothing**, and the pick's
-    mean is partly luck: race the finalists on new instances, with ``race_items``.
+    keeps up. The leader meets about 3 + √(calls so far), and the rest once no setting is left to
+    try. This **certifies nothing**, and the pick's mean is partly luck: race the finalists on new
+    instances, with ``race_items``.
 
     Parameters
     ----------
@@ -140,16 +141,20 @@ def tune(
                 watch = Watch(run, line, 0, job.sign)
                 for task in run.race(workers, keeper or Keeper()):
                     watch.task(task)
+                    if items and run.outcomes[task].fit_error:
+                        refuse_broken_instance(run, task.fold, order[task.fold])
         except KeyboardInterrupt:
             if run.state.leader is None:
                 raise
             run.stopped = "interrupted"
     met = tuple(order[f] if items else part_of(f)[1] for f in range(run.state.n_folds))
-    warn_of_failures(run, met if items else ())
+    notes = [report_failures(run)]
+    if not (items or job.takes_seed):
+        notes.append("The function has no parameter `seed`, so each setting was called only once.")
     return race_record(
         run,
         run.state.leader,
-        [],
+        notes,
         job.sign,
         metric="score" if greater_is_better else "cost",
         evidence="folds",

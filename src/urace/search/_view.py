@@ -93,7 +93,11 @@ def _name(result: SearchResult, entry: SearchStanding) -> str:
 
 def _work(result: SearchResult) -> str:
     """What was run and, if the search got to its end, what that saved."""
-    if result.sampler or result.instances is not None or len(result._by_draw) < result.tried:
+    if (
+        result.sampler
+        or result.instances is not None
+        or len(result._by_draw) < len(result.standings)
+    ):
         # No one would run every setting that a sampler or Rounds tries, so nothing was "saved".
         fits = say.counted(result.fits - result.fits_shared, "call" if result.instances else "fit")
         text = f"It took {fits}, which ran for {say.duration(result.seconds)}."
@@ -123,12 +127,12 @@ def _work(result: SearchResult) -> str:
 def _verdict(result: SearchResult) -> str:
     entries, best = result._by_draw, _best(result)
     leader, statuses = say.quoted(_name(result, entries[0])), {entry.status for entry in entries}
-    count = sum(entry.n_folds > 0 for entry in entries)
+    count = result.tried
     tried = f"{count:,} of {len(entries):,} settings tried"
     if result.sampler or result.instances is not None:
         tried = f"{say.counted(count, 'setting')} tried"
     if result.families:
-        each = ", ".join(f"{count:,} of {name}" for name, count in result.families[:MOST_ROWS])
+        each = ", ".join(f"{own:,} of {name}" for name, own in result.families[:MOST_ROWS])
         tried += f" ({each}{', …' * (len(result.families) > MOST_ROWS)})"
     caveat = "That is an approximation, and certifies nothing."
     if entries[0].status == "failed":
