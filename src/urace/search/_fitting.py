@@ -1,49 +1,39 @@
 """Fit settings on a fold, and score them as scikit-learn does. This is what workers run."""
 
 import copy
+import math
 import time
-from collections.abc import Iterator
+from bisect import bisect
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from numbers import Number
+from functools import partial
 from traceback import format_exc
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 
 from urace.search._callbacks import Listeners
 from urace.search._evidence import Scoring
-from urace.search._prefixes import PrefixStore, fits_by_steps, is_pipeline, last_step
+from urace.search._ladder import worth_trying
+from urace.search._prefixes import Prefix, PrefixStore, fits_by_steps, is_pipeline, last_step
 from urace.search._recorder import Recorder
-from urace.search._rounds import adapter_for
-from urace.search._rows import Data, Split, count_rows, take_data, take_rows
-from urace.search._run import FitOutcome, Scores
+from urace.search._rounds import Adapter, adapter_for
+from urace.search._rows import Data, Split
+from urace.search._run import FitOutcome
+from urace.search._scores import Fit
+from urace.search._scoring import Fitted, FoldScorer
+from urace.search._settings import Member
 
 
-class Member(NamedTuple):
-    """A setting as a worker gets it. See ``SettingTable`` for ``codes`` and ``rounds``."""
-
-    params: dict[str, Any]
-    codes: dict[str, int]
-    rounds: int
-
-
-class _Fitted(NamedTuple):
-    """A fitted model, or only a pipeline's last step, and the test rows as it takes them."""
+class _Ready(NamedTuple):
+    """An unfitted model, or only a pipeline's last step, and what it needs to be fitted."""
 
     model: Any
-    test: Data
-    own_time: float  # of the fit, apart from a shared prefix
-    prefix_times: tuple[float, float] = (0.0, 0.0)
-
-    def untouched(self) -> "_Fitted":
-        """A copy of what scoring may change: the test rows, and a pipeline's first steps."""
-        model = self.model
-        if is_pipeline(model):
-            model = copy.copy(model)
-            model.steps = [*copy.deepcopy(model.steps[:-1]), model.steps[-1]]
-        return self._replace(model=model, test=copy.deepcopy(self.test))
+    fit: Callable[..., Any]  # takes further arguments of the model's `fit`
+    labels: Any
+    prefix: Prefix
 
 
 @dataclass(frozen=True)
@@ -51,6 +41,7 @@ class Job:
     """Everything that the fits of one search have in common.
 
     ``shares`` says whether they may share work, and ``prefixes`` is where a pipeline's do.
+    ``kept_method`` is the model's method whose output for the test rows is returned, if any.
     """
 
     estimator: Any
@@ -59,7 +50,8 @@ class Job:
     fit_params: dict[str, Any]
     score_params: dict[str, Any]
     scoring: Scoring
-    wants_evidence: bool
+    may_jackknife: bool
+    kept_method: str | None
     wants_train_score: bool
     error_score: Any
     shares: bool
@@ -69,57 +61,124 @@ class Job:
         """A new unfitted estimator; estimators among the setting's values are copied too."""
         return clone(self.estimator).set_params(**clone(setting, safe=False))
 
+    def run(
+        self, ladder: list[Member], fit: Fit, part: Split, listeners: Listeners
+    ) -> list[FitOutcome]:
+        """See ``Work``."""
+        return FoldFitter(self, fit.fold, part, listeners).run(ladder, fit.watched)
 
-class FoldFitter:
-    """Fits and scores a job's settings on one fold."""
+
+class FoldFitter(FoldScorer):
+    """Fits a job's settings on one fold, and scores them."""
 
     def __init__(self, job: Job, fold: int, split: Split, listeners: Listeners) -> None:
-        self._job, self._fold, self._listeners = job, fold, listeners
-        self._train, self._test = map(np.asarray, split)
+        super().__init__(job, split)
+        self._fold, self._listeners = fold, listeners
 
-    def run(self, family: list[Member]) -> list[FitOutcome]:
-        """The outcomes of settings that differ in their rounds alone, most first, from one fit."""
-        outcomes, start = [], time.perf_counter()
-        for outcome in self._outcomes(family):
-            now = time.perf_counter()
-            outcomes.append(outcome._replace(seconds=now - start))
-            start = now
-        return outcomes
+    def run(self, ladder: list[Member], watched: bool) -> list[FitOutcome]:
+        """The outcomes of settings that differ in their rounds alone, most first.
 
-    def _outcomes(self, family: list[Member]) -> Iterator[FitOutcome]:
+        A ``watched`` ladder is climbed only as far as more rounds are worth trying.
+        """
+        ladder, outcomes = ladder[::-1], list[FitOutcome]()
+        rounds = [member.rounds for member in ladder]
+
+        def wanted(outcomes: list[FitOutcome]) -> int:
+            scores = list(map(self._raced, outcomes if watched else []))
+            return worth_trying(rounds, scores) if watched else len(ladder)
+
+        if ladder[0].stops_early:
+            with suppress(Exception):  # an error that is not the reading's recurs below
+                outcomes += _timed(self._read_as_fitted(ladder, wanted))
+        while (count := wanted(outcomes)) > len(outcomes):
+            outcomes += _timed(self._outcomes(ladder[len(outcomes) : count][::-1]))[::-1]
+        return outcomes[:count][::-1]
+
+    def _outcomes(self, ladder: list[Member]) -> Iterator[FitOutcome]:
         """Shared work serves as many settings as it can. If none, the first is fitted alone."""
-        while family:
-            left = len(family)
+        while ladder:
+            left = len(ladder)
             with suppress(Exception):  # an error that is not the sharing's recurs in the fit alone
-                for outcome in self._shared(family):
+                for outcome in self._shared(ladder):
                     if outcome.score_errors:
                         break
-                    family = family[1:]
+                    ladder = ladder[1:]
                     yield outcome
-            if len(family) == left:
-                fitted = self._fit_whole(family[0])
+            if len(ladder) == left:
+                fitted = self._fit_whole(ladder[0])
                 yield fitted if isinstance(fitted, FitOutcome) else self._judge(fitted)
-                family = family[1:]
+                ladder = ladder[1:]
 
-    def _shared(self, family: list[Member]) -> Iterator[FitOutcome]:
-        """The outcomes of the family's first members, as far as one fit is sure to give them."""
-        largest, *smaller = family
-        fitted: _Fitted | FitOutcome | None = self._fit_by_steps(largest)
-        if fitted is None and smaller:
+    def _adapter(self, member: Member) -> Adapter | None:
+        job = self._job
+        if not (member.counter and job.shares and job.scoring.only_predicts):
+            return None
+        return adapter_for(job.model(member.params), member.counter, job.fit_params)
+
+    def _shared(self, ladder: list[Member]) -> Iterator[FitOutcome]:
+        """The outcomes of the ladder's first members, as far as one fit is sure to give them."""
+        largest, *smaller = ladder
+        adapter = self._adapter(largest) if smaller else None
+        fitted: Fitted | FitOutcome | None = self._fit_by_steps(largest)
+        if fitted is None and adapter:
             fitted = self._fit_whole(largest)
-        if not isinstance(fitted, _Fitted):
+        if not isinstance(fitted, Fitted):
             yield from [fitted] if fitted else []  # it failed, but fewer rounds may not
             return
         yield self._judge(fitted.untouched())
         ensemble = last_step(fitted.model)[1]
-        adapter = adapter_for(ensemble, self._job.fit_params) if smaller else None
         if adapter and adapter.is_plain(ensemble, largest.rounds):
             for member in smaller:
+                if bisect(adapter.steps, member.rounds) != bisect(adapter.steps, largest.rounds):
+                    return
                 adapter.cut(ensemble, member.rounds)
                 part = fitted._replace(own_time=fitted.own_time * member.rounds / largest.rounds)
                 yield self._judge(part.untouched())._replace(shared=True)
 
-    def _fit_whole(self, member: Member) -> _Fitted | FitOutcome:
+    def _read_as_fitted(
+        self, ladder: list[Member], wanted: Callable[[list[FitOutcome]], int]
+    ) -> Iterator[FitOutcome]:
+        """The outcomes from one fit that is read as it runs, fewest rounds first; or none.
+
+        ``wanted`` says how many of the ladder are needed, given the outcomes so far.
+        """
+        job, adapter = self._job, self._adapter(ladder[-1])
+        ready = self._ready(ladder[-1]) if adapter and adapter.read else None
+        if not (adapter and adapter.read and ready and ready.prefix.test) or job.wants_train_score:
+            return
+        if job.kept_method not in (None, "predict", "predict_proba"):
+            return
+        model, fit, labels, prefix = ready
+        classes = np.unique(np.asarray(labels)) if is_classifier(model) else None
+        test, params = prefix.test or (), self._params(job.score_params, self._test)
+        start, times = time.perf_counter(), (prefix.fit_time, prefix.test_time)
+        stages: list[tuple[Fitted, Recorder]] = []
+        outcomes: list[FitOutcome] = []
+
+        def visit(responses: dict[str, Any]) -> bool:
+            nonlocal start
+            recorder, reached = Recorder(model, test[0], classes), time.perf_counter()
+            recorder.responses = responses
+            stages.append((fitted := Fitted(model, test, reached - start, times), recorder))
+            if found := job.scoring.by_formula(recorder, test, params):
+                seconds = fitted.own_time + times[0], time.perf_counter() - reached + times[1]
+                kept = self._prediction(recorder, fitted) if job.kept_method else None
+                outcomes.append(FitOutcome(found[0], None, found[1], *seconds, prediction=kept))
+            else:
+                outcomes.append(self._judge_stage(fitted, recorder))
+            start += time.perf_counter() - reached
+            return wanted(outcomes) > len(outcomes)
+
+        adapter.read(model, fit, test[0], classes, [member.rounds for member in ladder], visit)
+        # Where the scorer does not agree with the formula on the best stage, it scores them all.
+        scores = list(map(self._raced, outcomes))
+        best = int(np.argmax(scores))
+        by_scorer = self._raced(self._judge_stage(*stages[best]))
+        if not math.isclose(by_scorer, scores[best], rel_tol=1e-12):
+            outcomes = [self._judge_stage(*stage) for stage in stages]
+        yield from [each._replace(shared=True) for each in outcomes[:-1]] + outcomes[-1:]
+
+    def _fit_whole(self, member: Member) -> Fitted | FitOutcome:
         """The fitted model, or the outcome of a fit that failed."""
         model, start = self._job.model(member.params), time.perf_counter()
         train, test = self._data(model, self._train), self._data(model, self._test)
@@ -131,15 +190,18 @@ class FoldFitter:
             if self._job.error_score == "raise":
                 raise
             return FitOutcome(None, None, None, time.perf_counter() - start, 0.0, format_exc())
-        return _Fitted(model, test, time.perf_counter() - start)
+        return Fitted(model, test, time.perf_counter() - start)
 
-    def _fit_by_steps(self, member: Member) -> _Fitted | None:
-        """A pipeline on a shared prefix, or None if it cannot have one."""
-        job = self._job
-        if job.prefixes is None:
-            return None
-        model = job.model(member.params)
-        if not fits_by_steps(model, bool(job.fit_params or job.score_params)):
+    def _ready(self, member: Member) -> _Ready | None:
+        """The last step of a pipeline on a shared prefix, or a model alone; else None."""
+        job, model = self._job, self._job.model(member.params)
+        arguments = self._params(job.fit_params, self._train)
+        if not is_pipeline(model):
+            prefix = Prefix([], self._data(model, self._train), self._data(model, self._test))
+            return _Ready(
+                model, partial(model.fit, *prefix.train, **arguments), prefix.train[-1], prefix
+            )
+        if not (job.prefixes and fits_by_steps(model, bool(job.fit_params or job.score_params))):
             return None
         # Only then does scikit-learn pass rows through the fitted steps exactly once.
         once = job.scoring.only_predicts and not (job.scoring.parts or job.wants_train_score)
@@ -148,70 +210,32 @@ class FoldFitter:
             return self._data(model, self._train), self._data(model, self._test) if once else None
 
         params: dict[str, dict[str, Any]] = {name: {} for name, _ in model.steps}
-        for key, value in self._params(job.fit_params, self._train).items():
+        for key, value in arguments.items():
             step, argument = key.split("__", 1)
             params[step][argument] = value
         prefix = job.prefixes.prefix(model, self._fold, member.codes, data, params)
-        X, *labels = copy.deepcopy(prefix.train)
-        (name, last), start = model.steps[-1], time.perf_counter()
-        last.fit(X, labels[0] if labels else None, **params[name])
-        times = time.perf_counter() - start, (prefix.fit_time, prefix.test_time)
-        if prefix.test:
-            return _Fitted(last, prefix.test, *times)
+        X, y, *_ = (*copy.deepcopy(prefix.train), None)
+        name, last = model.steps[-1]
         model.steps = [*prefix.steps, (name, last)]
-        return _Fitted(model, self._data(model, self._test), *times)
-
-    def _judge(self, fitted: _Fitted) -> FitOutcome:
-        """Score the test rows and then the training rows, as scikit-learn does.
-
-        The evidence comes last: it may predict again, and that may change the model.
-        """
-        job, (model, test, own_time, prefix_times) = self._job, fitted
-        fit_time, errors = own_time + prefix_times[0], list[str]()
-        recorder, start = Recorder(model, test[0]), time.perf_counter()
-        params = self._params(job.score_params, self._test)
-        records = job.wants_evidence and job.scoring.only_predicts
-        scores = self._score(recorder if records else model, test, params, errors)
-        score_time = time.perf_counter() - start + prefix_times[1]
-        train_scores = sketch = None
-        if job.wants_train_score:
-            train = self._data(model, self._train), self._params(job.score_params, self._train)
-            train_scores = self._score(model, *train, errors)
-        if job.wants_evidence and scores is not None:
-            sketch = job.scoring.evidence(scores, recorder, test, params, fit_time)
-        return FitOutcome(scores, train_scores, sketch, fit_time, score_time, None, tuple(errors))
-
-    def _data(self, model: Any, rows: np.ndarray) -> Data:
-        return take_data(model, self._job.X, self._job.y, rows, self._train)
-
-    def _params(self, params: dict[str, Any], rows: np.ndarray) -> dict[str, Any]:
-        return take_rows(params, count_rows(self._job.X), rows)
-
-    def _score(
-        self, model: Any, data: Data, params: dict[str, Any], errors: list[str]
-    ) -> Scores | None:
-        scorer, parts, _ = self._job.scoring
-        try:
-            scores = scorer(model, *data, **params)
-        except Exception:
-            if self._job.error_score == "raise" or parts is not None:
-                raise  # the scorer of several metrics has already caught what is each metric's own
-            errors.append(format_exc())
-            return None
-        if not isinstance(scores, dict):
-            return _as_number(scores, scorer)
-        for name, score in scores.items():
-            if parts is not None and isinstance(score, str):  # that metric's traceback
-                errors.append(score)
-                scores[name] = self._job.error_score
-        return {name: _as_number(score, name) for name, score in scores.items()}
-
-
-def _as_number(score: Any, scorer: Any) -> float:
-    if hasattr(score, "item") and np.prod(getattr(score, "shape", ())) == 1:
-        score = score.item()
-    if not isinstance(score, Number):
-        raise ValueError(
-            f"scoring must return a number, got {score} ({type(score)}) instead. (scorer={scorer})"
+        return _Ready(
+            last if prefix.test else model, partial(last.fit, X, y, **params[name]), y, prefix
         )
-    return float(score)  # type: ignore[arg-type]
+
+    def _fit_by_steps(self, member: Member) -> Fitted | None:
+        """A pipeline on a shared prefix, or None if it cannot have one."""
+        if self._job.prefixes is None or (ready := self._ready(member)) is None:
+            return None
+        (model, fit, _, prefix), start = ready, time.perf_counter()
+        fit()
+        times = time.perf_counter() - start, (prefix.fit_time, prefix.test_time)
+        return Fitted(model, prefix.test or self._data(model, self._test), *times)
+
+
+def _timed(outcomes: Iterator[FitOutcome]) -> list[FitOutcome]:
+    """The outcomes, each with the seconds that it took to come."""
+    timed, start = [], time.perf_counter()
+    for outcome in outcomes:
+        now = time.perf_counter()
+        timed.append(outcome._replace(seconds=now - start))
+        start = now
+    return timed
