@@ -74,9 +74,23 @@ def test_settings_that_failed_came_twice_or_met_fewer_rows(cli, results):
     assert found["tied"] == ["alpha=0.1 (row 5)"]
     run = cli("compare a.csv alpha=0.1 alpha=1.0 --folds 4 --score r2")
     assert "'alpha=1.0' has no score on some fold" in run.err
-    again.assign(iter=[0, 0, 0, 1], n_resources=[50, 50, 50, 150]).to_csv("a.csv")
-    found = cli("rank a.csv --folds 4 --score r2 --json").json
-    assert (found["survivors"], found["left_out"], found["winner"]) == (NAMES[:1], NAMES[1:], None)
+    halved = again.assign(iter=[0, 0, 0, 1], n_resources=[50, 50, 50, 150])
+    for frame in (halved, halved[::-1]):
+        frame.to_csv("a.csv")
+        found = cli("rank a.csv --folds 4 --score r2 --json").json
+        assert (found["survivors"], sorted(found["left_out"])) == (NAMES[:1], NAMES[1:])
+
+
+def test_columns_that_are_metrics_or_folds_are_no_candidates(cli, results):
+    scores = by_fold(results)
+    for name in "ab":
+        scores.iloc[:, :2].set_axis(["test_r2", "test_mse"], axis=1).to_csv(
+            f"{name}.csv", index=False
+        )
+    assert "several metrics" in cli("rank a.csv b.csv --folds 4").err
+    assert cli("rank a.csv b.csv --folds 4 --columns test_r2").code == 0
+    scores.set_axis(["fold_0", "fold_1", "fold_2"], axis=1).to_csv("a.csv", index=False)
+    assert "look like folds" in cli("rank a.csv --folds 4").err
 
 
 def test_tables_of_fold_scores(cli, results):

@@ -125,6 +125,28 @@ def test_a_rare_disaster_is_found_where_there_are_calls_to_spare(seed):
     assert result.best_params == {"a": "safe"}
 
 
+@pytest.mark.parametrize("seed", [3, 13])
+def test_a_rival_can_catch_up_with_a_leader_that_had_the_spare_calls(seed):
+    result = tune(
+        lambda p, seed: 2 if p["a"] == "safe" else 1 if seed % 100 else 1000,
+        {"a": ["safe", "risky"]},
+        None,
+        max_calls=200,
+        random_state=seed,
+    )
+    assert min(entry.gap for entry in result.standings) == 0
+
+
+@pytest.mark.filterwarnings("ignore:.*calls failed")
+@pytest.mark.parametrize("seed", range(4))
+def test_an_instance_that_fails_only_the_leaders_is_sound(seed):
+    def function(params, size):
+        return size / params["batch"] if params["batch"] * size <= 1000 else None
+
+    space, sizes = {"batch": [4, 8, 16, 24, 32, 40, 48, 64]}, [*range(5, 15), 100]
+    assert tune(function, space, sizes, random_state=seed).best_params == {"batch": 8}
+
+
 def test_a_function_that_exits_has_failed():
     with pytest.warns(UserWarning, match="SystemExit"):
         result = tune(lambda p, i: p["x"] if p["x"] > -2 else sys.exit(0))
@@ -136,14 +158,14 @@ def test_a_wider_list_keeps_the_journals_work():
     def options(values):
         return {"space": {"x": stats.uniform(0, 2), "d": values}, "journal": "log", "max_calls": 40}
 
-    first = tune(**options([2, 4, (8,), max]))
-    second = tune(**options([1, (7,), 2, 4, max, (8,)]))
+    first = tune(**options([2, 4, (8,), stopping, cost]))
+    second = tune(**options([1, (7,), 2, 4, cost, max, stopping, (8,)]))
     assert (second.fits_replayed, len(CALLS)) == (40, 40)
     assert second.best_params == first.best_params
 
 
 def fatal(params, instance, seed):
-    if params["x"] == 3:
+    if params["x"] == 1 and instance == 7:
         raise MemoryError if CALLS and CALLS[0] == "caught" else GeneratorExit  # as a kill would
     return cost(params, instance, seed)
 
@@ -153,7 +175,7 @@ def test_a_journal_gets_past_a_setting_that_ends_each_run():
         with pytest.raises(GeneratorExit):
             tune(fatal, journal="log")
     with pytest.warns(UserWarning, match="Two earlier runs ended"):
-        assert tune(fatal, journal="log").best_params == {"x": 1}
+        assert tune(fatal, journal="log").best_params != {"x": 1}
     CALLS[:] = ["caught"]
     for _ in range(3):  # an ordinary failure is always tried again
         with pytest.warns(UserWarning, match="MemoryError"):

@@ -65,7 +65,14 @@ def test_a_clear_winner_keeps_its_score_and_its_own_error(rows):
     tests = np.split(np.arange(rows), 4) * 2  # each fold twice, which adds nothing
     best, score = expected_of(values, tests)
     assert score.estimate == pytest.approx(best)
-    assert score.high - best == pytest.approx(1.96 / np.sqrt(rows), rel=0.2)
+    assert 0.9 < (score.high - best) / (1.96 / np.sqrt(rows)) < 1.4  # the folds may widen it
+
+
+def test_groups_that_are_tested_again_add_nothing():
+    groups, tests = np.arange(100) // 20, np.split(np.arange(100), 5)
+    values = np.random.default_rng(3).normal(size=(1, 5))[:, groups] + np.arange(100) % 2
+    once, often = (expected_of(values, tests * repeats, groups)[1] for repeats in (1, 8))
+    assert often.high - often.low == pytest.approx(once.high - once.low, rel=0.15)
 
 
 def test_folds_that_drift_widen_the_interval():

@@ -8,6 +8,7 @@ Like ``SearchState``, this fits nothing and reads no clock.
 """
 
 import math
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,9 @@ from urace.search._settings import SettingTable
 
 OPENING = 5  # the first draws all start on one fold, so that a poor one does not lead
 HASTE = 0.25  # times the caution, for a new draw to rest: half a standard error by default
+OPINIONS = (1.0, 0.5, 0.75, 0.25)  # how far down the standings each second opinion is sought
 POOLED = 16  # the leading settings whose gaps say how noisy a fold is, where no rows do
+SPARE_FOLDS = 1000  # the most that a leader meets with no rival close
 RESCAN = 4  # fits after which those that may wake are put in order again
 
 
@@ -57,6 +60,7 @@ class ChallengeState(FoldScores):
         self._lead: _Lead | None = None
         self._waking: list[int] = []
         self._woken = 0
+        self._opinions: Counter[int] = Counter()  # by fold
 
     def enter(self) -> None:
         """Make room for the draw that was last added to the settings."""
@@ -102,6 +106,22 @@ class ChallengeState(FoldScores):
                 return Fit(ladder[::-1], self._turns(draw)[0], watched=len(ladder) > 1)
         return None
 
+    def second_opinion(self) -> Fit | None:
+        """A trailing setting, on a fold where every fit has failed: the fold may be at fault."""
+        for fold in self.failed_folds():
+            count, order = self._opinions[fold], self._order()
+            is_busy = any(fold == each for _, each in self.running)
+            if count < len(OPINIONS) and len(order) and not is_busy:
+                self._opinions[fold] += 1
+                return Fit([int(order[int(OPINIONS[count] * (len(order) - 1))])], fold)
+        return None
+
+    def failed_folds(self) -> list[int]:
+        """The folds on which every fit has failed, though one of its setting ran on another."""
+        is_sound = np.isfinite(self.scores)
+        is_met = self.told[is_sound.any(axis=1)].any(axis=0)
+        return np.flatnonzero(is_met & ~is_sound.any(axis=0)).tolist()
+
     def lead(self, finishing: bool = False) -> Fit | None:
         """A fold that the leader lacks; or else, unless ``finishing``, more rounds for it."""
         if (lead := self._leading()) is None:
@@ -138,10 +158,10 @@ class ChallengeState(FoldScores):
             del self.racing[draw]
         return None
 
-    def wake(self) -> Fit | None:
+    def wake(self, has_spare: bool) -> Fit | None:
         """The next fold of the likeliest setting that may not rest at the search's own caution.
 
-        Where all rest, the leader meets the folds that are not open yet.
+        Where all rest, and the budget ``has_spare``, the leader meets folds that are not open yet.
         """
         if (lead := self._leading()) is None:
             return None
@@ -158,7 +178,8 @@ class ChallengeState(FoldScores):
             return None
         if fit := self._on_worst_fold(order[1:], lead):
             return fit
-        if self.n_folds == self.most_folds:
+        is_wanted = len(close) or (has_spare and self.n_folds < SPARE_FOLDS)
+        if self.n_folds == self.most_folds or not is_wanted:
             return None
         self.open_fold()
         return self.lead()

@@ -60,8 +60,9 @@ def _estimate(
         means = scores.mean() + state.mean_of(state.scores - scores)
     sound = np.flatnonzero(np.isfinite(means))
     settings = np.union1d(sound[np.argsort(-means[sound], kind="stable")[:CONTENDERS]], [pick])
+    repeats = _repeats(tests)
     if _hides_groups(tests, groups):
-        noise = _noise_of_folds(state, pick, settings, means[settings])
+        noise = _noise_of_folds(state, pick, settings, means[settings]) * math.sqrt(repeats)
     else:
         noise = _noise_of_rows(state, pick, settings, _normals(tests, groups))
     # The rows know nothing of the noise of fitting, which φ measures in the gaps between settings.
@@ -74,12 +75,20 @@ def _estimate(
         chosen = np.array([rule.choose(copy, settings, margin) for copy in first.T])
     judged = means[settings[chosen]] - noise[chosen, np.arange(DRAWS)]
     estimate, reach = float(judged.mean()), float(ndtri(QUANTILE) * judged.std())
-    if len(scores) > 1:  # nor do they know of drift, which shows in the pick's own scores
-        error = float(scores.std(ddof=1)) / math.sqrt(len(scores))
+    if (
+        count := len(scores) / repeats
+    ) > 1:  # nor do they know of drift, which shows in the pick's own scores
+        error = float(scores.std(ddof=1)) / math.sqrt(count)
         is_doubtful = groups is not None or error > 2 * judged.std()
-        quantile = stdtrit(len(scores) - 1, QUANTILE) if is_doubtful else ndtri(QUANTILE)
+        quantile = stdtrit(max(count - 1, 1), QUANTILE) if is_doubtful else ndtri(QUANTILE)
         reach = max(reach, float(quantile) * error)
     return estimate, reach
+
+
+def _repeats(tests: list[np.ndarray]) -> float:
+    """How many folds test a row, on average over the rows that are tested."""
+    every = np.concatenate(tests)
+    return len(every) / len(np.unique(every))
 
 
 def _hides_groups(tests: list[np.ndarray], groups: np.ndarray | None) -> bool:
@@ -124,7 +133,7 @@ def _normals(tests: list[np.ndarray], groups: np.ndarray | None) -> Iterator[np.
     random, every = np.random.default_rng(0), np.concatenate(tests)
     units = every if groups is None else groups[every]
     if max(map(len, tests)) > SKETCH:
-        repeats = len(every) / len(np.unique(every))
+        repeats = _repeats(tests)
         yield from (_mirrored(random, min(len(t), SKETCH)) * math.sqrt(repeats) for t in tests)
         return
     distinct, codes = np.unique(units, return_inverse=True)

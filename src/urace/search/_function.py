@@ -20,7 +20,6 @@ from urace.search._scores import Fit, FoldTask
 from urace.search._settings import Member
 
 SHOWN_ERRORS = 3
-BROKEN_AFTER = 5  # settings that fail on an instance, with none that does not
 
 
 @dataclass(frozen=True)
@@ -76,29 +75,36 @@ class Function:
         return [FitOutcome(score, None, None, seconds, 0.0, error, seconds=seconds)]
 
 
-def refuse_broken_instance(run: ProposalRun, fold: int, index: int) -> None:
-    """Raise if the instance at ``index`` has failed for several settings, and served none.
+def refuse_broken_instance(run: ProposalRun, order: list[int], failures: int) -> None:
+    """Raise if an instance has failed for so many settings, and served none.
 
-    It would rule out each leader in turn, and leave the pick to the worst.
+    It would rule out each leader in turn, and leave the pick to the worst. ``order`` has each
+    fold's index among the instances.
     """
-    state = run.state
-    met = state.told[:, fold] & np.isfinite(state.scores).any(axis=1)
-    if np.isnan(state.scores[:, fold]).all() and met.sum() >= BROKEN_AFTER:
-        error = run.outcomes[FoldTask(int(met.argmax()), fold)].fit_error
-        raise ValueError(
-            f"Every call on instances[{index}] has failed, for settings that ran on others. Mend "
-            f"or remove it, or return a penalty there. The first error:\n{error}"
-        )
+    for fold in run.state.failed_folds():
+        if len(met := np.flatnonzero(run.state.told[:, fold])) >= failures:
+            raise ValueError(
+                f"Every call on instances[{order[fold]}] has failed, for good settings and poor "
+                "ones. Mend or remove it, or return a penalty there. The first error:\n"
+                f"{run.outcomes[FoldTask(int(met[0]), fold)].fit_error}"
+            )
 
 
-def report_failures(run: ProposalRun) -> str | None:
+def report_failures(run: ProposalRun, order: list[int]) -> str | None:
     """Warn of the calls that failed, and return a note on them. Raise if no setting is left."""
     errors = Counter(each.fit_error for each in run.outcomes.values() if each.fit_error)
     if not errors:
         return None
     message = f"{errors.total():,} of {say.counted(len(run.outcomes), 'call')} failed"
     tally = "".join(f"\n\n{n} with this error:\n{e}" for e, n in errors.most_common(SHOWN_ERRORS))
+    message += (
+        ", and no setting is left."
+        if run.state.leader is None
+        else ", and their settings rank last."
+    )
+    if order and (folds := run.state.failed_folds()):
+        message += f" None succeeded on instances[{order[folds[0]]}], which may be at fault."
     if run.state.leader is None:
-        raise ValueError(f"{message}, and no setting is left.{tally}")
-    warn(f"{message}, and their settings rank last.{tally}")
-    return f"{message}, and their settings rank last."
+        raise ValueError(message + tally)
+    warn(message + tally)
+    return message

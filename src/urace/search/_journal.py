@@ -18,6 +18,11 @@ from urace.search._space import Point, Setting
 from urace.search._values import identity
 from urace.search.sketch import decode, encode
 
+NEVER_ENDED = (
+    "Two earlier runs ended while this was running, so it was not run again. To try it once more, "
+    'remove the lines of the journal that begin {"started".'
+)
+
 
 class SearchJournal(JournalFile, Keeper):
     """A header that says which search this is, then a line for each proposal and each sound fit.
@@ -50,7 +55,8 @@ class SearchJournal(JournalFile, Keeper):
         self._alike: dict[str, list[Setting]] = defaultdict(list)  # the settings by their digest
         self._fits: dict[str, list[tuple[int, FitOutcome, bool]]] = defaultdict(list)
         self._points: dict[str, Point] = {}  # by the digest of each one's first setting
-        self._starts: Counter[str] = Counter()
+        self._starts: dict[str, Counter[int]] = defaultdict(Counter)  # by fold, with no end
+        self._started: set[FoldTask] = set()  # in this run
         self._pending: list[Entry] = []  # to be written before the next fit
 
     def _load(self) -> None:
@@ -99,13 +105,15 @@ class SearchJournal(JournalFile, Keeper):
                     versions.update(dict(entry["versions"]).items())
                 elif "point" in entry:
                     self._points[entry["setting"]] = dict(entry["point"])
-                    self._starts[entry["setting"]] += 1
+                elif "started" in entry:
+                    self._starts[entry["started"]][int(entry["fold"])] += 1
                 elif "failed" in entry:
-                    self._starts[entry["failed"]] = 0
+                    del self._starts[entry["failed"]][int(entry["fold"])]
                 else:
                     unchecked = is_old and entry["shared"] and "checked" not in entry
                     fit = int(entry["fold"]), _outcome(entry), unchecked
                     self._fits[entry["setting"]].append(fit)
+                    del self._starts[entry["setting"]][fit[0]]
             except (ValueError, LookupError, TypeError):
                 return False
             return True
@@ -125,7 +133,13 @@ class SearchJournal(JournalFile, Keeper):
             )
         keys = {index: key for index, key in keys.items() if key not in ambiguous}
         self._keys |= keys
-        return {
+        never_ended = {
+            FoldTask(index, fold): FitOutcome(None, None, None, 0.0, 0.0, NEVER_ENDED)
+            for index, key in keys.items()
+            for fold, starts in self._starts[key].items()
+            if starts > 1
+        }
+        return never_ended | {
             FoldTask(index, fold): outcome
             for index, key in keys.items()
             for fold, outcome, unchecked in self._fits.get(key, ())
@@ -133,16 +147,20 @@ class SearchJournal(JournalFile, Keeper):
             and (outcome.train is not None or not self.needs_train)
         }
 
-    def points(self) -> list[tuple[Point, Callable[[Setting], bool], int]]:
+    def points(self) -> list[tuple[Point, Callable[[Setting], bool]]]:
         def test_for(key: str) -> Callable[[Setting], bool]:
             return lambda setting: self._key_of(setting) == key
 
-        return [(point, test_for(key), self._starts[key]) for key, point in self._points.items()]
+        return [(point, test_for(key)) for key, point in self._points.items()]
 
     def record_point(self, point: Point, setting: int) -> None:
         if setting in self._keys:
-            self._points[self._keys[setting]] = point
             self._append([{"point": point, "setting": self._keys[setting]}])
+
+    def record_start(self, task: FoldTask) -> None:
+        if task.setting in self._keys:
+            self._started.add(task)
+            self._append([{"started": self._keys[task.setting], "fold": task.fold}])
 
     def _key_of(self, setting: Setting) -> str:
         return self._digest(by_name(setting))
@@ -172,8 +190,11 @@ class SearchJournal(JournalFile, Keeper):
             for (setting, fold), outcome in outcomes.items()
             if setting in self._keys and outcome.fit_error is None and not outcome.score_errors
         ]
-        ended = {self._keys.get(task.setting) for task in outcomes} & self._points.keys()
-        failures = [] if fits else [{"failed": key} for key in ended]
+        failures = [
+            {"failed": self._keys[task.setting], "fold": task.fold}
+            for task, outcome in outcomes.items()
+            if task in self._started and (outcome.fit_error is not None or outcome.score_errors)
+        ]
         self._append([*self._pending, *fits, *failures])
         self._pending = []
 

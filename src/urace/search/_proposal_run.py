@@ -11,14 +11,14 @@ import numpy as np
 from urace._validation import warn
 from urace.search._challenge import OPENING, ChallengeState
 from urace.search._ladder import expand
-from urace.search._run import FitOutcome, Keeper, SearchRun, Workers
+from urace.search._run import Keeper, SearchRun, Workers
 from urace.search._scores import Fit, FoldTask
 from urace.search._space import Setting, key_of
 
 PROPOSING_SHARE = 0.85  # of the time or the calls; in the rest, those that rested may wake
+SPARE_SHARE = 0.45  # of the same, up to which a leader with no rival goes on
 FIRST_FOLDS = 3  # where folds are opened as it goes, the leader meets so many, and √fits more
 HOPELESS = 50  # draws after which a search in which none has a score gives up
-NEVER_ENDED = "Two earlier runs ended while this setting was running, so it was not run again."
 
 
 class Proposer(Protocol):
@@ -44,6 +44,7 @@ class ProposalRun(SearchRun):
     proposer: Proposer
     most_draws: float = math.inf
     most_fits: float = math.inf
+    doubts_folds: bool = False  # whether a fold itself may be broken, as a user's instance may
     _started: float = field(default_factory=lambda: time.monotonic())
     _fits_given: int = 0
 
@@ -68,18 +69,13 @@ class ProposalRun(SearchRun):
             self.proposer.given(given)
             self._replay(draw, keeper)
         known, outside = {*map(key_of, self.settings.drawn)}, 0
-        for point, is_same, starts in keeper.points():
+        for point, is_same in keeper.points():
             found = (each for each in self.space.settings_at(point) if is_same(expand(each)[0]))
             if (setting := next(found, None)) is None:
                 outside += 1
             elif key_of(setting) not in known:
                 self.proposer.recall(setting)
                 self._enter(setting, keeper)
-                foot = self.settings.draws[-1][0]
-                if not self.state.folds[foot] and starts > 1:  # it may be what ended them
-                    self._tell(FoldTask(foot, 0), FitOutcome(None, None, None, 0, 0, NEVER_ENDED))
-                elif not self.state.folds[foot]:
-                    keeper.record_point(point, foot)
         if outside:
             warn(f"{outside:,} of the journal's settings are outside this space, and are left out.")
 
@@ -102,6 +98,7 @@ class ProposalRun(SearchRun):
             if fit := self._next_fit(keeper):
                 self.state.running.add((self.settings.draw_of[fit.settings[0]], fit.fold))
                 self._fits_given += 1
+                keeper.record_start(FoldTask(fit.settings[-1], fit.fold))
             yield fit
 
     def _next_fit(self, keeper: Keeper) -> Fit | None:
@@ -114,7 +111,8 @@ class ProposalRun(SearchRun):
             return state.lead(finishing=True)
         opens = len(self.settings.draws) < OPENING and spent < PROPOSING_SHARE
         return (
-            state.first_fit()
+            (state.second_opinion() if self.doubts_folds else None)
+            or state.first_fit()
             or (self._new_draw(keeper) if opens else None)
             or state.lead()
             or self._new_fold()
@@ -126,8 +124,11 @@ class ProposalRun(SearchRun):
 
     def _settle(self) -> Fit | None:
         """A fit that helps to choose among the settings tried."""
-        state = self.state
-        return (state.preference and state.go_on(state.preference.wanted(state))) or state.wake()
+        # A rival that wakes must be able to meet as many folds as the leader has.
+        state, has_spare = self.state, self.share_spent < SPARE_SHARE
+        return (state.preference and state.go_on(state.preference.wanted(state))) or state.wake(
+            has_spare
+        )
 
     def _new_fold(self) -> Fit | None:
         state = self.state

@@ -64,13 +64,15 @@ class Keeper:
     def record(self, outcomes: Outcomes) -> None:
         """Keep the outcomes of settings that ``past`` was asked about."""
 
-    def points(self) -> list[tuple[Point, Callable[[Setting], bool], int]]:
-        """The earlier runs' proposals, with a test that a setting is the one that each stood for,
-        and how often it was started since it last failed."""
+    def points(self) -> list[tuple[Point, Callable[[Setting], bool]]]:
+        """The earlier runs' proposals, each with a test that a setting is the one it stood for."""
         return []
 
     def record_point(self, point: Point, setting: int) -> None:
-        """Keep a proposal that is about to start, and the first setting that it stands for."""
+        """Keep a proposal, and the first setting that it stands for."""
+
+    def record_start(self, task: FoldTask) -> None:
+        """Note that a fit is about to start, in case it is what ends the run."""
 
 
 @dataclass(kw_only=True)

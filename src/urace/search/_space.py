@@ -4,9 +4,10 @@ Each dict of a list is a *family*, such as one kind of model.
 """
 
 import math
+import re
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import suppress
 from functools import cached_property
+from itertools import islice, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -84,8 +85,9 @@ class Space:
         """The settings that a point may stand for, though the space has changed since."""
         for family in self.families:
             if family.keys() == point.keys():
-                with suppress(LookupError):
-                    yield {name: _value_of(point[name], values) for name, values in family.items()}
+                choices = (_values_of(point[name], values) for name, values in family.items())
+                for chosen in islice(product(*choices), EXAMPLES):
+                    yield dict(zip(family, chosen, strict=True))
 
     @cached_property
     def _lists(self) -> list[dict[str, set[Any]]]:
@@ -118,22 +120,21 @@ def _token(value: Any) -> Any:
     value = _python(value)
     is_plain = value is None or type(value) in (bool, int, str)
     is_plain = is_plain or (type(value) is float and math.isfinite(value))
-    return value if is_plain else {"text": value_text(value)}
+    # An address differs from run to run.
+    return value if is_plain else {"text": re.sub(r" at 0x\w+", "", value_text(value))}
 
 
-def _value_of(token: Any, values: Any) -> Any:
-    """The one of a parameter's values that a token stands for. Raises ``LookupError`` if none."""
+def _values_of(token: Any, values: Any) -> list[Any]:
+    """Those of a parameter's values that a token may stand for, the likeliest first."""
     if not isinstance(values, list):
         low, high = values.support() if hasattr(values, "support") else (-math.inf, math.inf)
         low, high = getattr(values, "low", low), getattr(values, "high", high)
-        if not (is_number(token) and low <= token <= high):
-            raise LookupError
-        return token
-    place = token.get("at") if isinstance(token, dict) else None
-    wanted = repr(token if place is None else {"text": token["text"]})
-    alike = [at for at, value in enumerate(values) if repr(_token(value)) == wanted]
-    # A text may hold an address, which differs from run to run.
-    return values[place if place in alike or (place is not None and not alike) else alike[0]]
+        return [token] if is_number(token) and low <= token <= high else []
+    place, wanted = (
+        (token.get("at"), {"text": token.get("text")}) if type(token) is dict else (0, token)
+    )
+    alike = [at for at, value in enumerate(values) if repr(_token(value)) == repr(wanted)]
+    return [values[at] for at in sorted(alike, key=lambda at: at != place)]
 
 
 def _is_of_optuna(values: Any) -> bool:

@@ -28,6 +28,7 @@ from urace.search._space import Setting, Space, check_start
 from urace.search._watch import Watch
 from urace.search._workers import start_workers
 
+BROKEN_AFTER, BROKEN_AT_THE_END = 12, 5  # settings that fail on an instance that serves none
 ENDLESS = 10**6  # instances from an iterator, past which it is taken to have no end
 
 
@@ -49,7 +50,7 @@ def tune(
     """Find the setting under which a function has the best mean over some instances.
 
     A new setting meets one of the instances that the leader has met, and goes on only while it
-    keeps up. The leader meets about 3 + √(calls so far), and the rest once no setting is left to
+    keeps up. The leader meets about 3 + √(calls so far), and more once no setting is left to
     try. This **certifies nothing**, and the pick's mean is partly luck: race the finalists on new
     instances, with ``race_items``.
 
@@ -123,6 +124,7 @@ def tune(
             proposer=RandomProposer(space, random)
             if sampler is None
             else sampler_proposer(space, sampler, random),
+            doubts_folds=bool(items),
             **limits,
         )
         if keeper:
@@ -142,13 +144,15 @@ def tune(
                 for task in run.race(workers, keeper or Keeper()):
                     watch.task(task)
                     if items and run.outcomes[task].fit_error:
-                        refuse_broken_instance(run, task.fold, order[task.fold])
+                        refuse_broken_instance(run, order, BROKEN_AFTER)
         except KeyboardInterrupt:
             if run.state.leader is None:
                 raise
             run.stopped = "interrupted"
     met = tuple(order[f] if items else part_of(f)[1] for f in range(run.state.n_folds))
-    notes = [report_failures(run)]
+    if items:
+        refuse_broken_instance(run, order, BROKEN_AT_THE_END)
+    notes = [report_failures(run, order)]
     if not (items or job.takes_seed):
         notes.append("The function has no parameter `seed`, so each setting was called only once.")
     return race_record(

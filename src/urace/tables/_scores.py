@@ -11,6 +11,7 @@ from urace.tables._classes import GAP, ClassNames
 from urace.tables._keys import as_keys, key_codes
 from urace.tables._numbers import as_numbers, check_range, refuse_outside
 from urace.tables._per_class import advice, check_order, refuse_shifted
+from urace.tables._search import refuse_unlike_columns
 from urace.tables._table import FileError, Table, find_all, first
 from urace.tables._wide import wide_table
 from urace.tables.arguments import Request
@@ -59,6 +60,8 @@ def load_scores(request: Request) -> Scores:
     table, request, classes = wide.table, wide.request, wide.classes
     label, group, weight = map(wide.roles.get, ["label", "group", "weight"])
     names = wide.choose_candidates()
+    if request.folds and not request.columns:
+        refuse_unlike_columns(names)
     flipped = find_all(table.columns, request.lower_is_positive)
     # A candidate predicts classes (hard), or gives a number for each class, or a single number.
     hard = [name for name in names if predicts(table.columns[name], wide.predicted)]

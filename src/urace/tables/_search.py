@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,8 @@ _HEADINGS = [  # of a setting and of a result, as scikit-learn and Optuna write 
     (re.compile(r"params_.+"), re.compile(r"value|values_.+")),
 ]
 _SPLIT = re.compile(r"split[\W_]?(\d+)[\W_]test[\W_](.+)")
+_TESTED = re.compile(r"(?:^|: )(test_.+)$")  # as `cross_validate` heads a metric, after any file
+_ONE_FOLD = re.compile(r"(fold|split|cv)[\W_]?\d+")
 _PARAMETER = re.compile(r"param[\W_]")
 _GIVE_FOLDS = (
     "give --folds K to `urace rank` or `compare`, where K is 5 for 5-fold, repeated or not"
@@ -55,21 +58,40 @@ def by_folds(table: Table, request: Request) -> Table:
     scores = np.array([as_numbers(table, name, request.decimal) for name in headings], float)
     names, rows = _setting_names(table), {}
     is_halving = {"iter", "n_resources"} <= table.columns.keys()
+    rounds = np.zeros(len(names))
     if is_halving:  # its earlier rounds had fewer rows or trees, so they do not compare
         rounds = as_numbers(table, "iter").to_numpy()
         scores[:, rounds != rounds.max()] = np.nan
         table.notes.append("It is of a halving search, so only its last round is compared.")
-    for row, name in enumerate(names):
+    for row in np.argsort(rounds, kind="stable").tolist():  # a setting's last round stays
+        name = names[row]
         rows[f"{name} (row {table.rows[row]})" if name in rows and not is_halving else name] = row
     table.notes.append(
         f"A search's results: {counted(len(rows), 'setting')}, by {quoted(headings[0])} and "
         f"{counted(len(headings) - 1, 'more split')}."
     )
+    if np.nanmax(scores, initial=-1) < 0:
+        table.notes.append("Its scores are negated losses, so higher is better.")
     columns = {name: pl.Series(scores[:, row], nan_to_null=True) for name, row in rows.items()}
     turned = Table(columns, range(len(headings)), notes=table.notes)
     turned.keys, turned.key_name = pl.Series(numbers).cast(pl.String), "their splits"
     turned.place = lambda split, name: table.where(rows.get(name or "", 0), headings[split])
     return turned
+
+
+def refuse_unlike_columns(names: Sequence[str]) -> None:
+    """Refuse, as candidates by their fold scores, columns that look like metrics or like folds."""
+    metrics = {match[1] for name in names if (match := _TESTED.search(name))}
+    if len(metrics) > 1:
+        raise FileError(
+            f"{listed(sorted(metrics))} look like several metrics, which do not compare. Name the "
+            "columns of one metric, or of the candidates, with --columns."
+        )
+    if len(names) > 1 and all(_ONE_FOLD.fullmatch(folded(name)) for name in names):
+        raise FileError(
+            f"its columns {listed(names)} look like folds. Save a row for each fold and a column "
+            "for each candidate; or if these are the candidates, name them with --columns."
+        )
 
 
 def _setting_names(table: Table) -> list[str]:
