@@ -2,6 +2,6 @@
 
 import lazy_loader
 
-from urace.race import _plot, _view
+from urace.race import _view
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,13 +1,15 @@
 """The state of a race, and how checked rows change it."""
 
-from collections.abc import Sequence
+import signal
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
 from urace.metrics import Batch, Measure
-from urace.race._interrupts import uninterrupted
 from urace.race._ledger import Ledger, Reread
 from urace.race._result import BlockRecord, Settings
 from urace.race.goals._protocol import Goal, Lineup, cohort_delta
@@ -215,3 +217,20 @@ class Controller:
             kept = drops.union(others[::-2])
             self.history = [record for record in self.history if record.rows in kept]
             self.history_stride *= 2
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Hold back Ctrl-C until the body has finished."""
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    if not (on_main_thread and callable(signal.getsignal(signal.SIGINT))):
+        yield
+        return
+    received: list[int] = []
+    previous = signal.signal(signal.SIGINT, lambda number, frame: received.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
+        if received:
+            signal.raise_signal(signal.SIGINT)

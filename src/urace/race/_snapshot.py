@@ -19,11 +19,10 @@ from urace.metrics import (
 from urace.race._controller import Controller, Entrant
 from urace.race._ledger import Page
 from urace.race._result import BlockRecord, Settings
-from urace.race.goals._best import Best
-from urace.race.goals._choice import goal_from_facts
-from urace.race.rules._certificates import from_format_1
+from urace.race._settings import goal_from_facts
+from urace.race.goals._top import Best
 from urace.race.rules._protocol import Rule
-from urace.race.rules._state import nest, part_of
+from urace.race.rules._state import from_format_1, nest, part_of
 
 Snapshot = tuple[dict[str, Any], dict[str, np.ndarray]]
 

@@ -1,19 +1,111 @@
-"""From the state of a race to its result. Nothing here changes the race."""
+"""From the state of a race to its result, with any warnings. Nothing here changes the race."""
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from urace.metrics import leader_may_change
-from urace.race._account import Account
+from urace._validation import DependenceWarning, warn
+from urace.metrics import MOST_ROWS, dependence_note, error_terms, leader_may_change
 from urace.race._controller import Controller
-from urace.race._dependence import check_rows, check_tails
-from urace.race._places import Places
 from urace.race._result import History, RaceResult, Standing
+from urace.race.rules._gaps import PairedTests
 
 _TAIL_ROWS = 8192
 _NEAREST_RIVALS = 6
+_DRIFT_LEVEL = 2.5  # a Brownian bridge strays this far with chance 2·exp(−2·2.5²), under 1e-5
+_DRIFTS = (
+    "The stream drifts: candidates score clearly differently on its earlier and its later "
+    "rows. The guarantee and the intervals need rows from one population, and do not apply."
+)
+
+
+def kept_terms(race: Controller, pair: list[int]) -> np.ndarray | None:
+    """Two candidates' error terms on the last rows that both saw, in the order fed."""
+    batch = race.shared_rows(pair, MOST_ROWS)
+    return batch and error_terms(race.measure, batch)
+
+
+class Account(NamedTuple):
+    """What the source of the rows knows, and the controller does not.
+
+    The defaults describe a race that its user feeds row by row.
+
+    Attributes
+    ----------
+    advice : what to do about rows that look dependent; None to make no such check
+    terms : gives two candidates' error terms in the user's order, for that check
+    as_given : whether the rows were read in the user's order, and so can be checked for drift
+    ends : where each group was one row of the race, how many of the user's rows came before each
+    the others : as in the result, where they are known
+    """
+
+    advice: str | None = None
+    terms: Callable[[Controller, list[int]], np.ndarray | None] = kept_terms
+    as_given: bool = True
+    ends: Sequence[int] | np.ndarray | None = None
+    groups: int | None = None
+    unit: str = "row"
+    available: int | None = None
+    calls: int | None = None
+    stopped: str | None = None
+    failed_calls: int = 0
+    notes: tuple[str, ...] = ()
+    cost: float | None = None
+    costs: dict[str, float] | None = None
+    full_cost: float | None = None
+    calls_replayed: int = 0
+    assumed_max_weight: float | None = None
+
+    def rows(self, count: int) -> int:
+        """How many of the user's rows the race's first ``count`` hold."""
+        return count if self.ends is None else int(self.ends[count])
+
+
+class Places(NamedTuple):
+    """The ids of the ``survivors``, best first, and of the ``dropped``, last to leave first."""
+
+    race: Controller
+    survivors: list[int]
+    dropped: list[int]
+
+    @classmethod
+    def of(
+        cls, race: Controller, strength: dict[int, float], rank: Callable[[int], float]
+    ) -> "Places":
+        """Put the goal's answer first, or else its best guess by the live candidates' ``strength``.
+
+        ``rank`` is a sort key that puts the better of two entrants first.
+        """
+        lineup = race.lineup
+        guessed = (*lineup.accepted, race.goal.best_guess(lineup, strength))
+        first = race.chosen or guessed
+        still_in = sorted([*lineup.accepted, *race.live.tolist()])
+        dropped = sorted(set(range(len(lineup.names))).difference(still_in))
+        return cls(
+            race,
+            sorted(still_in, key=lambda index: (index not in first, rank(index))),
+            sorted(dropped, key=lambda index: (-race.span([index])[1], rank(index))),
+        )
+
+    def status(self, index: int) -> str:
+        """An entrant's status, in the goal's words."""
+        entrant, goal = self.race.entrants[index], self.race.goal
+        if goal.NAMES_A_WINNER and self.race.chosen == (index,):
+            return "winner"
+        return goal.ACCEPTED if entrant.accepted else "alive" if entrant.left is None else goal.OUT
+
+    def answer(self) -> dict[str, Any]:
+        """A result's fields ``winner``, ``selected`` and ``decisions``."""
+        race, names = self.race, self.race.lineup.names
+        chosen = [index for index in self.survivors if index in (race.chosen or ())]
+        return {
+            "winner": next((names[i] for i in chosen if self.status(i) == "winner"), None),
+            "selected": None if race.chosen is None else tuple(names[index] for index in chosen),
+            "decisions": race.goal.decisions(race.lineup),
+        }
 
 
 def result_of(race: Controller, account: Account) -> RaceResult:
@@ -38,8 +130,8 @@ def result_of(race: Controller, account: Account) -> RaceResult:
     standings = (*ahead, *map(standing, dropped))
     calls = sum(entry.rows for entry in standings) if account.calls is None else account.calls
     available = account.available or race.settings.n or account.rows(race.rows)
-    warnings, drifts = check_rows(race, account, standings, [names[index] for index in tied])
-    warnings += check_tails(race, [*survivors, *dropped][:2])
+    warnings, drifts = _check_rows(race, account, standings, [names[index] for index in tied])
+    warnings += _check_tails(race, [*survivors, *dropped][:2])
     warnings += leader_may_change(race.measure, names, [*survivors, *dropped], race.shared_rows)
     if survivors and (rows := race.shared_rows(survivors, _TAIL_ROWS // 4)):
         warnings += race.measure.doubts(rows, [names[index] for index in survivors])
@@ -148,3 +240,52 @@ def _suggest_tolerance(
     step = 10.0 ** math.floor(math.log10(needed))
     rounded = float(f"{math.ceil(needed / step) * step:.1g}")
     return rounded if race.settings.tolerance < rounded < width / 2 else None
+
+
+def _check_rows(
+    race: Controller, account: Account, standings: Sequence[Standing], tied: Sequence[str]
+) -> tuple[tuple[str, ...], bool]:
+    """Notes, also given as a warning, on the leader's gap to a runner-up; and whether it drifts."""
+    if account.advice is None:
+        return (), False
+    notes: tuple[str, ...] = ()
+    drifts = account.as_given and race.traits.proved and any(map(_left_its_interval, standings))
+    rivals = [entry.name for entry in standings[1:] if entry.rows]
+    for rival in [name for name in rivals if name not in tied][:1] or rivals[:1]:
+        pair = standings[0].name, rival
+        terms = account.terms(race, [race.lineup.names.index(name) for name in pair])
+        if terms is not None:
+            notes = dependence_note(*pair, terms, account.advice)
+            drifts |= account.as_given and any(map(_wanders, (*terms, terms[0] - terms[1])))
+    notes += (_DRIFTS,) * drifts
+    if notes:
+        warn(" ".join(notes), DependenceWarning)
+    return notes, drifts
+
+
+def _check_tails(race: Controller, pair: list[int]) -> tuple[str, ...]:
+    """A note, also given as a warning, if the gap in an unbounded metric rests on a few rows."""
+    if race.measure.is_bounded or len(pair) < 2 or race.settings.scope == "this_set":
+        return ()
+    batch = race.shared_rows(pair)
+    if batch is None or (few := PairedTests(race.measure, batch).rests_on_few()) is None:
+        return ()
+    first, second = (race.lineup.names[index] for index in pair)
+    note = (
+        f"The gap between {first!r} and {second!r} has heavy tails: a few extreme rows decide it, "
+        f"as if the sample had only about {few}. Outliers not yet met could reverse it, so errors "
+        "are more likely than delta. 'mae', or a clipped loss with bounds, is safer."
+    )
+    warn(note)
+    return (note,)
+
+
+def _left_its_interval(entry: Standing) -> bool:
+    """An interval weighs early rows most, so drift can carry the plain estimate out of it."""
+    return entry.rows >= 100 and max(entry.low - entry.estimate, entry.estimate - entry.high) > 1e-9
+
+
+def _wanders(terms: np.ndarray) -> bool:
+    """Whether the running sum of centred terms strays further than one population allows."""
+    scale = np.sqrt((terms**2).sum())
+    return bool(scale > 1e-9 and np.abs(terms.cumsum()).max() > _DRIFT_LEVEL * scale)

@@ -19,18 +19,17 @@ from urace._validation import (
 )
 from urace._validation.labels import declared
 from urace.metrics import Batch, MeanOverGroups, Metric, metric_facts, resolve_metric
-from urace.race._account import Account
 from urace.race._controller import Controller
-from urace.race._groups import GroupLog, skipped_note
-from urace.race._intake import live_columns, plain_row
+from urace.race._intake import GroupLog, live_columns, plain_row
 from urace.race._result import RaceResult
 from urace.race._settings import make_settings
 from urace.race._snapshot import Snapshot, measure_of, revive, snapshot, users_metric
-from urace.race._standings import result_of
-from urace.race.goals._best import Best
+from urace.race._standings import Account, result_of
 from urace.race.goals._protocol import Goal
+from urace.race.goals._top import Best
 from urace.race.rules._choice import choose_rule
 from urace.race.rules._protocol import Ahead
+from urace.race.sources._order import skipped_note
 
 
 class Race:

@@ -9,8 +9,8 @@ import pytest
 from matplotlib.figure import Figure
 
 import urace
-from urace.race.goals._best import Best
 from urace.race.goals._protocol import Lineup
+from urace.race.goals._top import Best
 
 SKILL = {"poor": 0.2, "fair": 1.2, "good": 2.2, "best": 3.2}
 PRICES = {"poor": 1, "fair": 2, "good": 3, "best": 4}

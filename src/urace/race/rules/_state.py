@@ -1,4 +1,4 @@
-"""The parts of a rule's state, and the keys under which they are saved."""
+"""The parts of a rule's state, the keys under which they are saved, and those of urace 0.1."""
 
 from typing import Any, ClassVar, Protocol
 
@@ -57,3 +57,27 @@ def part_of(state: dict[str, np.ndarray], part: str) -> dict[str, np.ndarray]:
     """One of the states that ``nest`` joined."""
     prefix = f"{part}/"
     return {key[len(prefix) :]: array for key, array in state.items() if key.startswith(prefix)}
+
+
+def from_format_1(state: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """What urace 0.1 saved of rule ``betting``, under today's keys."""
+    wealth = state["book/wealth"]
+    beaten = {"wealth": wealth, "rival": np.full(len(wealth), -1)}
+    within = part_of(state, "certificates")
+    return {**state, "units": state["book/units"], **nest(beaten=beaten, within=within)}
+
+
+class Certificates:
+    """Stands in for any class of the old rule while it is unpickled, and takes its attributes.
+
+    A pickled ``RaceRanker`` of urace 0.1 that was dropping learners holds those objects themselves.
+    """
+
+    def __new__(cls, *fields: Any) -> "Certificates":
+        return super().__new__(cls)
+
+    def count_and_state(self) -> tuple[int, dict[str, np.ndarray]]:
+        """For the old rule itself: how many candidates it had, and its state."""
+        old = vars(self)
+        parts = {name: old[f"_{name}"].state() for name in ("bettor", "intervals")}
+        return len(old["_book"].wealth), from_format_1(nest(book=vars(old["_book"]), **parts))

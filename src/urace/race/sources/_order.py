@@ -8,7 +8,6 @@ import numpy as np
 
 from urace._validation import group_codes
 from urace.metrics import Measure, rows_by_group
-from urace.race._groups import skipped_note
 
 
 def make_seed(random_state: Any) -> int:
@@ -112,3 +111,9 @@ class GroupOrder(Order):
             raise ValueError(f"max_rows={most_rows} is too few for even the first group.")
         self.rows, self.groups = rows_by_group(codes, chosen[: len(ends) - 1])
         self.ends = None if measure is None else ends
+
+
+def skipped_note(skipped: int, measure: Measure) -> tuple[str, ...]:
+    """A note on the groups that have no value of the metric."""
+    why = "with one class have no AUC" if measure.name == "roc_auc" else f"have no {measure.name}"
+    return (f"{skipped:,} groups {why}, and were skipped.",) if skipped else ()

@@ -17,8 +17,8 @@ from urace.metrics import (
     middle_rows,
     weighing,
 )
-from urace.race._account import Account
 from urace.race._controller import Controller
+from urace.race._standings import Account
 from urace.race.rules._protocol import Ahead
 from urace.race.sources._order import GroupOrder, Order
 

@@ -19,7 +19,7 @@ from urace._validation import (
 )
 from urace._validation.arrays import as_array
 from urace.metrics import Accuracy, AUCBlock, Jackknife, Measure, is_sorted
-from urace.race._account import Account
+from urace.race._standings import Account
 from urace.race.sources._models import indexable, is_model, predictor, take_rows
 from urace.race.sources._protocol import Reading, Source
 
