@@ -16,13 +16,14 @@ _GAMES: dict[object, type[MeanGame]] = {AUCBlock: AUCGame, MeanBlock: MeanGame}
 class BettingRule:
     """Betting on the metric of a population."""
 
-    def __init__(self, measure: Measure, kind: type[MeanGame] | None = None) -> None:
+    def __init__(self, measure: Measure, kind: type[MeanGame] | None = None, last_row: int | None = None) -> None:
         self._measure = measure
         self._kind = kind or _GAMES[measure.block_kind]
         self._bettor = Bettor(*self._kind.PRIOR)
         self._intervals = RunningIntervals()
         self._wealths: dict[str, AnyRivalWealths | PairWealths] = {}
-        self._units = 0
+        self._units = self._rows = 0
+        self._last_row = last_row
 
     def enter(self, count: int, delta: float) -> None:
         self._bettor.grow(count)
@@ -46,10 +47,13 @@ class BettingRule:
             game = self._game(block.ids, rows)
             self._intervals.update(block.ids, game, self._bettor)
             self._play(block.ids, game)
+        self._rows += block.rows
         return Progress(block.rows)
 
     def _play(self, ids: np.ndarray, game: MeanGame) -> None:
         """Every bet is chosen and settled before the bettor learns anything of the block."""
+        if self._last_row:
+            game.units_left = max((self._last_row - self._rows) * (self._units + 1) / (self._rows + 1), 1.0)
         for wealths in self._wealths.values():
             wealths.update(ids, game, self._bettor)
         self._bettor.learn(ids, game.block)

@@ -1,8 +1,10 @@
 """Choosing rivals and stakes from earlier blocks. Speed depends on this; validity does not."""
 
+import math
 from typing import ClassVar
 
 import numpy as np
+from scipy import special
 
 from urace._kernels import betting
 from urace.metrics import Bets, Block
@@ -12,6 +14,7 @@ from urace.race.rules._state import Arrays
 _SKETCH_WIDTH = 256
 _POOL = 32  # rivals come from this many leaders, which keeps a block's cost linear in K
 RIVALS = 3
+P = dict(aim=0.85, floor=0.5, far=0.0, boost=1.0, sure=0.0, prior=1.0)
 
 
 class Bettor(Arrays):
@@ -110,6 +113,33 @@ class Bettor(Arrays):
         scorers[:, -1] = np.arange(len(ids))
         weights[:, -1] = -weights.sum(axis=1)
         return Bets(-slack * weights[:, -1], scorers, weights)
+
+    def for_the_end(
+        self, ids: np.ndarray, bets: Bets, game: MeanGame, slack: float, short: np.ndarray
+    ) -> Bets:
+        if game.units_left is None or not self.sketch_units or len(ids) < 2:
+            return bets
+        scorers, weights = bets.scorers.copy(), bets.weights.copy()
+        usual = -weights[:, -1]
+        is_idle = usual == 0
+        if scorers.shape[1] > 2:
+            strength = np.where(self.units[ids] > 0, self.strength(ids), -np.inf)
+            first, second = np.argsort(-strength, kind="stable")[:2]
+            scorers[is_idle, 0] = np.where(scorers[is_idle, -1] == first, second, first)
+        weights[is_idle, 0], weights[is_idle, -1] = 1.0, -1.0
+        weights /= -weights[:, -1:]
+        squares = (np.einsum("qt,qtw->qw", weights, self.sketch[ids[scorers]]) ** 2).sum(axis=1)
+        variance = (squares + P["prior"]*self._added_variance * game.mean_weight**2) / (self.sketch_units + 2)
+        chance = np.clip(P["aim"] * np.exp(-np.maximum(short, 0.0)), 1e-12, None)
+        density = np.exp(-special.ndtri(chance) ** 2 / 2) / math.sqrt(2 * math.pi)
+        stake = P["boost"] * density / (chance * np.sqrt(variance * game.units_left))
+        floor = P["floor"] + P["far"] * game.units_left / (game.units_left + self.sketch_units)
+        if P["sure"]:
+            z2 = usual**2 * variance * self.sketch_units
+            floor = floor + (1 - floor) * z2 / (z2 + P["sure"])
+        stake = np.minimum(np.maximum(stake, usual * floor), game.LIMIT / (1 - min(slack, 0.0)))
+        stake[(self.units[ids[scorers]] == 0).any(axis=1)] = 0.0
+        return Bets(stake * slack, scorers, stake[:, None] * weights)
 
     def on_pairs(self, ids: np.ndarray, pairs: np.ndarray, game: MeanGame, slack: float) -> Bets:
         """For each pair of positions (f, g), the bet that f exceeds g less ``slack``."""

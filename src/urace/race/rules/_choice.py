@@ -33,6 +33,7 @@ RULES = {
     "hoeffding": Traits(paired=False),
     "rejects": Traits(certifies=False, paired=False, proved=False),
 }
+ON = [True]
 FOR_ITEMS = ("auto", "betting", "normal", "rejects")
 
 
@@ -88,7 +89,7 @@ def make_rule(
 
         if settings.weighted and settings.max_weight and not isinstance(measure, MeanOverGroups):
             return WeightedBettingRule(measure, settings.max_weight)
-        return SetBettingRule(measure, size) if size else BettingRule(measure)
+        return SetBettingRule(measure, size) if size else BettingRule(measure, None, settings.n if ON[0] else None)
     if name == "rejects":
         from urace.race.rules._rejects import RejectsRule
 

@@ -29,6 +29,7 @@ class MeanGame:
 
     leverage = mean_weight = 1.0
     offset: np.ndarray | float = 0.0
+    units_left: float | None = None
 
     def __init__(self, block: Any) -> None:
         self.block = block

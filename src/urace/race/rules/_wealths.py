@@ -40,6 +40,8 @@ class AnyRivalWealths(Wealths):
     def update(self, ids: np.ndarray, game: MeanGame, bettor: Bettor) -> None:
         """Bet on a block that ``bettor`` has not seen."""
         bets = bettor.against_each(ids, game, self.claim.slack)
+        short = self.threshold[ids] - self.wealth[ids]
+        bets = bettor.for_the_end(ids, bets, game, self.claim.slack, short)
         final, peak = game.settle(bets)
         reached = self.wealth[ids] + peak >= self.threshold[ids]
         self.wealth[ids] += np.where(reached, peak, final)
@@ -79,9 +81,11 @@ class PairWealths(Wealths):
         wealth = np.stack([row[ids] for row in rows])
         which, rival = (np.isfinite(wealth) & self._is_worse[ids]).nonzero()
         played = pairs(np.array(leaders)[which], rival)
-        final, peak = game.settle(bettor.on_pairs(ids, played, game, self.claim.slack))
-        before = wealth[which, rival]
-        reached = before + peak >= self.threshold[ids[played.max(axis=1)]]
+        before, threshold = wealth[which, rival], self.threshold[ids[played.max(axis=1)]]
+        bets = bettor.on_pairs(ids, played, game, self.claim.slack)
+        bets = bettor.for_the_end(ids, bets, game, self.claim.slack, threshold - before)
+        final, peak = game.settle(bets)
+        reached = before + peak >= threshold
         wealth[which, rival] = np.where(reached, np.inf, before + final)
         for row, new in zip(rows, wealth, strict=True):
             row[ids] = new
