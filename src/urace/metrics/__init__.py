@@ -12,6 +12,7 @@ from urace.metrics._choice import (
     resolve_metric,
 )
 from urace.metrics._class_columns import are_shifted, class_columns, clearly_more
+from urace.metrics._confusion import BalancedAccuracy, HitRatio
 from urace.metrics._errors import (
     IS_DEPENDENT,
     MOST_ROWS,

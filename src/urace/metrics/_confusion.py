@@ -44,12 +44,15 @@ class HitRatio(Measure):
                 ) from None
         return guess.astype(np.float64)
 
+    def ratio_terms(self, y: Any, predicted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's part of the numerator, which is 0 or 1, and of the divisor."""
+        return predicted * y, predicted * (1 - self._of_truth) + self._of_truth * y
+
     def _parts(self, batch: Batch) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each row's weighted part of the numerator, of the divisor, and of the positives."""
         weights = row_weights(batch)
-        truth = weights * batch.y
-        divisor = batch.values * ((1 - self._of_truth) * weights) + self._of_truth * truth
-        return batch.values * truth, divisor, truth
+        hits, divisor = self.ratio_terms(batch.y, batch.values)
+        return hits * weights, divisor * weights, weights * batch.y
 
     def assess(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
         hits, divisor, truth = self._parts(batch)
@@ -94,6 +97,12 @@ class BalancedAccuracy(_OfPredictedClasses):
     """The mean, over the classes that occur, of each one's recall."""
 
     name = "balanced_accuracy"
+
+    def effective_weights(self, targets: Any, weights: np.ndarray | None) -> np.ndarray | None:
+        if weights is None or not weights.all():
+            return weights
+        codes = np.unique(class_codes(targets), return_inverse=True)[1]
+        return weights if self.varies_within(weights, None, codes).any() else None
 
     def assess_one(
         self, y: np.ndarray, values: np.ndarray, weights: np.ndarray | None

@@ -35,7 +35,8 @@ class Controller:
     A candidate's id is its place in ``entrants``. ``waiting`` names those who will join when the
     next block opens. ``chosen`` is the goal's answer, once it has one. ``rule`` is made from the
     settings unless it is given, and with ``reread`` the race keeps no copy of closed rows.
-    ``item_size`` is how many calls one candidate's value takes, where that is a group's.
+    ``item_size`` is how many calls one candidate's value takes, where that is a group's. Rule "normal"
+    shows nothing before the row ``first_look``.
     """
 
     def __init__(
@@ -47,13 +48,16 @@ class Controller:
         rule: Rule | None = None,
         reread: Reread | None = None,
         item_size: Fraction | int = 1,
+        first_look: int = 0,
     ) -> None:
         self.settings, self.measure, self.goal = settings, measure, goal
         self.starters = len(names)
         goal.check(names, measure.bounds[1] - measure.bounds[0])
         self.traits = RULES[settings.rule]
         self.ledger = Ledger(not settings.bounded_memory, reread)
-        self.rule = rule or make_rule(settings, measure, len(names), self.ledger.read, item_size)
+        self.rule = rule or make_rule(
+            settings, measure, len(names), self.ledger.read, item_size, first_look
+        )
         self.entrants: list[Entrant] = []
         self.waiting = list(names)
         none, is_set = np.empty(0, np.int64), settings.scope == "this_set"

@@ -45,6 +45,8 @@ class Settings:
     """What a race was asked to do. ``n`` is its horizon, and ``bounds`` the metric's range.
 
     ``rule`` is the rule that ran, also where "auto" chose it. ``goal`` is None for the single best.
+    ``stakes`` is "last_row" where the bets were sized for a race that ends at row ``n``, and
+    otherwise "no_end".
     """
 
     rule: str
@@ -66,6 +68,7 @@ class Settings:
     max_weight: float | None = None
     pooled: bool = False
     class_ratio: float | None = None
+    stakes: str = "no_end"
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """A race's arguments, checked."""
 
-from dataclasses import replace
 from typing import Any
 
 from urace._validation import check_choice, check_count, check_delta, check_number
@@ -11,7 +10,7 @@ from urace.race.goals._cheapest import Cheapest
 from urace.race.goals._gate import Gate
 from urace.race.goals._protocol import Goal
 from urace.race.goals._top import Top
-from urace.race.rules._choice import choose_rule
+from urace.race.rules._choice import LAST_ROW, with_rule
 
 _SAVED: dict[str, type[Goal]] = {"top": Top, "gate": Gate, "cheapest": Cheapest}
 
@@ -28,11 +27,14 @@ def make_settings(
     bounded_memory: bool = False,
     pos_label: Any = None,
     goal: Any = None,
+    stakes: str = LAST_ROW,
+    classes: int | None = None,
     **stated: Any,
 ) -> Settings:
     """The settings, or an error that names the argument.
 
-    ``stated`` holds further fields, which are checked already.
+    ``stakes`` are used only where the race suits them. ``classes`` is how many the labels can have,
+    if that is known. ``stated`` holds further fields, which are checked already.
     """
     if late_entrants is not None:
         late_entrants = check_count("late_entrants", late_entrants, least=0)
@@ -49,9 +51,10 @@ def make_settings(
         bounded_memory=bool(bounded_memory),
         pos_label=plain(pos_label),
         goal=check_goal(goal, late_entrants),
+        stakes=stakes,
         **stated,
     )
-    return replace(settings, rule=choose_rule(settings, measure))
+    return with_rule(settings, measure, classes)
 
 
 def check_goal(goal: Any, late_entrants: int | None = 0) -> Goal | None:

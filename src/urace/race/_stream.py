@@ -27,7 +27,7 @@ from urace.race._snapshot import Snapshot, measure_of, revive, snapshot, users_m
 from urace.race._standings import Account, result_of
 from urace.race.goals._protocol import Goal
 from urace.race.goals._top import Best
-from urace.race.rules._choice import choose_rule
+from urace.race.rules._choice import with_rule
 from urace.race.rules._protocol import Ahead
 from urace.race.sources._order import skipped_note
 
@@ -55,8 +55,9 @@ class Race:
     tolerance : float
         A gap, in the metric's units, that does not matter. Above 0 it lets near-ties end.
     n : int, optional
-        The most rows that will come; more are refused. The last block closes there, and rule
-        "bernstein" gets the horizon of the paper's bound (17).
+        The most rows that will come; more are refused. The last block closes there. With no late
+        entrants the bets are sized for that row, which settles more races. Rule "bernstein" gets
+        the horizon of the paper's bound (17).
     late_entrants : int or None
         How many may join through ``add``; None for any number. If any may, a tenth of δ is kept
         for them, and the race goes on taking rows until all have come.
@@ -65,6 +66,7 @@ class Race:
     classes : list, optional
         Where a candidate gives a column for each class, and no headings say which is which: the
         class of each column, in order. The default is the sorted labels, as in scikit-learn.
+        Balanced accuracy is proved where this names just two classes.
     bounded_memory : bool
         Keep no closed rows. Decisions are the same; estimates become means over closed blocks,
         survivors are ordered by those, and the history is thinned.
@@ -118,6 +120,7 @@ class Race:
             bounded_memory=bounded_memory,
             pos_label=pos_label,
             goal=goal,
+            classes=len(self._classes.order or ()),
             pooled=bool(pooled),
             max_weight=max_weight,
         )
@@ -219,7 +222,7 @@ class Race:
             raise ValueError(f"{what} must come in every update of a race, or in none.")
         measure = MeanOverGroups(race.measure) if grouped and not settings.pooled else race.measure
         settings = replace(settings, rule=self._rule_asked, weighted=weighted)
-        settings = replace(settings, rule=choose_rule(settings, measure))
+        settings = with_rule(settings, measure, len(self._classes.order or ()))
         suited = Controller(race.lineup.names, settings, measure, race.goal)
         for name in race.waiting:
             suited.add(name)

@@ -1,5 +1,7 @@
 """Rule ``betting``: a claim is shown once bets on it have multiplied a wealth by 1/α."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from urace.metrics import AUCBlock, Batch, Block, MeanBlock, Measure
@@ -14,16 +16,17 @@ _GAMES: dict[object, type[MeanGame]] = {AUCBlock: AUCGame, MeanBlock: MeanGame}
 
 
 class BettingRule:
-    """Betting on the metric of a population."""
+    """Betting on the metric of a population. Given a ``last_row``, the stakes allow for it."""
 
-    def __init__(self, measure: Measure, kind: type[MeanGame] | None = None, last_row: int | None = None) -> None:
-        self._measure = measure
+    def __init__(
+        self, measure: Measure, kind: type[MeanGame] | None = None, last_row: int | None = None
+    ) -> None:
+        self._measure, self._last_row = measure, last_row
         self._kind = kind or _GAMES[measure.block_kind]
         self._bettor = Bettor(*self._kind.PRIOR)
         self._intervals = RunningIntervals()
         self._wealths: dict[str, AnyRivalWealths | PairWealths] = {}
         self._units = self._rows = 0
-        self._last_row = last_row
 
     def enter(self, count: int, delta: float) -> None:
         self._bettor.grow(count)
@@ -39,25 +42,36 @@ class BettingRule:
     def block_end(self, held: Held, ahead: Ahead) -> int | None:
         return self._kind.block_end(self._units, held, ahead)
 
+    def _units_left(self) -> float | None:
+        """The rows that are left, times the share of rows that have been units."""
+        if self._last_row is None:
+            return None
+        return max((self._last_row - self._rows) * (self._units + 1) / (self._rows + 1), 1.0)
+
+    def _block(self, batch: Batch) -> Block | None:
+        return self._measure.block(batch)
+
     def _game(self, ids: np.ndarray, block: Block) -> MeanGame:
         return self._kind(block)
 
     def observe(self, block: Batch) -> Progress:
-        if (rows := self._measure.block(block)) is not None:
-            game = self._game(block.ids, rows)
-            self._intervals.update(block.ids, game, self._bettor)
-            self._play(block.ids, game)
+        self._bet_on(block)
         self._rows += block.rows
         return Progress(block.rows)
 
-    def _play(self, ids: np.ndarray, game: MeanGame) -> None:
-        """Every bet is chosen and settled before the bettor learns anything of the block."""
-        if self._last_row:
-            game.units_left = max((self._last_row - self._rows) * (self._units + 1) / (self._rows + 1), 1.0)
-        for wealths in self._wealths.values():
-            wealths.update(ids, game, self._bettor)
-        self._bettor.learn(ids, game.block)
-        self._units += game.block.units
+    def _bet_on(self, block: Batch) -> None:
+        if (rows := self._block(block)) is not None:
+            game = self._game(block.ids, rows)
+            self._intervals.update(block.ids, game, self._bettor)
+            self._play(block.ids, rows, dict.fromkeys(self._wealths, game))
+
+    def _play(self, ids: np.ndarray, block: Block, games: Mapping[str, MeanGame]) -> None:
+        """Each claim's bets are settled before the bettor learns anything of the block."""
+        for name, game in games.items():
+            game.units_left = self._units_left()
+            self._wealths[name].update(ids, game, self._bettor)
+        self._bettor.learn(ids, block)
+        self._units += block.units
 
     def shown(self) -> Shown:
         return {name: wealths.shown() for name, wealths in self._wealths.items()}
@@ -77,10 +91,11 @@ class BettingRule:
 
     def state(self) -> dict[str, np.ndarray]:
         parts = {name: part.state() for name, part in self._parts().items()}
-        return {"units": np.array(self._units), **nest(**parts)}
+        return {"units": np.array(self._units), "rows": np.array(self._rows), **nest(**parts)}
 
     def restore(self, state: dict[str, np.ndarray]) -> None:
-        self._units = int(state["units"])
+        # Formats 1 and 2 lack the rows, which only a race with a `last_row` needs.
+        self._units, self._rows = int(state["units"]), int(state.get("rows", 0))
         for name, part in self._parts().items():
             part.restore(part_of(state, name))
 

@@ -14,7 +14,7 @@ from urace.race.rules._state import Arrays
 _SKETCH_WIDTH = 256
 _POOL = 32  # rivals come from this many leaders, which keeps a block's cost linear in K
 RIVALS = 3
-P = dict(aim=0.85, floor=0.5, far=0.0, boost=1.0, sure=0.0, prior=1.0)
+_AIM = 0.85  # the threshold, over the wealth that a bet for the last row aims at
 
 
 class Bettor(Arrays):
@@ -101,10 +101,10 @@ class Bettor(Arrays):
                 strength,
                 slack * game.mean_weight,
                 game.leverage,
-                self._added_variance * game.mean_weight**2 / self.sketch_units,
+                self._added_variance * game.unit_range**2 / self.sketch_units,
                 self._patience / (self._patience + self.sketch_columns),
                 self.sketch_units,
-                game.LIMIT / (1 - slack),
+                game.most_stake(slack),
                 rivals,
                 stakes,
             )
@@ -114,33 +114,6 @@ class Bettor(Arrays):
         weights[:, -1] = -weights.sum(axis=1)
         return Bets(-slack * weights[:, -1], scorers, weights)
 
-    def for_the_end(
-        self, ids: np.ndarray, bets: Bets, game: MeanGame, slack: float, short: np.ndarray
-    ) -> Bets:
-        if game.units_left is None or not self.sketch_units or len(ids) < 2:
-            return bets
-        scorers, weights = bets.scorers.copy(), bets.weights.copy()
-        usual = -weights[:, -1]
-        is_idle = usual == 0
-        if scorers.shape[1] > 2:
-            strength = np.where(self.units[ids] > 0, self.strength(ids), -np.inf)
-            first, second = np.argsort(-strength, kind="stable")[:2]
-            scorers[is_idle, 0] = np.where(scorers[is_idle, -1] == first, second, first)
-        weights[is_idle, 0], weights[is_idle, -1] = 1.0, -1.0
-        weights /= -weights[:, -1:]
-        squares = (np.einsum("qt,qtw->qw", weights, self.sketch[ids[scorers]]) ** 2).sum(axis=1)
-        variance = (squares + P["prior"]*self._added_variance * game.mean_weight**2) / (self.sketch_units + 2)
-        chance = np.clip(P["aim"] * np.exp(-np.maximum(short, 0.0)), 1e-12, None)
-        density = np.exp(-special.ndtri(chance) ** 2 / 2) / math.sqrt(2 * math.pi)
-        stake = P["boost"] * density / (chance * np.sqrt(variance * game.units_left))
-        floor = P["floor"] + P["far"] * game.units_left / (game.units_left + self.sketch_units)
-        if P["sure"]:
-            z2 = usual**2 * variance * self.sketch_units
-            floor = floor + (1 - floor) * z2 / (z2 + P["sure"])
-        stake = np.minimum(np.maximum(stake, usual * floor), game.LIMIT / (1 - min(slack, 0.0)))
-        stake[(self.units[ids[scorers]] == 0).any(axis=1)] = 0.0
-        return Bets(stake * slack, scorers, stake[:, None] * weights)
-
     def on_pairs(self, ids: np.ndarray, pairs: np.ndarray, game: MeanGame, slack: float) -> Bets:
         """For each pair of positions (f, g), the bet that f exceeds g less ``slack``."""
         first, second = ids[pairs[:, 0]], ids[pairs[:, 1]]
@@ -148,9 +121,38 @@ class Bettor(Arrays):
         gap = self.strength(first) - self.strength(second)
         moment = ((self.sketch[first] - self.sketch[second]) ** 2).sum(axis=1) / units
         variance = (
-            np.maximum(moment - gap**2, 0.0) + self._added_variance * game.mean_weight**2 / units
+            np.maximum(moment - gap**2, 0.0) + self._added_variance * game.unit_range**2 / units
         )
         margin = game.leverage * (gap + slack * game.mean_weight)
-        stake = np.clip(margin / (variance + margin**2), 0.0, game.LIMIT / (1 - min(slack, 0.0)))
+        stake = np.clip(margin / (variance + margin**2), 0.0, game.most_stake(slack))
         stake[(self.units[first] == 0) | (self.units[second] == 0)] = 0.0
         return Bets(stake * slack, pairs, np.column_stack([stake, -stake]))
+
+    def for_last_row(
+        self, ids: np.ndarray, bets: Bets, game: MeanGame, slack: float, missing: np.ndarray
+    ) -> Bets:
+        """The same bets, resized for a race that ends. ``missing`` is the log wealth each lacks.
+
+        Wealth short of its threshold is wasted at the last row. So the stake is at least that which
+        turns the wealth into a z-test read there. It is also at least a share of the usual stake,
+        which shows a clear gap soonest: all of it at the first row, and half at the last.
+        """
+        if game.units_left is None or not self.sketch_units or len(ids) < 2:
+            return bets
+        scorers, shares = bets.scorers.copy(), bets.weights.copy()
+        usual = -bets.weights[:, -1]
+        is_idle = usual == 0
+        if scorers.shape[1] > 2:  # any rival will do; where none was favoured, take the strongest
+            first, second = np.argsort(-self.strength(ids), kind="stable")[:2]
+            scorers[is_idle, 0] = np.where(scorers[is_idle, -1] == first, second, first)
+        shares[is_idle, 0], shares[is_idle, -1] = 1.0, -1.0
+        shares /= -shares[:, -1:]
+        squares = (np.einsum("qt,qtw->qw", shares, self.sketch[ids[scorers]]) ** 2).sum(axis=1)
+        variance = (squares + self._added_variance * game.unit_range**2) / (self.sketch_units + 2)
+        # Were the claim just false, this is the chance that the z-test would still show it.
+        chance = np.maximum(_AIM * np.exp(-np.maximum(missing, 0.0)), 1e-12)
+        density = np.exp(-(special.ndtri(chance) ** 2) / 2) / math.sqrt(2 * math.pi)
+        for_z_test = density / (chance * np.sqrt(variance * game.units_left))
+        read = self.sketch_units / (self.sketch_units + game.units_left)
+        stake = np.minimum(np.maximum(for_z_test, (1 - read / 2) * usual), game.most_stake(slack))
+        return Bets(stake * slack, scorers, stake[:, None] * shares)

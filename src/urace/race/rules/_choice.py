@@ -1,10 +1,11 @@
 """From a rule's name to the rule, or to the reason why it cannot run this race."""
 
+from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
 
 from urace._validation import check_choice
-from urace.metrics import AUCBlock, MeanOverGroups, Measure, is_proved
+from urace.metrics import AUCBlock, BalancedAccuracy, HitRatio, MeanOverGroups, Measure, is_proved
 from urace.race._result import Settings
 from urace.race.rules._protocol import Past, Rule
 
@@ -33,14 +34,27 @@ RULES = {
     "hoeffding": Traits(paired=False),
     "rejects": Traits(certifies=False, paired=False, proved=False),
 }
-ON = [True]
 FOR_ITEMS = ("auto", "betting", "normal", "rejects")
+LAST_ROW, NO_END = "last_row", "no_end"  # the kinds of stakes, as saved files name them
 
 
-def choose_rule(settings: Settings, measure: Measure) -> str:
-    """The rule that will run: for "auto", ``betting`` wherever it is proved, or else ``normal``."""
+def with_rule(settings: Settings, measure: Measure, classes: int | None) -> Settings:
+    """The settings with the rule that will run, and the stakes that it can use.
+
+    Stakes for the last row leave next to no wealth on a claim that fails. So they are not for a
+    race with late entrants, any of whom may make such a claim true. ``classes`` is how many the
+    labels can have, if that is known.
+    """
+    rule = _choose_rule(settings, measure, classes)
+    has_end = settings.n is not None and settings.late_entrants == 0
+    may_aim = has_end and rule == "betting" and settings.scope == "population"
+    return replace(settings, rule=rule, stakes=settings.stakes if may_aim else NO_END)
+
+
+def _choose_rule(settings: Settings, measure: Measure, classes: int | None) -> str:
+    """For "auto", ``betting`` wherever it is proved, or else ``normal``."""
     name = check_choice("rule", settings.rule, ("auto", *RULES))
-    obstacle = _obstacle_to_proof(settings, measure)
+    obstacle = _obstacle_to_proof(settings, measure, classes)
     if name == "auto":
         name = "normal" if obstacle else "betting"
     if obstacle and name != "normal":
@@ -58,9 +72,14 @@ def choose_rule(settings: Settings, measure: Measure) -> str:
     return name
 
 
-def _obstacle_to_proof(settings: Settings, measure: Measure) -> str | None:
+def _obstacle_to_proof(settings: Settings, measure: Measure, classes: int | None) -> str | None:
     if settings.pooled:
         return "for pooled groups"
+    if isinstance(measure, BalancedAccuracy) and classes != 2:
+        known = "with more than two classes" if classes else "unless classes= names the only two"
+        return f"for {measure.name!r} {known}"
+    if isinstance(measure, HitRatio | BalancedAccuracy):
+        return f"for {measure.name!r} with these weights" if settings.weighted else None
     if measure.block_kind is None:
         return f"for {measure.name!r}" if measure.is_bounded else "for values with no bounds"
     if isinstance(measure, MeanOverGroups):  # weights act only within a group
@@ -75,21 +94,32 @@ def _obstacle_to_proof(settings: Settings, measure: Measure) -> str | None:
 
 
 def make_rule(
-    settings: Settings, measure: Measure, starters: int, past: Past, item_size: Fraction | int
+    settings: Settings,
+    measure: Measure,
+    starters: int,
+    past: Past,
+    item_size: Fraction | int,
+    first_look: int = 0,
 ) -> Rule:
     """A rule that nobody has entered. Each is imported, and so compiled, only when chosen."""
     name, size = settings.rule, settings.n if settings.scope == "this_set" else None
     if name == "normal":
         from urace.race.rules._normal import NormalRule
 
-        return NormalRule(measure, past, size)
+        return NormalRule(measure, past, size, first_look)
     if name == "betting":
         from urace.race.rules._betting import BettingRule, SetBettingRule
+        from urace.race.rules._confusion import BalancedRule, RatioRule
         from urace.race.rules._weighted import WeightedBettingRule
 
+        last_row = settings.n if settings.stakes == LAST_ROW else None
+        if isinstance(measure, HitRatio):
+            return RatioRule(measure, last_row)
+        if isinstance(measure, BalancedAccuracy):
+            return BalancedRule(measure, last_row)
         if settings.weighted and settings.max_weight and not isinstance(measure, MeanOverGroups):
-            return WeightedBettingRule(measure, settings.max_weight)
-        return SetBettingRule(measure, size) if size else BettingRule(measure, None, settings.n if ON[0] else None)
+            return WeightedBettingRule(measure, settings.max_weight, last_row)
+        return SetBettingRule(measure, size) if size else BettingRule(measure, last_row=last_row)
     if name == "rejects":
         from urace.race.rules._rejects import RejectsRule
 
@@ -102,7 +132,7 @@ def make_rule(
         )
     if measure.block_kind is not AUCBlock:
         raise ValueError(
-            f"Rule {name!r} races the AUC over single rows. For a mean metric, items or groups, "
+            f"Rule {name!r} races the AUC over single rows. For another metric, items or groups, "
             "use rule='betting'."
         )
     from urace.race.rules._paper import PaperRule

@@ -8,8 +8,6 @@ import numpy as np
 from urace.metrics import Bets
 from urace.race.rules._protocol import Ahead, Held
 
-_MOST_ROWS = 65_536
-
 
 class MeanGame:
     """A finished ``block`` of items drawn from a population.
@@ -20,6 +18,9 @@ class MeanGame:
         ``exposure × (its true metric) - offset``
     leverage : how much a gap seen so far is expected to pay on these units
     mean_weight : where the values are weighted, a typical row's weight
+    unit_range : about how far two candidates' values can differ on a typical unit
+    units_left : about how many units the race has left, this block's included; None where the
+        stakes are not to allow for its end
     """
 
     LIMIT = 0.9  # the most that a bet may lose on one unit, as a share of the wealth
@@ -27,7 +28,7 @@ class MeanGame:
     SMALLEST = 2
     PRIOR = (1.0, 100.0)  # the bettor's added variance and patience
 
-    leverage = mean_weight = 1.0
+    leverage = mean_weight = unit_range = 1.0
     offset: np.ndarray | float = 0.0
     units_left: float | None = None
 
@@ -40,6 +41,10 @@ class MeanGame:
         """Close by the count of items alone."""
         wanted = min(max(math.ceil(cls.GROWTH * units_seen), cls.SMALLEST), 4096) - held.rows
         return wanted if wanted <= ahead.rows else None
+
+    def most_stake(self, slack: float) -> float:
+        """The largest total stake on a claim with this slack."""
+        return self.LIMIT / (1 - min(slack, 0.0))
 
     def settle(self, bets: Bets) -> tuple[np.ndarray, np.ndarray]:
         """ln of an e-value against each bet being fair, and the most it reached on the way."""
@@ -75,16 +80,22 @@ class AUCGame(MeanGame):
     LIMIT = 0.98  # higher, since a row's loss is an average over the other class
     GROWTH, SMALLEST, PRIOR = 0.025, 4, (0.05, 1000.0)
     AMPLE_ROWS = 256  # in a shorter block, the noise of single pairs has not averaged out
+    MOST_ROWS = 65_536
+
+    @classmethod
+    def block_size(cls, units_seen: int) -> tuple[int, int]:
+        """The least units, and the least rows, of the next block."""
+        units = min(max(math.ceil(cls.GROWTH * units_seen), cls.SMALLEST), 2048)
+        return units, min(32 + 2 * units_seen, cls.AMPLE_ROWS)
 
     @classmethod
     def block_end(cls, units_seen: int, held: Held, ahead: Ahead) -> int | None:
         """Close once both classes have enough rows, or at a cap that keeps memory bounded."""
         assert ahead.y is not None
-        enough = min(max(math.ceil(cls.GROWTH * units_seen), cls.SMALLEST), 2048)
+        enough, rows = cls.block_size(units_seen)
         positives, negatives = enough - held.positives, enough - (held.rows - held.positives)
-        room = _MOST_ROWS - held.rows
-        rows = min(32 + 2 * units_seen, cls.AMPLE_ROWS) - held.rows
-        least = max(max(positives, 0) + max(negatives, 0), rows)
+        room = cls.MOST_ROWS - held.rows
+        least = max(max(positives, 0) + max(negatives, 0), rows - held.rows)
         if ahead.rows < min(least, room):
             return None
         window = 16 * enough  # look no further ahead than needed: there may be millions of rows

@@ -39,10 +39,16 @@ class _Figures(Arrays):
 
 
 class NormalRule:
-    """Shows a claim once Student's mixture is large enough. ``size`` is that of a finite set."""
+    """Shows a claim once Student's mixture is large enough. ``size`` is that of a finite set.
 
-    def __init__(self, measure: Measure, past: Past, size: int | None = None) -> None:
+    A block ends at the row ``first_look``, and no claim is judged before it.
+    """
+
+    def __init__(
+        self, measure: Measure, past: Past, size: int | None = None, first_look: int = 0
+    ) -> None:
         self._measure, self._past, self._size = measure, past, size
+        self._first_look = first_look
         self._book = _Figures()
         self._claims: dict[str, Claim] = {}
         self._shown: dict[str, np.ndarray] = {}  # True at [f, g]
@@ -66,6 +72,8 @@ class NormalRule:
         growth, smallest = (0.15, 1) if ahead.y is None else (0.3, 50)  # a mean is cheap to measure
         growth = growth if seen < _MANY_ROWS else 0.4
         wanted = max(max(math.ceil(growth * seen), smallest, first - seen) - held.rows, 1)
+        if (to_first_look := self._first_look - self._book.rows - held.rows) > 0:
+            wanted = min(wanted, to_first_look)
         if wanted > ahead.rows:
             return None
         if ahead.groups is None:
@@ -78,6 +86,7 @@ class NormalRule:
         # A claim with no α needs certainty, which only the last item of a set brings.
         is_last = book.rows == self._size
         claims = {name: c for name, c in self._claims.items() if is_last or c.alpha.any()}
+        claims = claims if book.rows >= self._first_look else {}
         logs = {name: np.full((len(ids), len(ids)), -np.inf) for name in claims}
         for start, present, newest in self._cohorts(ids):
             gaps = PairedTests(

@@ -39,9 +39,8 @@ class AnyRivalWealths(Wealths):
 
     def update(self, ids: np.ndarray, game: MeanGame, bettor: Bettor) -> None:
         """Bet on a block that ``bettor`` has not seen."""
-        bets = bettor.against_each(ids, game, self.claim.slack)
-        short = self.threshold[ids] - self.wealth[ids]
-        bets = bettor.for_the_end(ids, bets, game, self.claim.slack, short)
+        slack, missing = self.claim.slack, self.threshold[ids] - self.wealth[ids]
+        bets = bettor.for_last_row(ids, bettor.against_each(ids, game, slack), game, slack, missing)
         final, peak = game.settle(bets)
         reached = self.wealth[ids] + peak >= self.threshold[ids]
         self.wealth[ids] += np.where(reached, peak, final)
@@ -83,7 +82,7 @@ class PairWealths(Wealths):
         played = pairs(np.array(leaders)[which], rival)
         before, threshold = wealth[which, rival], self.threshold[ids[played.max(axis=1)]]
         bets = bettor.on_pairs(ids, played, game, self.claim.slack)
-        bets = bettor.for_the_end(ids, bets, game, self.claim.slack, threshold - before)
+        bets = bettor.for_last_row(ids, bets, game, self.claim.slack, threshold - before)
         final, peak = game.settle(bets)
         reached = before + peak >= threshold
         wealth[which, rival] = np.where(reached, np.inf, before + final)

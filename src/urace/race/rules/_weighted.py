@@ -12,7 +12,6 @@ import numpy as np
 from urace.metrics import Batch, Bets, MeanBlock, Measure
 from urace.race.rules._betting import BettingRule
 from urace.race.rules._games import MeanGame
-from urace.race.rules._protocol import Progress
 from urace.race.rules._state import Arrays, Saved
 
 
@@ -21,7 +20,7 @@ class WeightedGame(MeanGame):
 
     def __init__(self, values: np.ndarray, weights: np.ndarray, mean_weight: float) -> None:
         super().__init__(MeanBlock(values * weights))
-        self.mean_weight = mean_weight
+        self.mean_weight = self.unit_range = mean_weight
         self._with_weights = MeanBlock(values, weights)
 
     def settle(self, bets: Bets) -> tuple[np.ndarray, np.ndarray]:
@@ -55,13 +54,15 @@ class WeightedIntervals(Arrays):
         self.level[-count:] = math.log(2 * count / delta)
 
     def update(self, ids: np.ndarray, values: np.ndarray, weights: np.ndarray) -> None:
-        """Take in a block."""
+        """Take in a block. The weights may be shared, or have a row for each candidate."""
         stake = np.minimum(np.sqrt(self.level[ids] / (2 * self.scatter[ids])), 0.5)[:, None]
         powers = np.stack([np.ones(values.shape), values, values**2], axis=1)
-        self.linear[ids] += stake * (powers[:, :2] @ weights)
-        self.square[ids] += stake**2 * (powers @ weights**2)
-        self.plain[ids] += powers[:, :2] @ weights
-        self.scatter[ids] += (values - np.nan_to_num(self.means()[ids, None])) ** 2 @ weights**2
+        sums = (powers[:, :2] @ weights[..., None])[..., 0]
+        self.linear[ids] += stake * sums
+        self.square[ids] += stake**2 * (powers @ weights[..., None] ** 2)[..., 0]
+        self.plain[ids] += sums
+        deviations = weights * (values - np.nan_to_num(self.means()[ids, None]))
+        self.scatter[ids] += (deviations**2).sum(axis=1)
 
     def means(self) -> np.ndarray:
         """Each candidate's weighted mean; NaN before it has had any weight."""
@@ -69,12 +70,14 @@ class WeightedIntervals(Arrays):
             self.plain[:, 1] / np.where(self.plain[:, 0] > 0, self.plain[:, 0], np.nan)
         )
 
-    def ends(self) -> np.ndarray:
-        """Every candidate's low and high end, within [0, 1]."""
-        side = np.array([[1.0], [-1.0]])
-        a = self.square[:, 0]
-        b = side * self.linear[:, 0] - 2 * self.square[:, 1]
-        c = self.square[:, 2] + self.level - side * self.linear[:, 1]
+    def ends(
+        self, ids: np.ndarray | slice = slice(None), level: np.ndarray | None = None
+    ) -> np.ndarray:
+        """The low and high ends, within [0, 1]. Each ever fails with chance exp(-``level``)."""
+        side, linear, square = np.array([[1.0], [-1.0]]), self.linear[ids], self.square[ids]
+        a = square[:, 0]
+        b = side * linear[:, 0] - 2 * square[:, 1]
+        c = square[:, 2] + (self.level[ids] if level is None else level) - side * linear[:, 1]
         with np.errstate(divide="ignore", invalid="ignore"):
             root = (side * np.sqrt(b**2 - 4 * a * c) - b) / (2 * a)
         return np.where(np.isfinite(root), root.clip(0, 1), (1 - side) / 2)
@@ -83,8 +86,8 @@ class WeightedIntervals(Arrays):
 class WeightedBettingRule(BettingRule):
     """Rule ``betting`` for a bounded mean whose weights are at most ``max_weight``."""
 
-    def __init__(self, measure: Measure, max_weight: float) -> None:
-        super().__init__(measure)
+    def __init__(self, measure: Measure, max_weight: float, last_row: int | None) -> None:
+        super().__init__(measure, last_row=last_row)
         self._max_weight = max_weight
         self._weighted = WeightedIntervals()
 
@@ -92,14 +95,14 @@ class WeightedBettingRule(BettingRule):
         self._bettor.grow(count)
         self._weighted.enter(count, delta)
 
-    def observe(self, block: Batch) -> Progress:
+    def _bet_on(self, block: Batch) -> None:
         assert block.weights is not None
         values, weights = self._measure.to_unit(block.values), block.weights / self._max_weight
         first = block.ids[0]
         mean_weight = (self._weighted.plain[first, 0] + 1) / (self._bettor.units[first] + 1)
-        self._play(block.ids, WeightedGame(values, weights, mean_weight))
+        game = WeightedGame(values, weights, mean_weight)
+        self._play(block.ids, game.block, dict.fromkeys(self._wealths, game))
         self._weighted.update(block.ids, values, weights)
-        return Progress(block.rows)
 
     def estimates(self) -> tuple[np.ndarray, np.ndarray]:
         return self._measure.from_unit(self._weighted.means()), super().estimates()[1]

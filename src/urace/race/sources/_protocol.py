@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from urace._validation import as_weights, check_aligned
+from urace._validation import NO_CLASSES, as_weights, check_aligned
 from urace.metrics import (
     MOST_ROWS,
     AUCBlock,
@@ -50,7 +50,10 @@ class Source(ABC):
     measure : what the race compares; with groups, the mean over groups of the user's metric
     spent : the values computed so far
     columns : the values of the candidates that are known beforehand, by id
+    classes : what the labels say of their classes
     """
+
+    classes = NO_CLASSES
 
     def __init__(
         self,
@@ -111,6 +114,14 @@ class Source(ABC):
         return Ahead(
             len(self.order), self._labels, self.order.groups if self.reading.pooled else None
         ).part(self._read, len(self.order))
+
+    def most_items(self) -> int:
+        """On how many items the budget lets every candidate be read, in whole groups."""
+        order, budget = self.order, self.reading.budget
+        items = len(order) if budget is None else order.items_within(budget // len(self.names))
+        if self.reading.pooled and order.groups is not None and items < len(order):
+            return int(order.groups.searchsorted(order.groups[items]))
+        return items
 
     def next(self, alive: np.ndarray, wanted: int) -> Batch:
         """The next ``wanted`` items, or as many as the budget allows. Raises ``Stop`` for none."""

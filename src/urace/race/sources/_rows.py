@@ -47,13 +47,13 @@ class RowSource(Source):
         parts |= {f"X{key and f'[{key!r}]'}": part for key, part in inputs.items()}
         parts = {"labels": y, **parts}
         check_aligned(parts)
-        targets, self._classes = measure.targets(y, classes)
-        self._metric = measure = measure.suited_to(self._classes)
+        targets, self.classes = measure.targets(y, classes)
+        self._metric = measure = measure.suited_to(self.classes)
         count = np.shape(next(part for part in (targets, *parts.values()) if part is not None))[0]
         if not count:
             raise ValueError("There are no rows.")
         self._is_sorted = is_sorted(targets)
-        classes, pos_label = self._classes, classes.positive
+        classes, pos_label = self.classes, classes.positive
         if isinstance(measure, Accuracy) and pos_label is not None:
             others = set(targets.tolist()) - {pos_label}
             if len(others) == 1:
@@ -90,12 +90,12 @@ class RowSource(Source):
         if self._metric.many_classes and (
             isinstance(column, Mapping) or hasattr(column, "columns")
         ):
-            return self._metric.values(targets, column, self._classes, name)  # named by class
+            return self._metric.values(targets, column, self.classes, name)  # named by class
         array = as_array(column, f"scores of {name!r}")
         self._is_sorted = self._is_sorted or is_sorted(array)
         if self._metric.block_kind is AUCBlock and array.dtype == np.float32:
             return as_numbers(array, f"scores of {name!r}")  # the AUC needs no float64 copy
-        return self._metric.values(targets, array, self._classes, name)
+        return self._metric.values(targets, array, self.classes, name)
 
     def account(self, account: Account) -> Account:
         # Sorted rows look dependent, but are not once they have been shuffled.
@@ -148,7 +148,7 @@ class RowSource(Source):
                 "A candidate must return one value for each row that it is given."
             )
         targets = None if self.targets is None else self.targets[rows]
-        return self._metric.values(targets, prediction, self._classes, name, rows)
+        return self._metric.values(targets, prediction, self.classes, name, rows)
 
 
 def _predict(name: str, predict: Callable[[Any], Any], features: Any) -> Any:

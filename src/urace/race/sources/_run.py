@@ -61,9 +61,10 @@ def run_race(
     X : array, DataFrame, sparse matrix or list, optional
         The models' input.
     metric : str or Metric
-        "roc_auc", "accuracy", "brier" and "log_loss" have a proof. So has the mean over groups of
-        any bounded metric. "roc_auc_ovr", "average_precision", "balanced_accuracy", "f1",
-        "f1_macro", "precision", "recall", "mse", "rmse", "mae" and "r2" are otherwise approximate.
+        "roc_auc", "accuracy", "brier", "log_loss", "f1", "precision", "recall" and, on two classes,
+        "balanced_accuracy" have a proof. So has the mean over groups of any bounded metric.
+        "roc_auc_ovr", "average_precision", "f1_macro", "mse", "rmse", "mae" and "r2" are otherwise
+        approximate. The last four have no bounds, so a race of columns by them reads every row.
         scikit-learn's "neg_…" spellings work too. See ``Metric`` for others.
     goal : Top, Gate or Cheapest, optional
         The question to answer. The default is the single best.
@@ -149,13 +150,16 @@ def start(source: Source, goal: Goal | None = None, **given: Any) -> Controller:
         max_weight=source.max_weight,
         pooled=bool(reading.pooled),
         class_ratio=reading.class_ratio,
+        classes=len(source.classes.labels or ()),
         **given,
     )
-    is_free = order.ends is None and len(source.columns) == len(source.names)
-    reread = source.read if is_free else None
+    is_in_hand = len(source.columns) == len(source.names)
+    reread = source.read if is_in_hand and order.ends is None else None
     item_size = Fraction(len(order.rows), len(order))
+    # With no bounds, one unread row can reverse any gap. So rows that cost nothing are all read.
+    first_look = source.most_items() if is_in_hand and not source.measure.is_bounded else 0
     return Controller(
-        source.names, settings, source.measure, goal or Best(), None, reread, item_size
+        source.names, settings, source.measure, goal or Best(), None, reread, item_size, first_look
     )
 
 

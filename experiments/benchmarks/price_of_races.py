@@ -1,0 +1,126 @@
+"""What a race's proof costs, beside the tests that people use in its place.
+
+Every race is on rows drawn with replacement from a table, between models drawn from its best. The
+peer of a race to the last row is a one-sided paired t-test (for the AUC, DeLong's), read once on
+all the rows: it names a winner if each other model is behind some rival at δ/(K - 1). "No end" is
+the same race with the stakes of a stream. By F1 and its kin, the peer is rule `normal`.
+"""
+
+import warnings
+
+import numpy as np
+from scipy import stats
+
+import urace
+from experiments._common import SCORE_TABLES, labelled, parser, print_table, read, sized
+from urace.metrics import Batch, gap_variances, resolve_metric
+
+DELTA = 0.05
+ITEM_TABLES = (
+    *("gsm", "mmlu", "commonsense"),  # with magic, credit_default and mammography: chose the bets
+    *("med_qa", "math", "legalbench", "narrative_qa", "natural_qa"),
+)
+VALUES = urace.Metric(None, (0, 1), greater_is_better=True)
+OF_LABELS = ("f1", "precision", "recall", "balanced_accuracy")
+
+
+def best_of(y, table, metric, count):
+    """The ``count`` best columns of the table."""
+    values = resolve_metric(metric).value(Batch(np.arange(table.shape[1]), y, table.T))
+    return table[:, np.argsort(-values, kind="stable")[:count]]
+
+
+def draws(y, table, models, rows, races):
+    for seed in range(races):
+        rng = np.random.default_rng(seed)
+        drawn = rng.integers(len(table), size=rows or len(table))
+        columns = rng.choice(table.shape[1], models, replace=False)
+        yield None if y is None else y[drawn], table[:, columns][drawn]
+
+
+def one_look(y, table, metric):
+    """Whether the t-test names a winner."""
+    rows, models = table.shape
+    values, influence = resolve_metric(metric).assess(Batch(np.arange(models), y, table.T))
+    errors = np.sqrt(gap_variances(influence @ influence.T) * rows / (rows - 1))
+    critical = stats.t.isf(DELTA / (models - 1), rows - 1)
+    is_behind = np.subtract.outer(values, values) > critical * errors + 1e-12
+    return is_behind.any(axis=0).sum() == models - 1
+
+
+def fed(y, table, **options):
+    """Whether a race on these rows names a winner, and its share of the work."""
+    race = urace.Race(map(str, range(table.shape[1])), delta=DELTA, bounded_memory=True, **options)
+    race.update(y, table)
+    result = race.result()
+    return result.winner is not None, result.calls / table.size
+
+
+def winners(tables, metric, models, rows, races):
+    """For each table, the t-test's share of winners; then that and the work, by both stakes."""
+    for y, table in tables:
+        found = []
+        for labels, drawn in draws(y, table, models, rows, races):
+            no_end = fed(labels, drawn, metric=metric)
+            last_row = fed(labels, drawn, metric=metric, n=len(drawn))
+            found.append([one_look(labels, drawn, metric), *no_end, *last_row])
+        yield np.mean(found, axis=0)
+
+
+def winner_rows(items, scores, races):
+    items = [(None, best_of(None, table, VALUES, 30)) for table in items]
+    scores = [(y, best_of(y, table, "roc_auc", 16)) for y, table in scores]
+    for name, tables, metric, models, rows, count, chosen_on in (
+        ("2 of the best 30, on items", items, VALUES, 2, None, races, [0, 1, 2]),
+        ("6 of the best 30, on items", items, VALUES, 6, None, races // 2, [0, 1, 2]),
+        ("2 of the best 16, by AUC on 4,000 rows", scores, "roc_auc", 2, 4000, 2 * races, [0, 3, 4]),
+    ):
+        found = np.array(list(winners(tables, metric, models, rows, count)))
+        others = np.delete(found, chosen_on, axis=0)
+        for title, part in ((name, found), ("the same, on tables that chose no bet", others)):
+            yield [title, count * len(part), *(f"{mean:.3f}" for mean in part.mean(axis=0))]
+
+
+def label_rows(scores, races):
+    for metric in OF_LABELS:
+        for rows, tolerance in ((30_000, 0.01), (2000, 0.0)):
+            found = []
+            for y, table in scores:
+                for labels, drawn in draws(y, table > 0.5, 8, rows, races):
+                    options = {"metric": metric, "tolerance": tolerance, "shuffle": False}
+                    pair = [
+                        urace.run_race(labels, drawn, rule=rule, **options)
+                        for rule in ("normal", "betting")
+                    ]
+                    found.append([(r.winner is not None, r.rows, r.work) for r in pair])
+            by_table = np.reshape(found, (len(scores), races, 2, 3)).mean(axis=1)
+            normal, betting = by_table.mean(axis=0)
+            ratios = by_table[:, 1, 1] / by_table[:, 0, 1]
+            yield [
+                f"{metric}, {rows:,} rows, tolerance {tolerance:g}",
+                f"{normal[0]:.2f}",
+                f"{betting[0]:.2f}",
+                f"{betting[1] / normal[1]:.2f} ({ratios.min():.2f}–{ratios.max():.2f})",
+                f"{betting[2] / normal[2]:.2f}",
+            ]
+
+
+def main():
+    options = parser(__doc__, data=True)
+    options.add_argument("--part", choices=["winners", "labels"], help="run one table only")
+    args = options.parse_args()
+    warnings.simplefilter("ignore")
+    scores = [labelled(args.data, "scores", name) for name in SCORE_TABLES]
+    scores = [(y == 1, table) for table, y in scores]
+    if args.part != "labels":
+        items = [read(args.data, "items", name).to_numpy().astype(float) for name in ITEM_TABLES]
+        header = ["races", "t-test: a winner", "no end: a winner", "work"]
+        header += ["last row: a winner", "work"]
+        print_table(["", *header], winner_rows(items, scores, sized(200, 2)))
+    if args.part != "winners":
+        header = ["normal: a winner", "betting: a winner", "rows, over normal's (range over tables)"]
+        print_table(["8 of 32 models", *header, "work, over normal's"], label_rows(scores, sized(20, 1)))
+
+
+if __name__ == "__main__":
+    main()
