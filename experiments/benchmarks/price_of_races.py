@@ -15,7 +15,7 @@ import urace
 from experiments._common import SCORE_TABLES, labelled, parser, print_table, read, sized
 from urace.metrics import Batch, gap_variances, resolve_metric
 
-DELTA = 0.05
+DELTA, LABEL_ROWS = 0.05, 30_000
 ITEM_TABLES = (
     *("gsm", "mmlu", "commonsense"),  # with magic, credit_default and mammography: chose the bets
     *("med_qa", "math", "legalbench", "narrative_qa", "natural_qa"),
@@ -73,7 +73,15 @@ def winner_rows(items, scores, races):
     for name, tables, metric, models, rows, count, chosen_on in (
         ("2 of the best 30, on items", items, VALUES, 2, None, races, [0, 1, 2]),
         ("6 of the best 30, on items", items, VALUES, 6, None, races // 2, [0, 1, 2]),
-        ("2 of the best 16, by AUC on 4,000 rows", scores, "roc_auc", 2, 4000, 2 * races, [0, 3, 4]),
+        (
+            "2 of the best 16, by AUC on 4,000 rows",
+            scores,
+            "roc_auc",
+            2,
+            4000,
+            2 * races,
+            [0, 3, 4],
+        ),
     ):
         found = np.array(list(winners(tables, metric, models, rows, count)))
         others = np.delete(found, chosen_on, axis=0)
@@ -82,27 +90,26 @@ def winner_rows(items, scores, races):
 
 
 def label_rows(scores, races):
+    """Models that call next to no row positive are left out: no rule can judge their precision."""
+    tables = [(y, table[:, (table > 0.5).mean(axis=0) > 0.002] > 0.5) for y, table in scores]
+    ways = ({"rule": "normal", "n": LABEL_ROWS}, {"n": LABEL_ROWS}, {})
     for metric in OF_LABELS:
-        for rows, tolerance in ((30_000, 0.01), (2000, 0.0)):
-            found = []
-            for y, table in scores:
-                for labels, drawn in draws(y, table > 0.5, 8, rows, races):
-                    options = {"metric": metric, "tolerance": tolerance, "shuffle": False}
-                    pair = [
-                        urace.run_race(labels, drawn, rule=rule, **options)
-                        for rule in ("normal", "betting")
-                    ]
-                    found.append([(r.winner is not None, r.rows, r.work) for r in pair])
-            by_table = np.reshape(found, (len(scores), races, 2, 3)).mean(axis=1)
-            normal, betting = by_table.mean(axis=0)
-            ratios = by_table[:, 1, 1] / by_table[:, 0, 1]
-            yield [
-                f"{metric}, {rows:,} rows, tolerance {tolerance:g}",
-                f"{normal[0]:.2f}",
-                f"{betting[0]:.2f}",
-                f"{betting[1] / normal[1]:.2f} ({ratios.min():.2f}–{ratios.max():.2f})",
-                f"{betting[2] / normal[2]:.2f}",
-            ]
+        found = []
+        for y, table in tables:
+            for labels, drawn in draws(y, table, 4, LABEL_ROWS, races):
+                for way in ways:
+                    race = urace.Race(
+                        list("abcd"), metric=metric, tolerance=0.02, classes=[0, 1], **way
+                    )
+                    race.update(labels, drawn)
+                    found.append((race.result().winner is not None, race.rows))
+        winners, rows = np.reshape(found, (len(tables), races, len(ways), 2)).mean(axis=1).T
+        cells = [metric, f"{rows[0].mean():,.0f}", f"{winners[0].mean():.2f}"]
+        for way in (1, 2):
+            ratios = rows[way] / rows[0]
+            cells.append(f"{ratios.mean():.2f} ({ratios.min():.2f}–{ratios.max():.2f})")
+            cells.append(f"{winners[way].mean():.2f}")
+        yield cells
 
 
 def main():
@@ -118,8 +125,9 @@ def main():
         header += ["last row: a winner", "work"]
         print_table(["", *header], winner_rows(items, scores, sized(200, 2)))
     if args.part != "winners":
-        header = ["normal: a winner", "betting: a winner", "rows, over normal's (range over tables)"]
-        print_table(["8 of 32 models", *header, "work, over normal's"], label_rows(scores, sized(20, 1)))
+        header = ["metric", "normal: rows", "a winner", "proved: rows, over normal's", "a winner"]
+        header += ["proved, no end: rows", "a winner"]
+        print_table(header, label_rows(scores, sized(20, 1)))
 
 
 if __name__ == "__main__":

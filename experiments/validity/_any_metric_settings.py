@@ -83,9 +83,13 @@ def errs(rng, metric, kind="two", *, positives=0.3, count=2, rows=2000, groups=0
     else:
         over_groups = bool(groups) and not options.get("pooled")
         options["tolerance"] = lead(metric, uneven, over_groups, *table) / 1.01
+    candidates = dict(enumerate(predictions))
+    if options.pop("as_models", False):  # whose predictions cost, so that the race stops early
+        candidates = {name: column.take for name, column in candidates.items()}
     result = urace.run_race(
         y[drawn],
-        dict(enumerate(predictions)),
+        candidates,
+        X=np.arange(len(drawn)),
         metric=metric,
         sample_weight=None if weights is None else weights[drawn],
         groups=np.arange(len(drawn)) // size if groups else None,
@@ -194,7 +198,8 @@ APPROXIMATE = {
         f"{name}, 4 classes": setting(name, "classes")
         for name in ("roc_auc_ovr", "f1_macro", "brier_multiclass")
     },
-    **{name: setting(name, "numbers") for name in ("mse", "rmse", "mae", "r2")},
+    **{name: setting(name, "numbers", as_models=True) for name in ("mse", "rmse", "mae", "r2")},
+    "mse, rare outliers, columns": setting("mse", "outliers"),
     "average precision, 1% positives": setting(AP, positives=0.01, rows=8000),
     "average precision, 1% positives, equal": setting(AP, positives=0.01, rows=8000, equal=True),
     "recall at 5% false positives, 2% positives": setting(RECALL, positives=0.02, rows=5000),
@@ -202,7 +207,7 @@ APPROXIMATE = {
     "accuracy, models that seldom differ": setting("accuracy", "seldom", rows=5000),
     "f1, models that seldom differ": setting("f1", "seldom", rows=5000),
     "average precision, 32 candidates": setting(AP, count=32, rows=1000),
-    "mae, 32 equal": setting("mae", "numbers", count=32, rows=1000, equal=True),
+    "mae, 32 equal": setting("mae", "numbers", count=32, rows=1000, equal=True, as_models=True),
     "roc_auc, uneven weights": setting("roc_auc", uneven=1.0),
     "f1, uneven weights, equal": setting("f1", uneven=1.0, equal=True),
     "roc_auc, 8 groups": setting("roc_auc", "groups", groups=8),
@@ -214,7 +219,7 @@ APPROXIMATE = {
     "roc_auc, 30 groups pooled": setting("roc_auc", "groups", groups=30, pooled=True),
     "f1, 200 groups pooled, equal": setting("f1", "groups", groups=200, pooled=True, equal=True),
 }
-HEAVY_TAILS = {"mse, rare outliers": setting("mse", "outliers")}
+HEAVY_TAILS = {"mse, rare outliers, models": setting("mse", "outliers", as_models=True)}
 PROVED = {
     "Brier score, uneven weights, equal": setting("brier", uneven=0.5, equal=True, rule="betting"),
     "accuracy, uneven weights": setting("accuracy", uneven=0.5, rule="betting"),

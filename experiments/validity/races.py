@@ -2,7 +2,7 @@
 
 Each setting is as hard as its promise allows: candidates that are exactly equal, or a gap only
 just over the tolerance. Every race has its own seed, and no rate should be above δ = 0.05,
-but that for heavy tails, which no rule can meet on unbounded values.
+but that for heavy tails, which no rule that stops early can meet on unbounded values.
 """
 
 import re
@@ -16,6 +16,7 @@ from scipy import special
 import urace
 from experiments._common import parser, print_table, rate
 from experiments.validity._any_metric_settings import APPROXIMATE, HEAVY_TAILS, OF_GOALS, PROVED
+from experiments.validity._label_settings import OF_LABELS
 
 DELTA = 0.05
 
@@ -111,6 +112,12 @@ def items_over_tolerance(rng, tolerance=0.05):
     return result.winner not in (None, "0")
 
 
+def equal_items(rng):
+    """Two scorers that are right equally often, and disagree on one item in five."""
+    table = rng.random((1000, 2)) < 0.89
+    return lost_first(urace.race_items(None, table, delta=DELTA, progress=False))
+
+
 def this_set(rng, count=8, tolerance=0.0):
     """The best has one item more than the tolerance excuses. Only the order is random."""
     right = np.where(np.arange(count) == 0, 351 + round(500 * tolerance), 350)
@@ -175,6 +182,7 @@ OF_THE_BEST = {
     "Brier score": (DROPPED, partial(probabilities, metric="brier")),
     "log loss": (DROPPED, partial(probabilities, metric="log_loss")),
     "own loss, rare large errors": (DROPPED, rare_large_loss),
+    "items, 2 equal": (DROPPED, equal_items),
     "items, a gap of 1.01 ε": (WRONG, items_over_tolerance),
     "this set, best of 2 by one item": (WRONG, partial(this_set, count=2)),
     "this set, best of 8 by one item": (WRONG, this_set),
@@ -190,6 +198,7 @@ OF_THE_BEST = {
 }
 PARTS = {
     "proved": OF_THE_BEST | PROVED,
+    "labels": OF_LABELS,
     "normal": APPROXIMATE | HEAVY_TAILS,
     "goals": OF_GOALS,
 }

@@ -202,7 +202,8 @@ def test_identical_items_are_told_apart_by_occurrence(journal):
     ("change", "message"),
     [
         (lambda text: b"name,score\na,1\n", "not a urace journal"),
-        (lambda text: text.replace(b'journal": 2', b'journal": 3'), "newer urace"),
+        (lambda text: text.replace(b'journal": 3', b'journal": 4'), "newer urace"),
+        (lambda text: text.replace(b"last_row", b"other"), "stakes 'other'"),
         (lambda text: text.replace(b'"item":', b'"it', 1), "Line 3 .* damaged"),
     ],
 )

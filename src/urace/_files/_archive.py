@@ -13,7 +13,7 @@ import numpy as np
 from urace._files._lock import lock_beside, replacing
 from urace._version import __version__
 
-FORMAT = 2
+FORMAT = 3
 _FACTS = "urace.json"
 
 

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from urace._files import Entry, JournalFile, parse_line, read_lines
+from urace.race import LAST_ROW, NO_END
 
 
 class Outcome(NamedTuple):
@@ -43,9 +44,10 @@ class Journal(JournalFile):
     ----------
     raced_in_another_set : whether some of the items were called as part of other items, or in
         another order
+    stakes : those that its races use. Other stakes would stop elsewhere, and pay for other calls.
     """
 
-    MARK, FORMAT = "urace_journal", 2
+    MARK, FORMAT = "urace_journal", 3
     WORK = "call will be paid for"
     IN_USE = (
         "Another race is using the journal {}, and both would pay for the same calls. Wait for it "
@@ -62,23 +64,32 @@ class Journal(JournalFile):
         self._run: Entry = {}
         self._scorers_by_seed: dict[int | None, set[str]] = defaultdict(set)
         self.raced_in_another_set = False
+        self.stakes = LAST_ROW
 
     def _load(self) -> None:
+        if self._header:
+            self.stakes = self._header.get("stakes", NO_END)
+        if self.stakes not in (LAST_ROW, NO_END):
+            raise ValueError(
+                f"The journal {self._path} is marked for the stakes {self.stakes!r}, which this "
+                "urace does not know. Upgrade it, or give journal= a new file."
+            )
         entries = self._read(lambda entry: self._is_call(entry) or _is_run(entry))
         if self._header.get(self.MARK) == 1:
             entries = self._from_format_1(entries)
             self._rewrite(entries)
         self._replay(entries)
-        self._open()
+        self._open(stakes=self.stakes)
 
     def newcomers(self, names: list[str], seed: int) -> list[str]:
         """Those of ``names`` that were absent when other scorers read the items in this order."""
         known = self._scorers_by_seed.get(seed) or self._scorers_by_seed.get(None) or names
         return [name for name in names if name not in known]
 
-    def begin(self, names: list[str], seed: int) -> None:
-        """Note who makes the calls to come, on which items, and with what seed."""
-        if (run := {"seed": seed, "scorers": names, **self._set}) != self._run:
+    def begin(self, names: list[str], seed: int, rule: str) -> None:
+        """Note who makes the calls to come, on which items, with what seed and by what rule."""
+        run = {"seed": seed, "scorers": names, **self._set, "rule": rule}
+        if run != {"rule": rule, **self._run}:  # formats 1 and 2 name no rule
             self._append([run])
 
     def past(self, scorer: str, item: int) -> list[Outcome]:

@@ -82,7 +82,8 @@ def race_items(
         ``Scored`` to say what a call cost. ``Scorer`` wraps one that takes batches or has limits.
     bounds : (low, high) or None
         The range of the values. One outside it is an error. None is for values with no bounds,
-        for which the verdict is approximate.
+        for which the verdict is approximate. A table of those is read to its end, or as far as
+        ``budget`` goes, before anyone is dropped, unless its values have ``costs``.
     greater_is_better : bool
     goal : Top, Gate or Cheapest, optional
         The question to answer. The default is the single best.
@@ -194,7 +195,7 @@ def race_items(
             named = {name: source.columns[index].item for index, name in enumerate(named)}
     if items is not None:
         listed = _as_sequence(items)
-        given = items if hasattr(items, "iloc") and not hasattr(items, "compute") else listed
+        as_given = items if hasattr(items, "iloc") and not hasattr(items, "compute") else listed
         worst = measure.bounds[not greater_is_better] if on_error == "worst" else None
         if worst is not None and math.isinf(worst):
             raise ValueError("on_error='worst' needs a worst value: state it in bounds=.")
@@ -206,7 +207,7 @@ def race_items(
             named,
             measure,
             reading,
-            {"items": given},
+            {"items": as_given},
             session,
             n_jobs=n_jobs,
             run_ahead=bool(run_ahead),
@@ -218,15 +219,17 @@ def race_items(
             f"A budget of {budget:,} calls is too small: it takes {first_round:,} to give each of "
             f"the {len(named)} scorers one {'item' if groups is None else 'group'}."
         )
-    race = start(source, goal, rule=rule, delta=delta, tolerance=tolerance, scope=scope)
+    given = {"rule": rule, "delta": delta, "tolerance": tolerance, "scope": scope}
+    race = start(source, goal, **given)  # checks them before any journal is touched
     advice = "Pass groups= to make each such group one item, or ask for scope='this_set'."
     account = Account(None if scope == "this_set" else advice, unit="item")
     if journal is None:
         result = run(race, source, account, progress, max_seconds)
     else:
         with Journal(journal, listed) as session.journal:
+            race = start(source, goal, stakes=session.journal.stakes, **given)
             notes = _warn_of_reuse(session.journal, list(named), seed)
-            session.journal.begin(list(named), seed)
+            session.journal.begin(list(named), seed, race.settings.rule)
             result = run(race, source, account._replace(notes=notes), progress, max_seconds)
     if isinstance(source, CallSource) and source.outage and on_error == "raise":
         source.outage.result = result

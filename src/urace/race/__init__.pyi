@@ -14,7 +14,7 @@ from .goals._gate import Gate as Gate
 from .goals._protocol import Goal as Goal, Phrases as Phrases, Verdict as Verdict
 from .goals._top import Best as Best, Top as Top
 from .rules._betting import BettingRule as BettingRule
-from .rules._choice import FOR_ITEMS as FOR_ITEMS
+from .rules._choice import FOR_ITEMS as FOR_ITEMS, LAST_ROW as LAST_ROW, NO_END as NO_END
 from .rules._protocol import (
     Ahead as Ahead,
     Claim as Claim,

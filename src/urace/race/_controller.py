@@ -35,8 +35,8 @@ class Controller:
     A candidate's id is its place in ``entrants``. ``waiting`` names those who will join when the
     next block opens. ``chosen`` is the goal's answer, once it has one. ``rule`` is made from the
     settings unless it is given, and with ``reread`` the race keeps no copy of closed rows.
-    ``item_size`` is how many calls one candidate's value takes, where that is a group's. Rule "normal"
-    shows nothing before the row ``first_look``.
+    ``item_size`` is how many calls one candidate's value takes, where that is a group's.
+    Rule "normal" shows nothing before the row ``first_look``.
     """
 
     def __init__(

@@ -193,6 +193,10 @@ class RaceResult(Result):
         every scorer on every item would have. Otherwise None.
     calls_replayed : int
         How many of the ``calls`` were read from the journal, and not made again.
+    unseen_share : float or None
+        Where a race on values with no bounds decided something before it had read every row: a kind
+        of row (or group) that makes up this share of the population had a chance δ of not being met
+        by then. If extreme enough, it could reverse the decision.
     """
 
     winner: str | None
@@ -222,6 +226,7 @@ class RaceResult(Result):
     full_cost: float | None = None
     assumed_max_weight: float | None = None
     calls_replayed: int = field(default=0, compare=False)
+    unseen_share: float | None = None
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A pickle of urace 0.1 lacks these two, which follow from what it has.

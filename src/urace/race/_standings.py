@@ -168,7 +168,28 @@ def result_of(race: Controller, account: Account) -> RaceResult:
         costs=account.costs,
         full_cost=account.full_cost,
         calls_replayed=account.calls_replayed,
+        unseen_share=_unseen_share(race, account, survivors[0]),
     )
+
+
+def _unseen_share(race: Controller, account: Account, leader: int) -> float | None:
+    """The p with (1 - p)^n = δ, for the fewest rows or groups n on which anything was decided."""
+    if race.measure.is_bounded:
+        return None
+    pairs = [
+        [index, leader if entrant.dropped_by is None else entrant.dropped_by]
+        for index, entrant in enumerate(race.entrants)
+        if entrant.left is not None or (race.chosen is not None and index != leader)
+    ]
+    if not pairs:
+        return None
+    pair = min(pairs, key=lambda pair: race.span(pair)[1] - race.span(pair)[0])
+    start, stop = race.span(pair)
+    if account.rows(stop - start) >= (account.available or race.settings.n or math.inf):
+        return None
+    batch = race.shared_rows(pair) if race.settings.pooled else None
+    count = race.measure.terms(batch) if batch else stop - start
+    return 1 - math.pow(race.settings.delta, 1 / max(count, 1))
 
 
 def _are_copies(race: Controller, pair: list[int]) -> bool:

@@ -84,7 +84,19 @@ def _view(result: RaceResult) -> View:
     )
     words = ["candidate", "status", "dropped by"]
     statuses = [entry.status for entry in standings]
-    return View(title, columns, words, _verdict(result), _details(result), statuses)
+    verdict = _verdict(result) + _about_unseen(result)
+    return View(title, columns, words, verdict, _details(result), statuses)
+
+
+def _about_unseen(result: RaceResult) -> str:
+    """How rare a row could reverse what was decided early, on values with no bounds."""
+    if result.unseen_share is None or result.failed_calls:
+        return ""
+    one_in, what = math.ceil(1 / result.unseen_share), "group" if result.groups else unit(result)
+    return (
+        f" The values have no bounds: extreme ones as rare as 1 {what} in {one_in:,} may not have "
+        "been met, and could reverse what was decided."
+    )
 
 
 def _intervals(result: RaceResult, places: int) -> dict[str, list[str]]:
@@ -223,7 +235,8 @@ def _details(result: RaceResult) -> list[str]:
             f"second chance of error. For {unit(result)}s that keep coming, feed one urace.Race "
             "in Python."
         )
-    if math.isinf(result.settings.bounds[1] - result.settings.bounds[0]) and result.rows:
+    is_unbounded = math.isinf(result.settings.bounds[1] - result.settings.bounds[0])
+    if is_unbounded and result.rows and result.unseen_share is None and not _all_exact(result):
         details.append(
             "The values have no bounds: rare extreme ones not yet met could change this."
         )
@@ -243,6 +256,13 @@ def _details(result: RaceResult) -> list[str]:
         details.append(f"Tied with {say.quoted(result.leader)}: {say.listed(result.tied)}.")
     if any(entry.status == "dropped" for entry in result.standings):
         details.append(_about_drops(result))
+    if result.settings.metric == "precision" and result.selected is None and result.rows >= 100:
+        alive = (entry for entry in result.standings if entry.status == "alive")
+        if silent := [entry.name for entry in alive if entry.estimate == 0 and entry.high >= 1]:
+            details.append(
+                f"Next to no row was predicted positive by {say.listed(silent)}. Such a precision "
+                "counts as 0 but could be anything, so it cannot be ruled out."
+            )
     if result.settings.metric == "roc_auc":
         details += say.doubts([entry for entry in result.standings if entry.rows >= 30])
     return details + [f"Note: {note}" for note in result.notes]

@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 from scipy.optimize import minimize
+from scipy.stats import norm
 
 import urace
 from urace.metrics import Bets, MeanBlock
@@ -63,6 +64,26 @@ def test_stakes_are_near_the_best_that_a_general_optimiser_finds(seed):
     assert loss(bets.weights[worst] @ values[bets.scorers[worst]]) <= 0.97 * best.fun
     assert (bets.weights[:, :-1] >= 0).all()
     assert (bets.weights[:, -1] >= -0.9 - 1e-12).all()
+
+
+@pytest.mark.parametrize("slack", [-0.2, 0.0, 0.05])
+@pytest.mark.parametrize(("left", "missing"), [(1, 0.5), (300, 3.0), (300, 40.0), (10**6, 3.0)])
+def test_stakes_for_the_last_row_follow_their_formula(slack, left, missing):
+    rng = np.random.default_rng(0)
+    values = np.clip(rng.normal([[0.3], [0.55], [0.6]], 0.3, (3, 200)), 0, 1)
+    bettor, ids, game = Bettor(1.0, 0), np.arange(3), MeanGame(MeanBlock(values))
+    bettor.grow(3)
+    bettor.learn(ids, game.block)  # fewer items than buckets, so the sketch is exact
+    game.units_left = left
+    usual = bettor.on_pairs(ids, np.array([[2, 0], [2, 1], [0, 2]]), game, slack)
+    bets = bettor.for_last_row(ids, usual, game, slack, np.full(3, missing))
+    chance = max(0.85 * math.exp(-missing), 1e-12)
+    for q, (f, g) in enumerate(usual.scorers):
+        variance = (1 + ((values[f] - values[g]) ** 2).sum()) / 202
+        for_z_test = norm.pdf(norm.ppf(chance)) / (chance * math.sqrt(variance * left))
+        stake = max(for_z_test, (1 - 100 / (200 + left)) * usual.weights[q, 0])
+        stake = min(stake, 0.9 / (1 - min(slack, 0)))
+        assert (*bets.weights[q], bets.offset[q]) == pytest.approx((stake, -stake, stake * slack))
 
 
 @pytest.mark.parametrize("share", [0.002, 0.3, 0.9])

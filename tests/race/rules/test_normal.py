@@ -115,6 +115,50 @@ def test_nothing_is_claimed_on_too_few_rows_of_a_class_or_groups_or_no_variance(
     assert urace.race_items(None, constant, bounds=None).winner is None
 
 
+def with_outliers():
+    """Losses of which the second is mostly the lower, and on the whole the higher."""
+    losses = np.random.default_rng(0).exponential([1.0, 0.3], (3000, 2))
+    losses[np.random.default_rng(0).permutation(3000)[150::30], 1] = 100
+    return losses
+
+
+@pytest.mark.parametrize(
+    ("options", "rows"),
+    [
+        ({}, 3000),
+        ({"scope": "this_set"}, 3000),
+        ({"budget": 4001}, 2000),
+        ({"budget": 4001, "groups": np.arange(3000) // 7}, None),
+        ({"budget": 4001, "groups": np.arange(3000) // 7, "pooled": True}, None),
+        ({"goal": urace.Gate("0")}, 3000),
+    ],
+)
+@pytest.mark.filterwarnings("ignore")
+def test_unbounded_columns_are_all_read_before_any_is_dropped(options, rows):
+    result = urace.race_items(
+        None, with_outliers(), bounds=None, greater_is_better=False, **options
+    )
+    assert result.rows == rows or 1993 < result.rows <= 2000
+    assert [entry.rows for entry in result.standings] == [result.rows] * 2
+    assert (result.leader, result.selected is None) == ("0", False)
+    assert (result.unseen_share is None) == (rows == 3000)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_race_that_must_stop_early_says_how_rare_a_row_could_reverse_it():
+    losses = with_outliers()
+    scorers = {"0": losses[:, 0].item, "1": losses[:, 1].item}
+    result = urace.race_items(range(3000), scorers, bounds=None, greater_is_better=False)
+    assert result.winner == "1"  # wrongly: it has met no outlier
+    assert (1 - result.unseen_share) ** result.rows == pytest.approx(0.05)
+    assert f"as rare as 1 item in {math.ceil(1 / result.unseen_share)} " in result.verdict
+    stream = urace.Race(["0", "1"], metric="mae", pooled=True)
+    assert stream.result().unseen_share is None
+    stream.update(np.zeros(3000), losses[:, :1] * [1, 3], groups=np.arange(3000) // 10)
+    result = stream.result()
+    assert (1 - result.unseen_share) ** result.groups == pytest.approx(0.05)
+
+
 def test_heavy_tails_get_a_warning_and_light_ones_do_not():
     rng = np.random.default_rng(0)
     y, errors = rng.normal(size=3000), rng.normal(size=(2, 3000))

@@ -74,6 +74,8 @@ def make_table(metric, seed, skill, rows):
     chances = 1 / (1 + np.exp(-scores))
     if metric == "roc_auc":
         return y, scores, scores, 1.0
+    if metric == "balanced_accuracy":  # whose twin is that of the AUC, on the predicted labels
+        return y, scores > 0, (scores > 0).astype(float), 1.0
     if metric == "accuracy":
         return y, scores > 0, ((scores > 0) == y).astype(float), 1.0
     if metric == "brier":
@@ -104,18 +106,21 @@ def assert_same_intervals(twin, result, to_unit, shortfall=0.0):
                 assert_close_below(side * real, side * exact, slack)
 
 
-def follow_stream(metric, seed, tolerance, late, blocks, path):
+def follow_stream(metric, seed, tolerance, late, n, blocks, path):
     """Run a race beside its twin, and count what happened in it."""
     skill = [1.2, 0.2, 1.6, 1.5, *([2.4, 0.0, 2.3] if late else [])]
     y, given, values, width = make_table(metric, seed, skill, 2500)
-    is_auc = metric == "roc_auc"
+    is_auc = metric in ("roc_auc", "balanced_accuracy")
     race = urace.Race(
         map(str, range(4)),
         metric=urace.Metric(None, (1, 5)) if metric == "loss" else metric,
         delta=DELTA,
         tolerance=tolerance * width,
         late_entrants=3 if late else 0,
+        n=n,
+        classes=[False, True] if metric == "balanced_accuracy" else None,
     )
+    assert race.result().settings.stakes == ("last_row" if n and not late else "no_end")
     twin = SlowRace(DELTA, tolerance, auc=is_auc, may_enter_late=late)
     arrivals = {3: [4], 6: [5, 6]} if late else {}
     entering, played, events = 4, 0, Counter()
@@ -162,7 +167,7 @@ def follow_stream(metric, seed, tolerance, late, blocks, path):
         result = race.result()
         winners = set() if late_now else twin.certified()
         assert result.winner in (set(map(str, winners)) or {None})
-        assert race.done == (bool(winners) and len(twin.wealth) == len(skill))
+        assert race.done == ((bool(winners) and len(twin.wealth) == len(skill)) or race.rows == n)
         assert_same_intervals(twin, result, to_unit, 20 * shortfall)
         events.update(drops=len(beaten))
     events.update(certificates=len(twin.shown), late=len(twin.wealth) - 4)
@@ -170,19 +175,24 @@ def follow_stream(metric, seed, tolerance, late, blocks, path):
 
 
 @pytest.mark.parametrize(
-    ("metric", "tolerance", "late"),
+    ("metric", "tolerance", "late", "n"),
     [
-        ("roc_auc", 0.0, False),
-        ("roc_auc", 0.03, False),
-        ("roc_auc", 0.03, True),
-        ("accuracy", 0.0, True),
-        ("brier", 0.03, True),
-        ("loss", 0.03, False),
+        ("roc_auc", 0.0, False, None),
+        ("roc_auc", 0.03, False, None),
+        ("roc_auc", 0.03, True, None),
+        ("accuracy", 0.0, True, 2000),
+        ("brier", 0.03, True, None),
+        ("loss", 0.03, False, None),
+        ("roc_auc", 0.03, False, 700),
+        ("brier", 0.02, False, 300),
+        ("balanced_accuracy", 0.05, False, 700),
     ],
 )
-def test_a_stream_is_raced_as_the_twin_races_it(metric, tolerance, late, record_stakes, tmp_path):
+def test_a_stream_is_raced_as_the_twin_races_it(
+    metric, tolerance, late, n, record_stakes, tmp_path
+):
     seed = late + bool(tolerance) + 2 * (metric == "loss")
-    events = follow_stream(metric, seed, tolerance, late, record_stakes, tmp_path / "race.state")
+    events = follow_stream(metric, seed, tolerance, late, n, record_stakes, tmp_path / "saved")
     assert events["drops"]
     assert bool(events["certificates"]) == bool(tolerance)
     assert events["late"] == 3 * late
