@@ -6,6 +6,7 @@ all the rows: it names a winner if each other model is behind some rival at δ/(
 the same race with the stakes of a stream. By F1 and its kin, the peer is rule `normal`.
 """
 
+import time
 import warnings
 
 import numpy as np
@@ -101,15 +102,18 @@ def label_rows(scores, races):
                     race = urace.Race(
                         list("abcd"), metric=metric, tolerance=0.02, classes=[0, 1], **way
                     )
+                    start = time.process_time()
                     race.update(labels, drawn)
-                    found.append((race.result().winner is not None, race.rows))
-        winners, rows = np.reshape(found, (len(tables), races, len(ways), 2)).mean(axis=1).T
-        cells = [metric, f"{rows[0].mean():,.0f}", f"{winners[0].mean():.2f}"]
+                    seconds = time.process_time() - start
+                    found.append((race.result().winner is not None, race.rows, seconds))
+        found = np.reshape(found, (len(tables), races, len(ways), 3))
+        won, rows, seconds = found.mean(axis=1).T
+        cells = [metric, f"{rows[0].mean():,.0f}", f"{won[0].mean():.2f}"]
         for way in (1, 2):
             ratios = rows[way] / rows[0]
             cells.append(f"{ratios.mean():.2f} ({ratios.min():.2f}–{ratios.max():.2f})")
-            cells.append(f"{winners[way].mean():.2f}")
-        yield cells
+            cells.append(f"{won[way].mean():.2f}")
+        yield [*cells, " and ".join(f"{1000 * each:.0f}" for each in seconds.mean(axis=1)[:2])]
 
 
 def main():
@@ -126,7 +130,7 @@ def main():
         print_table(["", *header], winner_rows(items, scores, sized(200, 2)))
     if args.part != "winners":
         header = ["metric", "normal: rows", "a winner", "proved: rows, over normal's", "a winner"]
-        header += ["proved, no end: rows", "a winner"]
+        header += ["proved, no end: rows", "a winner", "CPU ms: normal and proved"]
         print_table(header, label_rows(scores, sized(20, 1)))
 
 

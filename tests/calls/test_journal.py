@@ -96,7 +96,8 @@ print(urace.race_items(paid.items, {n: logged(n) for n in paid.table}, journal=j
 def test_a_killed_process_pays_again_only_for_calls_in_flight(journal, tmp_path):
     expected, calls = run(None)
     log = tmp_path / "log"
-    env = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[1])}
+    paths = (Path(__file__).parents[1], Path(urace.__file__).parents[1])
+    env = {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, paths))}
     for die_at in np.random.default_rng(0).integers(5, len(calls) // 2, size=2):
         command = [sys.executable, "-c", CHILD, journal, log, str(die_at)]
         assert subprocess.run(command, env=env, check=False).returncode != 0

@@ -43,7 +43,7 @@ def test_a_loss_with_its_own_range(paid):
 @pytest.mark.parametrize(
     "options",
     [
-        {"bounds": None},
+        {"bounds": None, "costs": dict.fromkeys("abcd", 1)},  # a free table would be read whole
         {"sample_weight": 1 + np.arange(600) % 3, "max_weight": 3},
         {"groups": np.arange(600) // 4, "pooled": True},
     ],

@@ -12,6 +12,7 @@ from sklearn.neighbors import KNeighborsClassifier
 import urace
 from urace.metrics import Bets
 from urace.metrics._choice import BUILT_IN
+from urace.race import make_settings
 from urace.race.rules._weighted import WeightedGame, WeightedIntervals
 
 ROWS = 4000
@@ -21,6 +22,9 @@ P = {f"skill {s}": 1 / (1 + np.exp(-s * (Y - 0.5) - RNG.normal(size=ROWS))) for 
 WEIGHTS, GROUPS = RNG.uniform(0, 3, ROWS), np.arange(ROWS) // 20
 OWN = urace.Metric.from_function(lambda y, p: -np.abs(y - p).mean())
 PROVED = {"roc_auc", "accuracy", "brier", "brier_multiclass", "log_loss"}
+PROVED |= {"f1", "precision", "recall", "balanced_accuracy"}
+# A stream has no columns in hand. It is raced as models are, which stop early on any metric.
+MODELS = {"candidates": {name: column.take for name, column in P.items()}, "X": np.arange(ROWS)}
 
 
 def stream(metric, path, weights=None, groups=None, **options):
@@ -40,13 +44,16 @@ def stream(metric, path, weights=None, groups=None, **options):
     "metric", [*BUILT_IN, urace.Metric.recall_at_fpr(0.1), OWN], ids=lambda m: str(m)[:40]
 )
 def test_every_metric_finds_the_best_and_says_whether_that_is_proved(metric, tmp_path):
-    result = urace.run_race(Y, P, metric=metric, shuffle=False)
+    result = urace.run_race(Y, **MODELS, metric=metric, shuffle=False)
     assert result.winner == "skill 2.5"
     assert result.guaranteed == (metric in PROVED) == (result.settings.rule == "betting")
     assert ("approximate" in result.verdict) == ("approximate" in repr(result).split("\n")[0])
     assert ("approximate" in result.verdict) != result.guaranteed
     assert ("guaranteed" in result.to_frame("polars").columns) != result.guaranteed
-    assert stream(metric, tmp_path).result().standings == result.standings
+    assert (
+        stream(metric, tmp_path, n=ROWS, classes=[False, True]).result().standings
+        == result.standings
+    )
 
 
 @pytest.mark.parametrize(
@@ -66,11 +73,16 @@ def test_every_metric_finds_the_best_and_says_whether_that_is_proved(metric, tmp
         ),
     ],
 )
-def test_a_stream_takes_weights_and_groups_as_run_race_does(metric, options, rule, tmp_path):
-    result = urace.run_race(Y, P, metric=metric, shuffle=False, **options)
+def test_a_stream_takes_weights_and_groups_as_run_race_does(
+    metric, options, rule, tmp_path, monkeypatch
+):
+    if "groups" in options:  # a stream of groups takes no n, so its stakes know no last row
+        monkeypatch.setitem(make_settings.__kwdefaults__, "stakes", "no_end")
+    result = urace.run_race(Y, **MODELS, metric=metric, shuffle=False, **options)
     assert (result.winner, result.settings.rule) == ("skill 2.5", rule)
     weights, groups, pooled = map(options.get, ["sample_weight", "groups", "pooled"])
-    race = stream(metric, tmp_path, weights, groups, pooled=pooled, max_weight=WEIGHTS.max())
+    n = ROWS if groups is None else None
+    race = stream(metric, tmp_path, weights, groups, pooled=pooled, max_weight=WEIGHTS.max(), n=n)
     fed = race.result()
     assert (fed.groups, race.rows) == (result.groups, result.rows)
     for one, other in zip(fed.standings, result.standings, strict=True):
@@ -168,7 +180,7 @@ def test_class_ratio_scores_fewer_of_the_commoner_class():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"metric": "f1", "rule": "betting"}, "no proof for 'f1'.*rule='normal'"),
+        ({"metric": "f1_macro", "rule": "betting"}, "no proof for 'f1_macro'.*rule='normal'"),
         ({"metric": "rmse", "rule": "betting"}, "no bounds.*rule='normal'"),
         ({"sample_weight": WEIGHTS, "rule": "betting"}, "weights.*rule='normal'"),
         ({"groups": GROUPS, "pooled": True, "rule": "betting"}, "pooled"),
