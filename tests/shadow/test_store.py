@@ -7,12 +7,13 @@ import warnings
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import Mock
 
 import pytest
 
 import urace
 from urace.online import ShadowRace
-from urace.shadow import _race
+from urace.shadow import _closing, _missing_labels, _race
 
 SAVED = Path(__file__).parent / "saved" / "shadow-1.db"
 
@@ -32,8 +33,9 @@ def night(shadow, day):
     return shadow.result()
 
 
-def first_nights(path):
-    shadow = ShadowRace(path, champion="old", wait="1D", remember=5, pos_label="y", margin=0.01)
+def first_nights(path, **settings):
+    settings |= {"wait": "1D", "remember": 5, "pos_label": "y", "margin": 0.01}
+    shadow = ShadowRace(path, champion="old", **settings)
     shadow.add_period("2023-12-31", {"old": 0.5, "prod": 0.6})
     for day in range(1, 15):
         night(shadow, day)
@@ -52,15 +54,40 @@ def made_today(tmp_path_factory):
 
 
 @pytest.mark.filterwarnings("ignore::urace.DependenceWarning")
-@pytest.mark.parametrize("name", ["shadow-1.db", "shadow-2.db"])
+@pytest.mark.parametrize("name", ["shadow-1.db", "shadow-2.db", "shadow-3.db"])
 def test_a_store_of_each_format_opens_and_goes_on(name, made_today, tmp_path):
     kept = ShadowRace(shutil.copy(SAVED.with_name(name), tmp_path))
-    fresh = ShadowRace(shutil.copy(made_today, tmp_path))
+    path = shutil.copy(made_today, tmp_path)
+    if name != "shadow-3.db":
+        older = "json_set(value, '$.allows_for_skew', json('false'))"
+        run_sql(path, f"UPDATE facts SET value = {older} WHERE key = 'settings'")
+    fresh = ShadowRace(path)
     assert (kept.champion, kept.result().periods) == ("prod", 10)
     assert kept.path.read_bytes() == SAVED.with_name(name).read_bytes()
     for day in (12, 15, 16):
         assert night(kept, day).to_dict() == night(fresh, day).to_dict()
     assert (kept.result().periods, kept.result().counts.repeated) == (12, 24)
+
+
+@pytest.mark.filterwarnings("ignore::urace.DependenceWarning")
+def test_a_store_from_before_the_allowance_for_skew_keeps_its_decisions(tmp_path):
+    """Release 0.2 made the file from these 20 gaps, and advised the promotion."""
+    old = ShadowRace(shutil.copy(SAVED.with_name("shadow-1-skewed.db"), tmp_path))
+    new = ShadowRace(tmp_path / "new.db", champion="prod", period=1)
+    before = old.result().history["new"]
+    for each in before:
+        new.add_period(each.start, {"prod": 0.5, "new": 0.5 + each.gap})
+    assert (before[-1].decision, new.result().decisions["new"]) == ("promote", "hold")
+    old.add_period(20, {"prod": 0.5, "new": 0.51})
+    assert ShadowRace(old.path).result().history["new"][:-1] == before
+    assert ["no allowance for skew" in repr(each.result()) for each in (old, new)] == [True, False]
+
+
+def test_a_store_with_a_clip_opens_and_goes_on(tmp_path):
+    result = night(ShadowRace(shutil.copy(SAVED.with_name("shadow-3-clip.db"), tmp_path)), 15)
+    gaps = [each.gap for each in result.history["new"]]
+    assert (result.clip, result.periods, max(gaps) > 0.2) == (0.2, 11, True)
+    assert result.standings[1].gain == pytest.approx(sum(min(gap, 0.2) for gap in gaps) / 11)
 
 
 def test_the_slips_in_a_store_of_format_1_are_mended(tmp_path):
@@ -98,7 +125,7 @@ def run_sql(path, statement):
     [
         (lambda path: path.write_text("id,label\n" * 100), "not a database"),
         (lambda path: (path.unlink(), run_sql(path, "CREATE TABLE t (x)")), "not a ShadowRace's"),
-        (lambda path: run_sql(path, "PRAGMA user_version = 3"), "format 3, from a newer urace"),
+        (lambda path: run_sql(path, "PRAGMA user_version = 4"), "format 4, from a newer urace"),
         (lambda path: path.write_bytes(path.read_bytes()[:9000]), "malformed"),
         (lambda path: run_sql(path, "UPDATE parts SET data = substr(data, 1, 50)"), "damaged"),
     ],
@@ -119,6 +146,27 @@ def test_a_report_is_read_while_a_job_writes(kept):
         hurried = reader.result(now="2024-02-01")
         assert (hurried.periods, "another job" in hurried.notes[0]) == (before.periods, True)
     assert reader.result().to_dict() == after.to_dict() != before.to_dict()
+
+
+def test_nothing_closes_on_rows_that_were_read_before_another_job_wrote(kept, monkeypatch):
+    def another_job_writes(*_):
+        ShadowRace(kept.path).add_labels([f"14-{row}" for row in range(12)], list("ny" * 6))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(_closing, "refuse_far_now", another_job_writes)
+        hurried = kept.result(now="2024-02-01")
+    assert (hurried.periods, "another job" in hurried.notes[0]) == (10, True)
+    assert kept.result(now="2024-02-01").periods == 12
+
+
+def test_a_result_joins_the_labels_once(tmp_path, monkeypatch):
+    shadow = ShadowRace(tmp_path / "s.db", champion="a", period=1, wait=0, unlabelled=0)
+    shadow.add_scores(range(4), [0, 0, 1, 1], {"a": [0, 1, 0, 1], "b": [1, 0, 1, 0]})
+    shadow.add_labels([1, 3, 9], [1, 1, 1])
+    monkeypatch.setattr(_missing_labels, "_join", join := Mock(wraps=_missing_labels._join))
+    result = shadow.result()
+    assert (result.periods, join.call_count) == (1, 1)
+    assert "1 label matched no row" in result.notes[0]
 
 
 def test_a_transaction_is_kept_whole_or_not_at_all(kept):
