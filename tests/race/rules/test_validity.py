@@ -33,6 +33,7 @@ def test_promise_holds(setting):
     [
         *MAIN,
         "Brier score",
+        "F1, equal, the best is cautious",
         "items, a gap of 1.01 ε",
         "top 2 of 4, all but equal; betting, this_set",
         "gate, two just under it; betting, population",

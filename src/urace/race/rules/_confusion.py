@@ -107,7 +107,8 @@ class RatioGame(MeanGame):
         gains = at_zero[..., None] - (stakes @ divisor)[..., None] * GRID
 
         predicted = batch.values.astype(np.uint8)
-        kind = sum((predicted[bets.scorers[:, t]] << (t + 1) for t in range(terms)), batch.y)
+        label = np.asarray(batch.y, np.uint8)
+        kind = sum((predicted[bets.scorers[:, t]] << (t + 1) for t in range(terms)), label)
         counts = np.bincount(
             (kind + kinds * np.arange(count)[:, None]).ravel(), minlength=count * kinds
         )
@@ -116,7 +117,7 @@ class RatioGame(MeanGame):
     def _is_possible(self, pairs: np.ndarray) -> np.ndarray:
         """A mask of the grid for each pair: the interval for g's value, rounded outwards.
 
-        A log wealth is concave in θ, so between two points of the grid it is at least their less.
+        A log wealth is concave in θ, so between two points it is at least the lesser of theirs.
         """
         whole = self._claim.alpha[pairs.max(axis=1)] / (1 - INTERVAL_SHARE)
         low, high = self._rows.intervals.ends(pairs[:, 1], np.log(2 / (INTERVAL_SHARE * whole)))
