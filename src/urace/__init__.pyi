@@ -21,17 +21,21 @@ from .race import (
 from .samples import (
     AUCResult as AUCResult,
     Comparison as Comparison,
+    Plan as Plan,
     Ranking as Ranking,
     UStatistic as UStatistic,
     auc as auc,
     compare as compare,
+    plan as plan,
     rank as rank,
     u_statistic as u_statistic,
 )
 from .search import (
     RaceSearchCV as RaceSearchCV,
     RandomizedRaceSearchCV as RandomizedRaceSearchCV,
+    Rounds as Rounds,
     SearchResult as SearchResult,
+    tune as tune,
 )
 from .stats import RunningAUC as RunningAUC
 from .tables import Scores as Scores, read_scores as read_scores

@@ -14,6 +14,7 @@ from urace.bounds._anytime import (
     log_student_mixture,
     student_mixture_radius,
 )
+from urace.bounds._gaffke import log_gaffke
 from urace.bounds._martingales import (
     azuma_hoeffding,
     azuma_mean,

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 from urace._validation import check_delta, declared
 from urace.metrics import Metric
-from urace.samples._choice import UNIT, chosen_measure, chosen_method
-from urace.samples._input import Inputs
+from urace.samples._folds import unfinished
+from urace.samples._input import UNIT, Inputs, chosen_measure, chosen_method
 from urace.samples._result import Comparison
 
 
@@ -32,6 +32,7 @@ def compare(
     pooled: bool = False,
     greater_is_better: bool | None = None,
     bounds: tuple[float, float] | None = UNIT,
+    cv: Any = None,
 ) -> Comparison:
     """The first scorer's metric less the second's, with an interval and a two-sided p-value.
 
@@ -48,10 +49,11 @@ def compare(
     metric : str or Metric
         A name such as "roc_auc", "average_precision", "f1", "log_loss" or "rmse": see
         docs/metrics.md.
-    method : {"auto", "betting", "normal", "delong"}
-        "betting" holds at any sample size. "normal" is Student's t for any metric, and is
-        approximate. "auto" is "betting" wherever that is proved, and otherwise "normal". "delong"
-        is the usual approximation for the AUC, as in R's pROC.
+    method : {"auto", "betting", "gaffke", "normal", "delong"}
+        "betting" holds at any sample size. So does "gaffke", which is for a bounded mean, such as
+        accuracy, and is nearly as sharp as the t-test; its proof is in a preprint. "normal" is
+        Student's t for any metric, and is approximate. "auto" is "betting" wherever that is proved,
+        and otherwise "normal". "delong" is the usual approximation for the AUC, as in R's pROC.
     delta : float
         The chance that the interval misses.
     pos_label : optional
@@ -74,6 +76,10 @@ def compare(
     bounds : (low, high) or None
         With ``y=None``: the range that the values keep to, fixed beforehand, or None if there is
         none. Method "normal" needs none.
+    cv : int, splitter or list of (train, test) pairs, optional
+        With ``y=None``: the rows are scores of this cross-validation, one for each fold. A number
+        k is k-fold, repeated or not. Folds share training rows, so the t-test is corrected as by
+        Nadeau and Bengio (2003). It is approximate, and needs no bounds.
 
     Returns
     -------
@@ -91,11 +97,13 @@ def compare(
     >>> result.low > 0, result.p_value < 0.001
     (True, True)
     """
-    measure = chosen_measure(y, metric, method, greater_is_better, bounds)
+    measure = chosen_measure(y, metric, method, greater_is_better, bounds, cv)
     delta = check_delta(delta)
     known = declared(pos_label, classes)
     pair = dict([s1, s2]) if isinstance(s1, NamedScores) else {"s1": s1, "s2": s2}
-    inputs = Inputs(y, pair, measure, known, sample_weight, max_weight, groups, pooled)
+    if cv is not None and (lacking := unfinished(pair)):
+        raise ValueError(f"{lacking[0]!r} has no score on some fold, so it cannot be compared.")
+    inputs = Inputs(y, pair, measure, known, sample_weight, max_weight, groups, pooled, cv)
     chosen = chosen_method(method, inputs)
     first, second = chosen.estimates.tolist()
     difference, low, high, p_value = chosen.gap(0, 1, delta)

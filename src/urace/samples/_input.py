@@ -1,4 +1,4 @@
-"""From what a user passes to ``auc``, ``compare`` or ``rank`` to a checked batch."""
+"""From what a user passes to ``auc``, ``compare`` or ``rank`` to a checked batch and a method."""
 
 import re
 from collections.abc import Mapping, Sized
@@ -12,6 +12,7 @@ from urace._validation import (
     as_weights,
     by_candidate,
     check_aligned,
+    check_choice,
     group_codes,
     warn,
 )
@@ -19,23 +20,41 @@ from urace._validation.arrays import as_array
 from urace.metrics import (
     IS_DEPENDENT,
     UNCLIPPED,
+    AUCBlock,
     Batch,
+    MeanBlock,
     MeanOverGroups,
     Measure,
+    Metric,
     clearly_dependent,
     clipped_rows,
     dependence_note,
     error_terms,
+    is_proved,
     is_sorted,
     leader_changes,
     middle_rows,
+    resolve_metric,
     rows_by_group,
     weighing,
 )
+from urace.samples._betting import Betting
+from urace.samples._folds import tested_per_trained
+from urace.samples._gaffke import Gaffke
 from urace.samples._method import Method
+from urace.samples._normal import DeLong, Normal
 
+UNIT = (0.0, 1.0)  # the default bounds; a user's own (0, 1) is another object
+METHODS = ("betting", "gaffke", "normal", "delong")
 _KEY = re.compile(r"(.*[ _])?(seed|id)|index|fold|split|run|repeat|data[ _]?set", re.IGNORECASE)
 _ADVICE = "Pass groups= (or --group) to make each such group one item."
+_STACKED = (
+    "The rows seem to be the same cases several times over, as where repeats of a cross-validation "
+    "are stacked. The guarantee needs independent rows, and repeats make the intervals too narrow. "
+    "Pass each row's case as groups= (or --group), with pooled=True (or --pooled) for a metric "
+    "such as the AUC. To compare pipelines, give a score for each fold, with cv= (or --folds)."
+)
+_CASES_CHECKED = 2000
 
 
 class Inputs:
@@ -45,6 +64,8 @@ class Inputs:
     ----------
     measure, batch : what is compared. For the mean over groups, each row of the batch is a group.
     rows, groups : how many of each count; ``groups`` is None if none were given
+    folds : the number of rows, if they are scores of cross-validation; or else None
+    inflation : the factor of Nadeau and Bengio on the variance of a mean of those scores
     labels : those of the rows that count
     notes : what the reader of the result should know
     """
@@ -59,10 +80,18 @@ class Inputs:
         max_weight: float | None,
         groups: Any,
         pooled: bool,
+        cv: Any = None,
     ) -> None:
         if pooled and groups is None:
             raise ValueError("pooled=True says how to treat groups, so it needs groups=.")
+        if cv is not None and not (sample_weight is None and groups is None):
+            raise ValueError(
+                "cv= (or --folds) takes no weights or groups. Over several data sets, give each as "
+                "a group and leave out cv=: a group's folds are then averaged, and count once."
+            )
         measure, rows, classes = _checked(y, columns, measure, classes, sample_weight, groups)
+        self.folds = None if cv is None else rows.rows
+        self.inflation = 1.0 if cv is None else 1 + rows.rows * tested_per_trained(cv, rows.rows)
         weights = as_weights(rows.weights, max_weight)
         codes = None if groups is None else group_codes(groups)
         check_aligned({"values": rows.values[0], "groups": codes})
@@ -142,14 +171,16 @@ class Inputs:
             "metric": self.measure.name,
             "greater_is_better": self.measure.greater_is_better,
             "rows": self.rows,
+            "folds": self.folds,
             "_bounds": self.measure.bounds,
+            "_is_mean": self.measure.block_kind is MeanBlock,
         }
 
     def _dependence(self, ids: list[int]) -> tuple[str, ...]:
-        if self.groups is not None or not ids:
+        if self.groups is not None or self.folds or not ids:
             return ()
         names = [self._names[index] for index in ids]
-        chosen = self.batch.of(np.array(ids))
+        chosen = self.batch.of(np.array(ids))._replace(ids=np.arange(len(ids)))
         return dependence_notes(self.measure, chosen, names, self.labels, self._columns)
 
 
@@ -215,6 +246,86 @@ def dependence_notes(
         notes = dependence_note(names[0], names[1], terms, _ADVICE)
     else:
         notes = (f"The scorer's success {IS_DEPENDENT} {_ADVICE}",) * clearly_dependent(terms[0])
+    if not notes and _is_stacked(measure, batch.of(batch.ids[:1]), targets):
+        notes = (_STACKED,)
     if notes:
         warn(notes[0], DependenceWarning)
     return notes
+
+
+def _is_stacked(measure: Measure, batch: Batch, targets: Any) -> bool:
+    """Whether the rows are a few runs of the same cases in the same order, by labels and errors."""
+    for repeats in (2, 3, 5, 7, 11, 13):  # 10 repeats are also 2
+        cases, left = divmod(batch.rows, repeats)
+        if left or not (targets is None or np.array_equal(targets[cases:], targets[:-cases])):
+            continue
+        by_case = np.arange(min(cases, _CASES_CHECKED))[:, None] + cases * np.arange(repeats)
+        rows = by_case.ravel()
+        terms = error_terms(measure, batch.take(rows), None if targets is None else targets[rows])
+        if clearly_dependent(terms[0]):
+            return True
+    return False
+
+
+def chosen_measure(
+    y: Any,
+    metric: str | Metric,
+    method: str,
+    greater_is_better: bool | None,
+    bounds: Any,
+    cv: Any = None,
+) -> Measure:
+    """The measure of ``metric``; or with no labels, that of values already computed."""
+    if cv is not None and y is not None:
+        raise ValueError("cv= is for scores already computed, one for each fold: pass y=None.")
+    if y is None and isinstance(metric, str) and metric == "roc_auc":
+        bounds = None if bounds is UNIT and (method == "normal" or cv is not None) else bounds
+        higher = greater_is_better is None or bool(greater_is_better)
+        return resolve_metric(Metric(None, bounds, greater_is_better=higher))
+    if greater_is_better is not None or not np.array_equal(bounds, UNIT):
+        raise ValueError(
+            "greater_is_better= and bounds= describe values that are already computed, and go "
+            "with y=None and no metric. A metric has its own: leave them out."
+        )
+    return resolve_metric(metric)
+
+
+def chosen_method(name: str, inputs: Inputs) -> Method:
+    """The method that a user named, set up on the checked input."""
+    measure, weighted = inputs.measure, inputs.batch.weights is not None
+    proved = is_proved(measure, weighted, inputs.pooled)
+    check_choice("method", name, ("auto", *METHODS))
+    if inputs.folds:
+        if name not in ("auto", "normal"):
+            raise ValueError(
+                f"Method {name!r} needs independent rows, which fold scores are not. With cv= (or "
+                "--folds), use method='normal', which is approximate."
+            )
+        return Normal(measure, inputs.batch, inputs.inflation)
+    if name == "auto":
+        name = "betting" if proved else "normal"
+    if name == "delong" and not (proved and measure.block_kind is AUCBlock):
+        raise ValueError(
+            "Method 'delong' is for the AUC only, without weights or groups. Use "
+            "method='normal', which extends it."
+        )
+    if name in ("normal", "delong"):
+        return (Normal if name == "normal" else DeLong)(measure, inputs.batch)
+    if not proved:
+        if inputs.pooled:
+            case = "pooled groups"
+        elif not measure.is_bounded:
+            case = f"{measure.name!r} without finite bounds"
+        elif measure.block_kind is None:
+            case = f"{measure.name!r} over rows"
+        else:
+            case = "the AUC with weights that vary within a class"
+        raise ValueError(
+            f"Method {name!r} has no proof for {case}. Use method='normal', which is approximate."
+        )
+    if name == "gaffke" and measure.block_kind is not MeanBlock:
+        raise ValueError(
+            f"Method 'gaffke' is for a mean, which {measure.name!r} over rows is not. Use "
+            "method='betting', which is proved too."
+        )
+    return (Betting if name == "betting" else Gaffke)(measure, inputs.batch, inputs.max_weight)

@@ -6,8 +6,8 @@ import numpy as np
 
 from urace._validation import check_choice, check_delta, declared, named_candidates
 from urace.metrics import Metric
-from urace.samples._choice import UNIT, chosen_measure, chosen_method
-from urace.samples._input import Inputs
+from urace.samples._folds import unfinished
+from urace.samples._input import UNIT, Inputs, chosen_measure, chosen_method
 from urace.samples._result import Place, Ranking
 
 _MOST_DOTS = 100  # groups that a picture shows one by one
@@ -29,6 +29,7 @@ def rank(
     pooled: bool = False,
     greater_is_better: bool | None = None,
     bounds: tuple[float, float] | None = UNIT,
+    cv: Any = None,
 ) -> Ranking:
     """Rank candidates on every row, with no seed, and rule out those that cannot be the best.
 
@@ -51,10 +52,11 @@ def rank(
     metric : str or Metric
         A name such as "roc_auc", "average_precision", "f1", "log_loss" or "rmse": see
         docs/metrics.md.
-    method : {"auto", "betting", "normal", "delong"}
-        "betting" holds at any sample size. "normal" is Student's t for any metric, and is
-        approximate. "auto" is "betting" wherever that is proved, and otherwise "normal". "delong"
-        is the usual approximation for the AUC, as in R's pROC.
+    method : {"auto", "betting", "gaffke", "normal", "delong"}
+        "betting" holds at any sample size. So does "gaffke", which is for a bounded mean, such as
+        accuracy, and is nearly as sharp as the t-test; its proof is in a preprint. "normal" is
+        Student's t for any metric, and is approximate. "auto" is "betting" wherever that is proved,
+        and otherwise "normal". "delong" is the usual approximation for the AUC, as in R's pROC.
     delta : float
         The chance of a wrong winner.
     pos_label : optional
@@ -77,6 +79,11 @@ def rank(
     bounds : (low, high) or None
         With ``y=None``: the range that the values keep to, fixed beforehand, or None if there is
         none. Method "normal" needs none.
+    cv : int, splitter or list of (train, test) pairs, optional
+        With ``y=None``: the rows are scores of this cross-validation, one for each fold. A number
+        k is k-fold, repeated or not. Folds share training rows, so the t-test is corrected as by
+        Nadeau and Bengio (2003). It is approximate, and needs no bounds. A candidate with NaN on
+        some fold is not ranked, and is named in ``left_out``.
 
     Returns
     -------
@@ -95,20 +102,28 @@ def rank(
     >>> result.winner, sorted(result.survivors)
     (None, ['skill 1.48', 'skill 1.5'])
     """
-    measure = chosen_measure(y, metric, method, greater_is_better, bounds)
+    measure = chosen_measure(y, metric, method, greater_is_better, bounds, cv)
     delta = check_delta(delta)
     columns = named_candidates(scores)
-    names = list(columns)
+    left_out = [] if cv is None else unfinished(columns)
     if baseline is not None:
-        baseline = check_choice("baseline", str(baseline), names)
+        baseline = check_choice("baseline", str(baseline), columns)
+    if baseline in left_out:
+        raise ValueError(f"The baseline {baseline!r} has no score on some fold.")
+    for name in left_out:
+        del columns[name]
+    names = list(columns)
     known = declared(pos_label, classes)
-    inputs = Inputs(y, columns, measure, known, sample_weight, max_weight, groups, pooled)
+    inputs = Inputs(y, columns, measure, known, sample_weight, max_weight, groups, pooled, cv)
     chosen, batch = chosen_method(method, inputs), inputs.batch
-    beaten = [len(names) > 1 and chosen.is_beaten(index, delta) for index in range(len(names))]
+    # Those left out may have been dropped on these same folds, so they keep their share of delta.
+    share = delta * (1 - len(left_out) / max(len(names) + len(left_out) - 1, 1))
+    beaten = [len(names) > 1 and chosen.is_beaten(index, share) for index in range(len(names))]
     size = 1.0 if inputs.measure.bounds == UNIT else abs(chosen.strengths).max() or 1.0
     strength = (chosen.strengths / size).round(14).tolist()  # rounding must not break a tie
     order = sorted(range(len(names)), key=lambda index: (beaten[index], -strength[index]))
     leader, survivors = order[0], order[: beaten.count(False)]
+    has_winner = len(survivors) == 1 and (len(names) > 1 or not left_out)
     reference = leader if baseline is None else names.index(baseline)
 
     differs = chosen.gap_variances(leader) > 0
@@ -122,19 +137,20 @@ def rank(
     )
 
     def place(index: int) -> Place:
-        status = "dropped" if beaten[index] else "winner" if len(survivors) == 1 else "alive"
+        status = "dropped" if beaten[index] else "winner" if has_winner else "alive"
         own = float(chosen.estimates[index]), *chosen.interval({index: 1.0}, delta)
         sd = float(batch.values[index].std(ddof=1)) if spreads else None
         return Place(names[index], status, *own, *chosen.gap(index, reference, delta), sd)
 
     return Ranking(
-        winner=names[leader] if len(survivors) == 1 else None,
+        winner=names[leader] if has_winner else None,
         leader=names[leader],
         survivors=tuple(names[index] for index in survivors),
         tied=tuple(names[index] for index in survivors[1:] if strength[index] == strength[leader]),
         standings=tuple(map(place, order)),
         reference=names[reference],
         delta=delta,
+        left_out=tuple(left_out),
         _too_few=bool(chosen.notes),
         _gaps=tuple(map(tuple, gaps.tolist())),
         **inputs.described(),

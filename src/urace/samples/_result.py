@@ -2,7 +2,8 @@
 
 ``groups`` is their number, or None. With groups, figures are about the mean over groups, unless
 ``pooled``. ``assumed_max_weight`` is the largest weight given, where it stands in for a missing
-``max_weight=``. A field that an older pickle may lack has a default, which that falls back on.
+``max_weight=``. ``folds`` is the number of rows, where they are scores of ``cv=``. A field that an
+older pickle may lack has a default, which that falls back on.
 """
 
 from dataclasses import dataclass, field
@@ -51,7 +52,9 @@ class Comparison(Result):
     pooled: bool = False
     weighted: bool = False
     assumed_max_weight: float | None = None
+    folds: int | None = None
     _bounds: tuple[float, float] | None = field(default=None, compare=False)
+    _is_mean: bool = field(default=False, compare=False)  # of bounded values
 
 
 @dataclass(frozen=True)
@@ -96,6 +99,60 @@ class Ranking(Result):
     pooled: bool = False
     weighted: bool = False
     assumed_max_weight: float | None = None
+    folds: int | None = None
+    left_out: tuple[str, ...] = ()  # for lack of a score on some fold
     _bounds: tuple[float, float] | None = field(default=None, compare=False)
+    _is_mean: bool = field(default=False, compare=False)  # of bounded values
     _too_few: bool = field(default=False, compare=False)  # whether the method lacked rows
     _gaps: tuple[tuple[float, ...], ...] = field(default=(), compare=False)  # by place and group
+
+
+@dataclass(frozen=True, repr=False)
+class Plan(Result):
+    """With this many new ``rows``, a true ``gap`` is shown with a chance of about ``power``.
+
+    ``solved_for`` names the one of the two that was estimated, and ``low`` and ``high`` are a
+    likely range for it, given the pilot's size. ``method`` is that of ``compare``, or if ``race``
+    the race's rule. ``unit`` is "row" or "group": what ``rows`` and ``pilot_rows`` count.
+    """
+
+    rows: int
+    gap: float
+    solved_for: str
+    low: float
+    high: float
+    power: float
+    delta: float
+    metric: str
+    method: str
+    race: bool
+    unit: str
+    disagreement: float | None
+    pilot_rows: int | None
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, repr=False)
+class UStatistic(Result):
+    """The ``estimate`` of a kernel's mean, and an interval that holds with probability 1 - δ.
+
+    The interval is ``vacuous`` if it is the whole of ``bounds``. ``kernel_variance`` is Σ̂² of (10)
+    and ``conditional_variance`` is σ̂² of (11), both in the kernel's own units. ``samples`` is None
+    where the sums are exact; otherwise all three figures are means over that many random draws.
+    ``kernel`` is the name of a built-in kernel, and None for a function.
+    """
+
+    estimate: float
+    low: float
+    high: float
+    vacuous: bool
+    kernel_variance: float
+    conditional_variance: float
+    method: str
+    guaranteed: bool
+    delta: float
+    order: int
+    bounds: tuple[float, float]
+    rows: int
+    samples: int | None
+    kernel: str | None = None

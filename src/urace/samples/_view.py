@@ -7,7 +7,7 @@ import math
 from collections.abc import Mapping
 
 from urace.display import View, view, words as say
-from urace.samples._result import AUCResult, Comparison, Place, Ranking
+from urace.samples._result import AUCResult, Comparison, Place, Plan, Ranking, UStatistic
 
 Answer = AUCResult | Comparison | Ranking
 _SMALL_PRINT = {
@@ -20,7 +20,12 @@ _SMALL_PRINT = {
         "class, few groups or rare large errors, it misses more often than it claims."
     ),
 }
+_ON_FOLDS = (
+    "The t-test is corrected as by Nadeau and Bengio. That is an approximation, not a guarantee: "
+    "it misses more often than it claims where a few rows can change a fit."
+)
 _FEW_GROUPS = 100
+_PROVED = ("betting", "gaffke")
 
 
 def _heading(result: Answer, what: str = "interval") -> str:
@@ -32,12 +37,19 @@ def _level(result: Answer) -> str:
     return say.level(result.delta, result.guaranteed)
 
 
-def _unit(result: Answer) -> str:
-    return "row" if result.groups is None else "group"
+def unit(result: Answer) -> str:
+    """What the method took for one draw."""
+    return "group" if result.groups is not None else "fold" if _is_of_folds(result) else "row"
+
+
+def _is_of_folds(result: Answer) -> bool:
+    return not isinstance(result, AUCResult) and result.folds is not None
 
 
 def _assuming(result: Answer) -> str:
-    return say.assuming(f"{_unit(result)}s", getattr(result, "assumed_max_weight", None))
+    if _is_of_folds(result):
+        return "allowing for the rows that folds share"
+    return say.assuming(f"{unit(result)}s", getattr(result, "assumed_max_weight", None))
 
 
 def measured(result: Answer) -> str:
@@ -52,8 +64,8 @@ def measured(result: Answer) -> str:
 
 
 def extent(result: Comparison | Ranking) -> str:
-    """``600 rows``, or ``600 rows in 12 groups``."""
-    return say.counted(result.rows, "row") + _in_groups(result)
+    """``600 rows``, ``600 rows in 12 groups``, or ``25 folds``."""
+    return say.counted(result.rows, "fold" if result.folds else "row") + _in_groups(result)
 
 
 def _in_groups(result: Answer) -> str:
@@ -72,9 +84,18 @@ def _no_variance(result: Answer) -> str:
     return "A variance of 0 is no evidence, so method 'normal' cannot tell."
 
 
-def _how_to_settle(result: Answer) -> str:
+def _how_to_settle(result: Comparison | Ranking) -> str:
     """Advice that keeps the guarantee, which a second look at the same rows would not."""
-    advice = f"To settle it, use new {_unit(result)}s only: a Race takes them until it is clear."
+    if _is_of_folds(result):
+        return "More repeats add little: to settle it, test the fitted models on new rows."
+    advice = f"To settle it, use new {unit(result)}s only: a Race takes them until it is clear."
+    advice += "" if result.pooled else " For a fixed number, urace.plan says how many."
+    if result.method == "betting" and result._is_mean:
+        # Only for a pair does Gaffke's test rule out all that the bets do.
+        if isinstance(result, Comparison) or len(result.standings) == 2:
+            advice = f"Method 'gaffke' is proved too, and shows at least as much: try it. {advice}"
+        else:
+            advice += " Test those by method 'gaffke': it is proved too, and usually sharper."
     if result.guaranteed and (result.groups or _FEW_GROUPS) < _FEW_GROUPS:
         advice += " With so few groups, method 'normal' tells more, but is approximate."
     return advice
@@ -85,8 +106,10 @@ def _small_print(result: Answer, beside: Answer | None) -> list[str]:
     lines = [f"{guarantee} hold at any sample size, each by itself."] if result.guaranteed else []
     if result.guaranteed and result.weighted and result.groups is None and not _is_auc(result):
         lines[0] += " The proof assumes that no row, seen or not, weighs more than max_weight."
-    if result.method == "betting" and not result.guaranteed:
+    if result.method in _PROVED and not result.guaranteed:
         lines.append(say.NO_MAX_WEIGHT)
+    if _is_of_folds(result):
+        return [_ON_FOLDS]
     methods = [answer.method for answer in (result, beside) if answer is not None]
     return lines + [text for method, text in _SMALL_PRINT.items() if method in methods]
 
@@ -185,7 +208,8 @@ def comparison_view(
         )
     else:
         verdict = (
-            f"These rows do not show which is better ({_level(result)}, "
+            f"These {'folds' if result.folds else 'rows'} do not show which is better "
+            f"({_level(result)}, "
             f"{_assuming(result)}). {_why_not_shown(result, first, second)}"
         )
     details = _small_print(result, beside)
@@ -196,7 +220,7 @@ def comparison_view(
 
 
 def _why_not_shown(result: Comparison, first: str, second: str) -> str:
-    if result.method != "betting" and result.variance == 0 and result.difference != 0:
+    if result.method not in _PROVED and result.variance == 0 and result.difference != 0:
         return _no_variance(result)
     if result.p_value < min(2 * result.delta, 1):
         ahead = first if (result.difference > 0) == result.greater_is_better else second
@@ -243,7 +267,7 @@ def ranking_view(result: Ranking, beside: Ranking | None = None) -> View:
     if result.reference == result.leader and len(standings) > 1:
         details[0] += " These rows also picked it, which flatters it: judge by the status."
     if has_sd:
-        details.append(f"The standard deviation (sd) is over the {_unit(result)}s.")
+        details.append(f"The standard deviation (sd) is over the {unit(result)}s.")
     if result.tied:
         details.append(f"Tied with {say.quoted(result.leader)}: {say.listed(result.tied)}.")
     if result.metric == "roc_auc" and result.rows >= 30:
@@ -251,9 +275,13 @@ def ranking_view(result: Ranking, beside: Ranking | None = None) -> View:
     details += _small_print(result, beside) + [f"Note: {note}" for note in result.notes]
     statuses = [place.status for place in standings]
     words = ["candidate", "status"]
-    return View(
-        title, columns, words, _ranking_verdict(result) + _one_sided(result), details, statuses
-    )
+    verdict = _ranking_verdict(result) + _one_sided(result)
+    if result.left_out:
+        verdict += (
+            f" This says nothing of the {len(result.left_out):,} with no score on some fold: "
+            f"{say.listed(result.left_out, 3)}."
+        )
+    return View(title, columns, words, verdict, details, statuses)
 
 
 def with_sd(place: Place, places: int) -> str:
@@ -280,7 +308,7 @@ def _ranking_verdict(result: Ranking) -> str:
     others = [name for name in result.survivors if name != result.leader]
     rivals = say.quoted(others[0]) if len(others) == 1 else f"{len(others):,} others"
     copies = set(others) <= set(result.tied)
-    silent = not (result.method == "betting" or result._too_few or result.rows < 4) and any(
+    silent = not (result.method in _PROVED or result._too_few or result.rows < 4) and any(
         place.gap != 0 and place.p_value == 1 and place.name in others for place in result.standings
     )
     advice = _no_variance(result) if silent else _how_to_settle(result)
@@ -307,3 +335,71 @@ def _one_sided(result: Ranking) -> str:
         f" The gap between {say.quoted(result.leader)} and {say.listed(close)} could still be 0: "
         "ruling out is a one-sided test, while the intervals, like compare, are two-sided."
     )
+
+
+@view.register
+def _plan_view(result: Plan) -> View:
+    rows, gain = say.counted(result.rows, f"new {result.unit}"), f"{result.gap:.3g}"
+    how = f"{'rule' if result.race else 'method'} {say.quoted(result.method)}"
+    title = f"Plan for {'a race of' if result.race else 'one test between'} two scorers, by {how}"
+    columns = {f"{result.unit}s": [f"{result.rows:,}"], "gain": [gain]}
+    columns["power"] = [f"{result.power:g}"]
+    needed = f"About {rows}" if result.solved_for == "rows" else rows
+    shown = gain if result.solved_for == "rows" else f"about {gain}"
+    verdict = (
+        f"{needed} give a chance of {100 * result.power:g}% that {how} "
+        f"{'names the better scorer' if result.race else 'shows which scorer is better'} at "
+        f"{say.confidence(result.delta)} confidence, if the true gain in "
+        f"{say.metric_name(result.metric)} is {shown}"
+    )
+    details = ["This is an estimate by simulation, not a guarantee."]
+    if result.pilot_rows is None:
+        verdict += f" and the two disagree on {result.disagreement:g} of the rows."
+    else:
+        counted, style = (
+            (f"{result.unit}s", ",") if result.solved_for == "rows" else ("gain", ".3g")
+        )
+        span = f"{result.low:{style}} to {result.high:{style}}"
+        columns[f"likely range of {counted}"] = [span]
+        verdict += (
+            f". With a pilot of {say.counted(result.pilot_rows, result.unit)}, it could be {span}."
+        )
+        details[0] += f" Leave the pilot's {result.unit}s out of the real run."
+    if result.method == "gaffke":
+        details.append("Name method 'gaffke' when you run it: the default needs more.")
+    return View(title, columns, [], verdict, details + [f"Note: {n}" for n in result.notes])
+
+
+@view.register
+def _u_statistic_view(result: UStatistic) -> View:
+    places = say.decimals([result.estimate, result.low, result.high])
+    estimate, low, high = (
+        say.number(x, places) for x in (result.estimate, result.low, result.high)
+    )
+    columns = {
+        "estimate": [estimate],
+        f"{say.confidence(result.delta)} interval": [
+            say.interval(result.low, result.high, places, limits=result.bounds)
+        ],
+        "kernel variance": [f"{result.kernel_variance:.4g}"],
+        "conditional variance": [f"{result.conditional_variance:.4g}"],
+    }
+    title = (
+        f"U-statistic of order {result.order} on {say.counted(result.rows, 'row')}, "
+        f"method {say.quoted(result.method)}"
+    )
+    if result.vacuous:
+        verdict = f"The estimate is {estimate}, but on so few rows the bound says nothing."
+    else:
+        verdict = (
+            f"The estimate is {estimate}; {say.level(result.delta, result.guaranteed)} the "
+            f"kernel's mean lies between {low} and {high}, assuming independent rows."
+        )
+    sampled = f"The sums are over {result.samples or 0:,} random draws; the interval pays for that."
+    details = [] if result.samples is None else [sampled]
+    if result.kernel == "kendall":
+        details.append(
+            "This is Kendall's τ-a, in which a tied pair counts 0. SciPy's kendalltau gives τ-b, "
+            "which is further from 0 where there are ties."
+        )
+    return View(title, columns, [], verdict, details)
