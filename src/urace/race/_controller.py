@@ -1,13 +1,15 @@
 """The state of a race, and how checked rows change it."""
 
-from collections.abc import Sequence
+import signal
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
 from urace.metrics import Batch, Measure
-from urace.race._interrupts import uninterrupted
 from urace.race._ledger import Ledger, Reread
 from urace.race._result import BlockRecord, Settings
 from urace.race.goals._protocol import Goal, Lineup, cohort_delta
@@ -34,6 +36,7 @@ class Controller:
     next block opens. ``chosen`` is the goal's answer, once it has one. ``rule`` is made from the
     settings unless it is given, and with ``reread`` the race keeps no copy of closed rows.
     ``item_size`` is how many calls one candidate's value takes, where that is a group's.
+    Rule "normal" shows nothing before the row ``first_look``.
     """
 
     def __init__(
@@ -45,13 +48,16 @@ class Controller:
         rule: Rule | None = None,
         reread: Reread | None = None,
         item_size: Fraction | int = 1,
+        first_look: int = 0,
     ) -> None:
         self.settings, self.measure, self.goal = settings, measure, goal
         self.starters = len(names)
         goal.check(names, measure.bounds[1] - measure.bounds[0])
         self.traits = RULES[settings.rule]
         self.ledger = Ledger(not settings.bounded_memory, reread)
-        self.rule = rule or make_rule(settings, measure, len(names), self.ledger.read, item_size)
+        self.rule = rule or make_rule(
+            settings, measure, len(names), self.ledger.read, item_size, first_look
+        )
         self.entrants: list[Entrant] = []
         self.waiting = list(names)
         none, is_set = np.empty(0, np.int64), settings.scope == "this_set"
@@ -215,3 +221,20 @@ class Controller:
             kept = drops.union(others[::-2])
             self.history = [record for record in self.history if record.rows in kept]
             self.history_stride *= 2
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Hold back Ctrl-C until the body has finished."""
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    if not (on_main_thread and callable(signal.getsignal(signal.SIGINT))):
+        yield
+        return
+    received: list[int] = []
+    previous = signal.signal(signal.SIGINT, lambda number, frame: received.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
+        if received:
+            signal.raise_signal(signal.SIGINT)

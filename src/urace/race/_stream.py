@@ -19,18 +19,17 @@ from urace._validation import (
 )
 from urace._validation.labels import declared
 from urace.metrics import Batch, MeanOverGroups, Metric, metric_facts, resolve_metric
-from urace.race._account import Account
 from urace.race._controller import Controller
-from urace.race._groups import GroupLog, skipped_note
-from urace.race._intake import live_columns, plain_row
+from urace.race._intake import GroupLog, live_columns, plain_row
 from urace.race._result import RaceResult
 from urace.race._settings import make_settings
 from urace.race._snapshot import Snapshot, measure_of, revive, snapshot, users_metric
-from urace.race._standings import result_of
-from urace.race.goals._best import Best
+from urace.race._standings import Account, result_of
 from urace.race.goals._protocol import Goal
-from urace.race.rules._choice import choose_rule
+from urace.race.goals._top import Best
+from urace.race.rules._choice import with_rule
 from urace.race.rules._protocol import Ahead
+from urace.race.sources._order import skipped_note
 
 
 class Race:
@@ -56,8 +55,9 @@ class Race:
     tolerance : float
         A gap, in the metric's units, that does not matter. Above 0 it lets near-ties end.
     n : int, optional
-        The most rows that will come; more are refused. The last block closes there, and rule
-        "bernstein" gets the horizon of the paper's bound (17).
+        The most rows that will come; more are refused. The last block closes there. With no late
+        entrants the bets are sized for that row, which settles more races. Rule "bernstein" gets
+        the horizon of the paper's bound (17).
     late_entrants : int or None
         How many may join through ``add``; None for any number. If any may, a tenth of δ is kept
         for them, and the race goes on taking rows until all have come.
@@ -66,6 +66,7 @@ class Race:
     classes : list, optional
         Where a candidate gives a column for each class, and no headings say which is which: the
         class of each column, in order. The default is the sorted labels, as in scikit-learn.
+        Balanced accuracy is proved where this names just two classes.
     bounded_memory : bool
         Keep no closed rows. Decisions are the same; estimates become means over closed blocks,
         survivors are ordered by those, and the history is thinned.
@@ -119,6 +120,7 @@ class Race:
             bounded_memory=bounded_memory,
             pos_label=pos_label,
             goal=goal,
+            classes=len(self._classes.order or ()),
             pooled=bool(pooled),
             max_weight=max_weight,
         )
@@ -220,7 +222,7 @@ class Race:
             raise ValueError(f"{what} must come in every update of a race, or in none.")
         measure = MeanOverGroups(race.measure) if grouped and not settings.pooled else race.measure
         settings = replace(settings, rule=self._rule_asked, weighted=weighted)
-        settings = replace(settings, rule=choose_rule(settings, measure))
+        settings = with_rule(settings, measure, len(self._classes.order or ()))
         suited = Controller(race.lineup.names, settings, measure, race.goal)
         for name in race.waiting:
             suited.add(name)

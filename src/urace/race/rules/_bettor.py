@@ -1,8 +1,10 @@
 """Choosing rivals and stakes from earlier blocks. Speed depends on this; validity does not."""
 
+import math
 from typing import ClassVar
 
 import numpy as np
+from scipy import special
 
 from urace._kernels import betting
 from urace.metrics import Bets, Block
@@ -12,6 +14,7 @@ from urace.race.rules._state import Arrays
 _SKETCH_WIDTH = 256
 _POOL = 32  # rivals come from this many leaders, which keeps a block's cost linear in K
 RIVALS = 3
+_AIM = 0.85  # the threshold, over the wealth that a bet for the last row aims at
 
 
 class Bettor(Arrays):
@@ -98,10 +101,10 @@ class Bettor(Arrays):
                 strength,
                 slack * game.mean_weight,
                 game.leverage,
-                self._added_variance * game.mean_weight**2 / self.sketch_units,
+                self._added_variance * game.unit_range**2 / self.sketch_units,
                 self._patience / (self._patience + self.sketch_columns),
                 self.sketch_units,
-                game.LIMIT / (1 - slack),
+                game.most_stake(slack),
                 rivals,
                 stakes,
             )
@@ -118,9 +121,38 @@ class Bettor(Arrays):
         gap = self.strength(first) - self.strength(second)
         moment = ((self.sketch[first] - self.sketch[second]) ** 2).sum(axis=1) / units
         variance = (
-            np.maximum(moment - gap**2, 0.0) + self._added_variance * game.mean_weight**2 / units
+            np.maximum(moment - gap**2, 0.0) + self._added_variance * game.unit_range**2 / units
         )
         margin = game.leverage * (gap + slack * game.mean_weight)
-        stake = np.clip(margin / (variance + margin**2), 0.0, game.LIMIT / (1 - min(slack, 0.0)))
+        stake = np.clip(margin / (variance + margin**2), 0.0, game.most_stake(slack))
         stake[(self.units[first] == 0) | (self.units[second] == 0)] = 0.0
         return Bets(stake * slack, pairs, np.column_stack([stake, -stake]))
+
+    def for_last_row(
+        self, ids: np.ndarray, bets: Bets, game: MeanGame, slack: float, missing: np.ndarray
+    ) -> Bets:
+        """The same bets, resized for a race that ends. ``missing`` is the log wealth each lacks.
+
+        Wealth short of its threshold is wasted at the last row. So the stake is at least that which
+        turns the wealth into a z-test read there. It is also at least a share of the usual stake,
+        which shows a clear gap soonest: all of it at the first row, and half at the last.
+        """
+        if game.units_left is None or not self.sketch_units or len(ids) < 2:
+            return bets
+        scorers, shares = bets.scorers.copy(), bets.weights.copy()
+        usual = -bets.weights[:, -1]
+        is_idle = usual == 0
+        if scorers.shape[1] > 2:  # any rival will do; where none was favoured, take the strongest
+            first, second = np.argsort(-self.strength(ids), kind="stable")[:2]
+            scorers[is_idle, 0] = np.where(scorers[is_idle, -1] == first, second, first)
+        shares[is_idle, 0], shares[is_idle, -1] = 1.0, -1.0
+        shares /= -shares[:, -1:]
+        squares = (np.einsum("qt,qtw->qw", shares, self.sketch[ids[scorers]]) ** 2).sum(axis=1)
+        variance = (squares + self._added_variance * game.unit_range**2) / (self.sketch_units + 2)
+        # Were the claim just false, this is the chance that the z-test would still show it.
+        chance = np.maximum(_AIM * np.exp(-np.maximum(missing, 0.0)), 1e-12)
+        density = np.exp(-(special.ndtri(chance) ** 2) / 2) / math.sqrt(2 * math.pi)
+        for_z_test = density / (chance * np.sqrt(variance * game.units_left))
+        read = self.sketch_units / (self.sketch_units + game.units_left)
+        stake = np.minimum(np.maximum(for_z_test, (1 - read / 2) * usual), game.most_stake(slack))
+        return Bets(stake * slack, scorers, stake[:, None] * shares)
