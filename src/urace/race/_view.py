@@ -216,7 +216,10 @@ def _advice(result: RaceResult, only_copies: bool) -> str:
         return f"With {count} there are too few to tell: race at least {FEWEST_GROUPS} new ones."
     if not RULES[result.settings.rule].paired:
         return f"Race new {units} only, by rule 'betting', which needs far fewer."
-    return f"Race new {units} only: more of them, or with {tolerance} if that gap does not matter."
+    return (
+        f"Race new {units} only: more of them (urace.plan(race=True) says how many), or with "
+        f"{tolerance} if that gap does not matter."
+    )
 
 
 def _details(result: RaceResult) -> list[str]:
