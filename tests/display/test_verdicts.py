@@ -21,8 +21,8 @@ VERDICTS = {
         Y, CLEAR, delta=0.01
     ),
     "by more than 0.1": lambda: urace.run_race(Y, CLOSE, tolerance=0.1),
-    "No winner yet.*new rows only: more of them, or with a tolerance": lambda: urace.run_race(
-        Y, CLOSE
+    "No winner yet.*new rows only: more of them .urace.plan.*or with a tolerance": lambda: (
+        urace.run_race(Y, CLOSE)
     ),
     "identical.*separates copies.*on new rows a tolerance": lambda: urace.run_race(
         Y, {"a": GOOD, "b": GOOD}
