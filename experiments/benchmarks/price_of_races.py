@@ -116,22 +116,41 @@ def label_rows(scores, races):
         yield [*cells, " and ".join(f"{1000 * each:.0f}" for each in seconds.mean(axis=1)[:2])]
 
 
+def rare_rows(races):
+    """Two made-up models that differ widely, with no tolerance: how often the better one wins."""
+    for rows, share in ((1000, 0.05), (4000, 0.05)):
+        cells = [f"{rows:,} rows, {share:.0%} positive"]
+        for metric in OF_LABELS[:2]:
+            won = np.zeros(2)
+            for random in map(np.random.default_rng, range(races)):
+                y = random.random(rows) < share
+                rates = {"a": np.where(y, 0.8, 0.01), "b": np.where(y, 0.55, 0.025)}
+                columns = {name: random.random(rows) < rate for name, rate in rates.items()}
+                for way, rule in enumerate(("normal", "betting")):
+                    won[way] += urace.run_race(y, columns, metric=metric, rule=rule).winner == "a"
+            cells += [f"{count / races:.2f}" for count in won]
+        yield cells
+
+
 def main():
     options = parser(__doc__, data=True)
-    options.add_argument("--part", choices=["winners", "labels"], help="run one table only")
+    options.add_argument("--part", choices=["winners", "labels", "rare"], help="run one table only")
     args = options.parse_args()
     warnings.simplefilter("ignore")
     scores = [labelled(args.data, "scores", name) for name in SCORE_TABLES]
     scores = [(y == 1, table) for table, y in scores]
-    if args.part != "labels":
+    if args.part in (None, "winners"):
         items = [read(args.data, "items", name).to_numpy().astype(float) for name in ITEM_TABLES]
         header = ["races", "t-test: a winner", "no end: a winner", "work"]
         header += ["last row: a winner", "work"]
         print_table(["", *header], winner_rows(items, scores, sized(200, 2)))
-    if args.part != "winners":
+    if args.part in (None, "labels"):
         header = ["metric", "normal: rows", "a winner", "proved: rows, over normal's", "a winner"]
         header += ["proved, no end: rows", "a winner", "CPU ms: normal and proved"]
         print_table(header, label_rows(scores, sized(20, 1)))
+    if args.part in (None, "rare"):
+        header = ["a winner", "F1: normal", "proved", "precision: normal", "proved"]
+        print_table(header, rare_rows(sized(100, 2)))
 
 
 if __name__ == "__main__":

@@ -89,8 +89,13 @@ def test_columns_that_are_metrics_or_folds_are_no_candidates(cli, results):
         )
     assert "several metrics" in cli("rank a.csv b.csv --folds 4").err
     assert cli("rank a.csv b.csv --folds 4 --columns test_r2").code == 0
-    scores.set_axis(["fold_0", "fold_1", "fold_2"], axis=1).to_csv("a.csv", index=False)
+    scores.set_axis(["fold_0", "fold_1", "mean"], axis=1).to_csv("a.csv", index=False)
     assert "look like folds" in cli("rank a.csv --folds 4").err
+    models = scores.set_axis(["test_a", "test_b", "test_c"], axis=1)
+    models.to_csv("a.csv", index=False)
+    assert cli("rank a.csv --folds 4").code == 0
+    models.assign(fit_time=np.arange(12) / 7).to_csv("a.csv", index=False)
+    assert "several metrics" in cli("rank a.csv --folds 4").err
 
 
 def test_tables_of_fold_scores(cli, results):
@@ -102,7 +107,8 @@ def test_tables_of_fold_scores(cli, results):
     for name in NAMES[:2]:  # as cross_validate gives them
         frame = pd.DataFrame({"fit_time": 0.1, "score_time": 0.2, "test_score": [*scores[name]]})
         frame.to_csv(f"{name}.csv")
-    for files in ("wide.csv", "long.csv --long repeat,fold,model,value", "alpha=*.csv"):
+        frame.to_csv(f"bare {name}.tsv", sep="\t", index=False)
+    for files in ("wide.csv", "long.csv --long repeat,fold,model,value", "alpha=*.csv", "bare*"):
         assert cli(f"compare {files} --folds 4 --json").json["p_value"] == pytest.approx(expected)
     assert "Name the repeat too" in cli("compare long.csv --long fold,model,value --folds 4").err
     assert "give --folds K" in cli("rank wide.csv --values --bounds none --ignore repeat").err

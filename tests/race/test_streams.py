@@ -65,3 +65,14 @@ def test_a_drifting_stream_voids_the_verdict(fall, bounded):
 def test_a_steady_stream_is_not_said_to_drift():
     with warnings.catch_warnings(action="error"):
         assert not any(stream(seed, 0).result().drifts for seed in range(20))
+
+
+def test_labels_in_order_void_a_race_by_f1_though_few_rows_were_read():
+    y = np.arange(1500) < 450
+    X = (y ^ (np.random.default_rng(0).random(1500) < 0.15))[:, None] * 1.0
+    models = {"good": lambda X: X[:, 0], "always": lambda X: X[:, 0] * 0 + 1}
+    with pytest.warns(urace.DependenceWarning, match="drifts"):
+        result = urace.run_race(y, models, X=X, metric="f1", shuffle=False)
+    assert not result.guaranteed
+    assert "the guarantee does not apply" in result.verdict
+    assert urace.run_race(y, models, X=X, metric="f1").winner == "good"

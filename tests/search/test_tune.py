@@ -4,6 +4,7 @@ import json
 import pickle
 import sys
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -166,20 +167,26 @@ def test_a_wider_list_keeps_the_journals_work():
 
 def fatal(params, instance, seed):
     if params["x"] == 1 and instance == 7:
-        raise MemoryError if CALLS and CALLS[0] == "caught" else GeneratorExit  # as a kill would
+        Path("as a kill leaves it").write_bytes(Path("log").read_bytes())
+        raise MemoryError if "caught" in CALLS else KeyboardInterrupt
     return cost(params, instance, seed)
 
 
-def test_a_journal_gets_past_a_setting_that_ends_each_run():
+def test_a_journal_gets_past_a_setting_that_kills_each_run():
     for _ in range(2):
-        with pytest.raises(GeneratorExit):
-            tune(fatal, journal="log")
-    with pytest.warns(UserWarning, match="Two earlier runs ended"):
+        assert tune(fatal, journal="log").stopped == "interrupted"
+        Path("as a kill leaves it").replace("log")
+    with pytest.warns(UserWarning, match="Two earlier runs were killed"):
         assert tune(fatal, journal="log").best_params != {"x": 1}
-    CALLS[:] = ["caught"]
-    for _ in range(3):  # an ordinary failure is always tried again
+
+
+def test_neither_ctrl_c_nor_an_error_counts_as_a_kill():
+    for _ in range(3):
+        assert tune(fatal, journal="log").stopped == "interrupted"
+    CALLS.append("caught")
+    for _ in range(3):
         with pytest.warns(UserWarning, match="MemoryError"):
-            tune(fatal, journal="other")
+            tune(fatal, journal="log")
 
 
 def stopping(params, instance, seed):

@@ -38,6 +38,7 @@ class Account(NamedTuple):
     advice : what to do about rows that look dependent; None to make no such check
     terms : gives two candidates' error terms in the user's order, for that check
     as_given : whether the rows were read in the user's order, and so can be checked for drift
+    labels : those of all the rows, read or not, where the metric moves with the share of positives
     ends : where each group was one row of the race, how many of the user's rows came before each
     the others : as in the result, where they are known
     """
@@ -45,6 +46,7 @@ class Account(NamedTuple):
     advice: str | None = None
     terms: Callable[[Controller, list[int]], np.ndarray | None] = kept_terms
     as_given: bool = True
+    labels: np.ndarray | None = None
     ends: Sequence[int] | np.ndarray | None = None
     groups: int | None = None
     unit: str = "row"
@@ -271,6 +273,8 @@ def _check_rows(
         return (), False
     notes: tuple[str, ...] = ()
     drifts = account.as_given and race.traits.proved and any(map(_left_its_interval, standings))
+    if account.as_given and account.labels is not None:
+        drifts |= _wanders(account.labels - account.labels.mean())
     rivals = [entry.name for entry in standings[1:] if entry.rows]
     for rival in [name for name in rivals if name not in tied][:1] or rivals[:1]:
         pair = standings[0].name, rival

@@ -85,7 +85,8 @@ def refuse_broken_instance(run: ProposalRun, order: list[int], failures: int) ->
         if len(met := np.flatnonzero(run.state.told[:, fold])) >= failures:
             raise ValueError(
                 f"Every call on instances[{order[fold]}] has failed, for good settings and poor "
-                "ones. Mend or remove it, or return a penalty there. The first error:\n"
+                "ones. Mend or remove it, or return a penalty there; a journal then needs a new "
+                "file. The first error:\n"
                 f"{run.outcomes[FoldTask(int(met[0]), fold)].fit_error}"
             )
 

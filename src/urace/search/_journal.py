@@ -19,7 +19,7 @@ from urace.search._values import identity
 from urace.search.sketch import decode, encode
 
 NEVER_ENDED = (
-    "Two earlier runs ended while this was running, so it was not run again. To try it once more, "
+    "Two earlier runs were killed while this was running, so it was not run again. To retry it, "
     'remove the lines of the journal that begin {"started".'
 )
 
@@ -56,7 +56,7 @@ class SearchJournal(JournalFile, Keeper):
         self._fits: dict[str, list[tuple[int, FitOutcome, bool]]] = defaultdict(list)
         self._points: dict[str, Point] = {}  # by the digest of each one's first setting
         self._starts: dict[str, Counter[int]] = defaultdict(Counter)  # by fold, with no end
-        self._started: set[FoldTask] = set()  # in this run
+        self._started: set[FoldTask] = set()  # in this run, and still in flight
         self._pending: list[Entry] = []  # to be written before the next fit
 
     def _load(self) -> None:
@@ -107,8 +107,8 @@ class SearchJournal(JournalFile, Keeper):
                     self._points[entry["setting"]] = dict(entry["point"])
                 elif "started" in entry:
                     self._starts[entry["started"]][int(entry["fold"])] += 1
-                elif "failed" in entry:
-                    del self._starts[entry["failed"]][int(entry["fold"])]
+                elif "ended" in entry:
+                    del self._starts[entry["ended"]][int(entry["fold"])]
                 else:
                     unchecked = is_old and entry["shared"] and "checked" not in entry
                     fit = int(entry["fold"]), _outcome(entry), unchecked
@@ -162,6 +162,17 @@ class SearchJournal(JournalFile, Keeper):
             self._started.add(task)
             self._append([{"started": self._keys[task.setting], "fold": task.fold}])
 
+    def __exit__(self, *error: object) -> None:
+        """An end that gets here, as Ctrl-C does, is not the fault of the fits in flight."""
+        try:
+            if self._started:
+                self._append(self._ends_of([*self._started]))
+        finally:
+            super().__exit__(*error)
+
+    def _ends_of(self, tasks: list[FoldTask]) -> list[Entry]:
+        return [{"ended": self._keys[task.setting], "fold": task.fold} for task in tasks]
+
     def _key_of(self, setting: Setting) -> str:
         return self._digest(by_name(setting))
 
@@ -188,15 +199,16 @@ class SearchJournal(JournalFile, Keeper):
         fits = [
             {"setting": self._keys[setting], "fold": fold, **_entry(outcome), **checked}
             for (setting, fold), outcome in outcomes.items()
-            if setting in self._keys and outcome.fit_error is None and not outcome.score_errors
+            if setting in self._keys and _is_sound(outcome)
         ]
-        failures = [
-            {"failed": self._keys[task.setting], "fold": task.fold}
-            for task, outcome in outcomes.items()
-            if task in self._started and (outcome.fit_error is not None or outcome.score_errors)
-        ]
-        self._append([*self._pending, *fits, *failures])
+        failed = [task for task in self._started & outcomes.keys() if not _is_sound(outcomes[task])]
+        self._started -= outcomes.keys()
+        self._append([*self._pending, *fits, *self._ends_of(failed)])
         self._pending = []
+
+
+def _is_sound(outcome: FitOutcome) -> bool:
+    return outcome.fit_error is None and not outcome.score_errors
 
 
 def _may_differ(settings: list[Setting]) -> bool:

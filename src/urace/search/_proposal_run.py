@@ -98,7 +98,8 @@ class ProposalRun(SearchRun):
             if fit := self._next_fit(keeper):
                 self.state.running.add((self.settings.draw_of[fit.settings[0]], fit.fold))
                 self._fits_given += 1
-                keeper.record_start(FoldTask(fit.settings[-1], fit.fold))
+                if len(self.state.running) == 1:  # of several, none can be blamed for a kill
+                    keeper.record_start(FoldTask(fit.settings[-1], fit.fold))
             yield fit
 
     def _next_fit(self, keeper: Keeper) -> Fit | None:

@@ -290,6 +290,11 @@ def _pair_rows(
     files = listed([part.file for part in parts])
     if len(keys) < len(parts):
         heights = [len(part.table.rows) for part in parts]
+        if len(set(heights)) == 1 and parts[0].request.folds:
+            notes.insert(
+                0, f"Joined {files} by position, so they must hold the same folds in order."
+            )
+            return [np.arange(heights[0])] * len(parts)
         if len(set(heights)) > 1 or not all("label" in part.roles for part in parts):
             reason = "not all have labels to check their order by"
             if len(set(heights)) > 1:

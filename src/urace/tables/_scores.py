@@ -59,9 +59,10 @@ def load_scores(request: Request) -> Scores:
     wide = wide_table(request)
     table, request, classes = wide.table, wide.request, wide.classes
     label, group, weight = map(wide.roles.get, ["label", "group", "weight"])
+    headings = list(table.columns)
     names = wide.choose_candidates()
     if request.folds and not request.columns:
-        refuse_unlike_columns(names)
+        refuse_unlike_columns(names, headings)
     flipped = find_all(table.columns, request.lower_is_positive)
     # A candidate predicts classes (hard), or gives a number for each class, or a single number.
     hard = [name for name in names if predicts(table.columns[name], wide.predicted)]

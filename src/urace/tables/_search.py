@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import polars as pl
@@ -71,7 +71,7 @@ def by_folds(table: Table, request: Request) -> Table:
         f"{counted(len(headings) - 1, 'more split')}."
     )
     if np.nanmax(scores, initial=-1) < 0:
-        table.notes.append("Its scores are negated losses, so higher is better.")
+        table.notes.append("Its scores are below 0. A search's are better when higher, even so.")
     columns = {name: pl.Series(scores[:, row], nan_to_null=True) for name, row in rows.items()}
     turned = Table(columns, range(len(headings)), notes=table.notes)
     turned.keys, turned.key_name = pl.Series(numbers).cast(pl.String), "their splits"
@@ -79,17 +79,19 @@ def by_folds(table: Table, request: Request) -> Table:
     return turned
 
 
-def refuse_unlike_columns(names: Sequence[str]) -> None:
+def refuse_unlike_columns(names: Sequence[str], headings: Collection[str]) -> None:
     """Refuse, as candidates by their fold scores, columns that look like metrics or like folds."""
-    metrics = {match[1] for name in names if (match := _TESTED.search(name))}
+    # One file's test_forest and test_svm are models, unless `cross_validate` wrote it.
+    doubtful = [name for name in names if ": " in name or "fit_time" in headings]
+    metrics = {match[1] for name in doubtful if (match := _TESTED.search(name))}
     if len(metrics) > 1:
         raise FileError(
             f"{listed(sorted(metrics))} look like several metrics, which do not compare. Name the "
             "columns of one metric, or of the candidates, with --columns."
         )
-    if len(names) > 1 and all(_ONE_FOLD.fullmatch(folded(name)) for name in names):
+    if len(folds := [name for name in names if _ONE_FOLD.fullmatch(folded(name))]) > 1:
         raise FileError(
-            f"its columns {listed(names)} look like folds. Save a row for each fold and a column "
+            f"its columns {listed(folds)} look like folds. Save a row for each fold and a column "
             "for each candidate; or if these are the candidates, name them with --columns."
         )
 

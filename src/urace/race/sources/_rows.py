@@ -18,7 +18,7 @@ from urace._validation import (
     check_aligned,
 )
 from urace._validation.arrays import as_array
-from urace.metrics import Accuracy, AUCBlock, Jackknife, Measure, is_sorted
+from urace.metrics import Accuracy, AUCBlock, HitRatio, Jackknife, Measure, is_sorted
 from urace.race._standings import Account
 from urace.race.sources._models import indexable, is_model, predictor, take_rows
 from urace.race.sources._protocol import Reading, Source
@@ -53,6 +53,8 @@ class RowSource(Source):
         if not count:
             raise ValueError("There are no rows.")
         self._is_sorted = is_sorted(targets)
+        by_positives = isinstance(measure, HitRatio) and measure.name != "recall"
+        self._labels = targets if by_positives and reading.groups is None else None
         classes, pos_label = self.classes, classes.positive
         if isinstance(measure, Accuracy) and pos_label is not None:
             others = set(targets.tolist()) - {pos_label}
@@ -98,6 +100,7 @@ class RowSource(Source):
         return self._metric.values(targets, array, self.classes, name)
 
     def account(self, account: Account) -> Account:
+        account = account._replace(labels=self._labels)
         # Sorted rows look dependent, but are not once they have been shuffled.
         is_undone = self._is_sorted and self.reading.seed is not None
         return super().account(account._replace(advice=None) if is_undone else account)
