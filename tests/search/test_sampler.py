@@ -56,7 +56,7 @@ def search(space=SPACE, model=None, **options):
 def test_it_learns_spares_folds_and_takes_turns_at_the_first():
     found = search(n_iter=60)
     results = found.cv_results_
-    misses = abs(results["param_slope"].astype(float) - 2)
+    misses = abs(np.array(results["param_slope"], float) - 2)
     assert np.median(misses[30:]) < np.median(misses[:10]) / 2
     assert results["n_folds"][found.best_index_] == 5
     assert found.best_score_ == np.nanmax(results["mean_test_score"])

@@ -75,6 +75,15 @@ def test_groups_that_are_tested_again_add_nothing():
     assert often.high - often.low == pytest.approx(once.high - once.low, rel=0.15)
 
 
+def test_noisy_fits_widen_the_interval():
+    random, tests = np.random.default_rng(4), np.split(np.arange(4000), 5)
+    rows = random.normal(size=(9, 4000)) + np.arange(9)[:, None] * 3
+    luck = random.normal(size=(9, 5)).repeat(800, axis=1) * (np.arange(9) < 8)[:, None]
+    steady, noisy = (expected_of(values, tests)[1] for values in (rows, rows + luck / 2))
+    assert steady.high - steady.low < 0.12
+    assert noisy.high - noisy.low == pytest.approx(2 * 1.96 * 0.5 / np.sqrt(2), rel=0.3)
+
+
 def test_folds_that_drift_widen_the_interval():
     values = np.random.default_rng(2).normal(size=(1, 400)) + np.arange(400) // 100
     assert expected_of(values, np.split(np.arange(400), 4))[1].low < 0

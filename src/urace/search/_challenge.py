@@ -14,13 +14,12 @@ from typing import NamedTuple
 import numpy as np
 
 from urace.search._gaps import CAUTION
-from urace.search._scores import MEASURED, Fit, FoldScores
+from urace.search._scores import MEASURED, POOLED, Fit, FoldScores
 from urace.search._settings import SettingTable
 
 OPENING = 5  # the first draws all start on one fold, so that a poor one does not lead
 HASTE = 0.25  # times the caution, for a new draw to rest: half a standard error by default
 OPINIONS = (1.0, 0.5, 0.75, 0.25)  # how far down the standings each second opinion is sought
-POOLED = 16  # the leading settings whose gaps say how noisy a fold is, where no rows do
 SPARE_FOLDS = 1000  # the most that a leader meets with no rival close
 RESCAN = 4  # fits after which those that may wake are put in order again
 

@@ -74,7 +74,9 @@ def _estimate(
         margin = rule.margin(state)
         chosen = np.array([rule.choose(copy, settings, margin) for copy in first.T])
     judged = means[settings[chosen]] - noise[chosen, np.arange(DRAWS)]
-    estimate, reach = float(judged.mean()), float(ndtri(QUANTILE) * judged.std())
+    # The refit is one more fit, with luck of its own. With groups, the rows cannot measure that.
+    of_refit = state.noise_of_fitting if groups is None else 0.0
+    estimate, reach = float(judged.mean()), ndtri(QUANTILE) * math.sqrt(judged.var() + of_refit)
     if (
         count := len(scores) / repeats
     ) > 1:  # nor do they know of drift, which shows in the pick's own scores
@@ -82,7 +84,7 @@ def _estimate(
         is_doubtful = groups is not None or error > 2 * judged.std()
         quantile = stdtrit(max(count - 1, 1), QUANTILE) if is_doubtful else ndtri(QUANTILE)
         reach = max(reach, float(quantile) * error)
-    return estimate, reach
+    return estimate, float(reach)
 
 
 def _repeats(tests: list[np.ndarray]) -> float:

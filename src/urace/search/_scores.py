@@ -8,6 +8,7 @@ import numpy as np
 from urace.search._gaps import CAUTION, FoldGaps
 from urace.search.sketch import paired_variance, variance
 
+POOLED = 16  # the leading settings whose gaps say how noisy a fold is, beyond what rows show
 MEASURED = 256  # in a long search, the leading settings whose gaps say how far folds disagree
 
 
@@ -110,6 +111,19 @@ class FoldScores:
         """φ: how many times more the folds scatter than their rows explain. NaN if unmeasured."""
         order = self._order()
         return self._gaps(order[0], order[1:], order[0]).inflation() if len(order) else math.nan
+
+    @property
+    def noise_of_fitting(self) -> float:
+        """The variance that one fit adds to a leading setting's score, beyond that of its rows.
+
+        A gap between two settings has that of two fits.
+        """
+        order = self._order()
+        gaps = self._gaps(order[0], order[1 : 1 + POOLED], order[0])
+        excess = gaps.scatter - gaps.noise
+        weights = np.where(np.isfinite(excess), gaps.folds - 1, 0)
+        total = np.nan_to_num(excess) @ weights
+        return max(float(total / (2 * weights.sum())), 0.0) if weights.any() else 0.0
 
     def may_rest(self, settings: np.ndarray, allowance: np.ndarray | float = 0.0) -> np.ndarray:
         """Which of these clearly trail the leader, and by more than an ``allowance``."""
