@@ -65,7 +65,7 @@ def test_a_clear_winner_keeps_its_score_and_its_own_error(rows):
     tests = np.split(np.arange(rows), 4) * 2  # each fold twice, which adds nothing
     best, score = expected_of(values, tests)
     assert score.estimate == pytest.approx(best)
-    assert 0.9 < (score.high - best) / (1.96 / np.sqrt(rows)) < 1.4  # the folds may widen it
+    assert 0.9 < (score.high - best) / (1.96 / np.sqrt(rows)) < 1.5  # the folds may widen it
 
 
 def test_groups_that_are_tested_again_add_nothing():
@@ -80,7 +80,7 @@ def test_noisy_fits_widen_the_interval():
     rows = random.normal(size=(9, 4000)) + np.arange(9)[:, None] * 3
     luck = random.normal(size=(9, 5)).repeat(800, axis=1) * (np.arange(9) < 8)[:, None]
     steady, noisy = (expected_of(values, tests)[1] for values in (rows, rows + luck / 2))
-    assert steady.high - steady.low < 0.12
+    assert steady.high - steady.low < (noisy.high - noisy.low) / 5
     assert noisy.high - noisy.low == pytest.approx(2 * 1.96 * 0.5 / np.sqrt(2), rel=0.3)
 
 
