@@ -12,11 +12,12 @@ import sklearn
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_classification
 from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
-from urace import RaceSearchCV
+from urace import RaceSearchCV, RandomizedRaceSearchCV, tune
 from urace.search._workers import _Parcel
 
 X, y = make_classification(400, 6, n_informative=4, random_state=0)
@@ -106,7 +107,7 @@ def test_a_dask_cluster_survives_a_worker_that_dies(tmp_path, replaced):
     assert len(pickled) == 1
 
 
-def test_work_is_shared_on_dask_with_the_same_scores(tmp_path):
+def test_shared_work_a_sampler_and_tune_give_the_same_scores_on_dask(tmp_path):
     distributed = pytest.importorskip("distributed")
     model = make_pipeline(StandardScaler(), ExtraTreesClassifier(random_state=0))
     grid = {
@@ -116,6 +117,13 @@ def test_work_is_shared_on_dask_with_the_same_scores(tmp_path):
     cluster = two_workers(distributed, tmp_path)
     with cluster, distributed.Client(cluster), joblib.parallel_config(backend="dask"):
         shared = RaceSearchCV(model, grid, cv=2, caution=np.inf).fit(X, y).race_
+        proposed = RandomizedRaceSearchCV(TREE, GRID, sampler="tpe", n_iter=12).fit(X, y)
+        space = {"pair": [(max, 1), (min, 2)]}  # which Dask must not take for tasks
+        tuned = tune(
+            lambda p, i: p["pair"][0](p["pair"][1], i), space, [5, 7], greater_is_better=True
+        )
+    assert proposed.best_score_ == cross_val_score(proposed.best_estimator_, X, y).mean()
+    assert (tuned.best_params, tuned.standings[0].estimate) == ({"pair": (max, 1)}, 6)
     assert shared.fits_shared == 6
     assert shared == RaceSearchCV(model, grid, cv=2, caution=np.inf, share=False).fit(X, y).race_
 

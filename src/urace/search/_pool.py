@@ -120,20 +120,34 @@ def _raise(error: Exception) -> None:
 
 @contextmanager
 def _dask(client: Any) -> Iterator[Submit]:
+    from distributed import Future
+
     futures: set[Any] = set()
 
     def submit(call: Call, on_end: Any) -> None:
         def result() -> Any:
             futures.discard(future)
-            return future.result()
+            return future.result().contents
 
-        futures.add(future := client.submit(*call, pure=False))
+        # Dask looks into containers, and turns named tuples into plain ones. So it gets boxes.
+        parts = (part if isinstance(part, Future) else _Box(part) for part in call)
+        futures.add(future := client.submit(_call_boxed, *parts, pure=False))
         future.add_done_callback(lambda _: on_end(result))
 
     try:
         yield submit
     finally:
         client.cancel(list(futures))
+
+
+class _Box:
+    def __init__(self, contents: Any) -> None:
+        self.contents = contents
+
+
+def _call_boxed(*parts: Any) -> _Box:
+    function, *arguments = (part.contents if isinstance(part, _Box) else part for part in parts)
+    return _Box(function(*arguments))
 
 
 def _dask_deaths() -> tuple[type[Exception]]:
