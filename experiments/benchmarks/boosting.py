@@ -77,11 +77,20 @@ def on_folds(work: Work) -> dict[str, tuple[float, float]]:
 
 
 def on_hold_out(work: Work) -> dict[str, tuple[float, float]]:
-    """The same number of trials for both. The first ten are drawn at random."""
+    """Both try the peer's settings, since some take a hundred times as long as others."""
     trials = optuna_trials(work, count := sized(12, 2))
     whole = trials[-1].ended
+    grids = [
+        {name: [value] for name, value in trial.params.items()}
+        | {"n_estimators": urace.Rounds(MOST_ROUNDS)}
+        for trial in trials
+    ]
+    search = urace.RaceSearchCV(work.model(), grids, scoring="roc_auc", cv=work.folds, refit=False)
+    start = time.process_time()
+    search.fit(work.X, work.y)
+    ours = time.process_time() - start, work.auc_of(search.best_params_)
     peer = whole, work.auc_of(best_within(trials, whole))
-    return {f"Optuna, {count} trials": peer, f"urace, {count} draws": race(work, None, count)}
+    return {f"Optuna, {count} trials": peer, "urace, the same settings": ours}
 
 
 def report(runs: dict[str, list[dict]]) -> None:
