@@ -84,9 +84,14 @@ def test_settings_that_failed_came_twice_or_met_fewer_rows(cli, results):
 def test_columns_that_are_metrics_or_folds_are_no_candidates(cli, results):
     scores = by_fold(results)
     for name in "ab":
-        scores.iloc[:, :2].set_axis(["test_r2", "test_mse"], axis=1).to_csv(
-            f"{name}.csv", index=False
-        )
+        metrics = scores.iloc[:, :2].set_axis(["test_r2", "test_accuracy"], axis=1)
+        metrics.assign(fit_time=0.1, score_time=0.2).to_csv(f"{name}.csv", index=False)
+        metrics.iloc[:, ["ab".index(name)]].to_csv(f"only {name}.csv", index=False)
+        metrics[::-1].assign(fold=np.arange(12) % 4).to_csv(f"folds {name}.csv", index=False)
+    assert "several metrics" in cli("rank only* --folds 4").err
+    assert "cannot be paired" in cli("rank folds* --folds 4 --columns test_r2").err
+    metrics.to_csv("one.csv", index=False)
+    assert "several metrics" in cli("rank one.csv --folds 4").err
     assert "several metrics" in cli("rank a.csv b.csv --folds 4").err
     assert cli("rank a.csv b.csv --folds 4 --columns test_r2").code == 0
     scores.set_axis(["fold_0", "fold_1", "mean"], axis=1).to_csv("a.csv", index=False)

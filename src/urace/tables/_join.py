@@ -18,6 +18,7 @@ from urace.tables._long import row_costs
 from urace.tables._numbers import as_numbers
 from urace.tables._per_class import sum_to_one
 from urace.tables._score_table import ScoreTable, find_classes
+from urace.tables._search import is_of_cross_validate, refuse_unlike_columns
 from urace.tables._table import FileError, Table, about_file, first, folded, matches
 from urace.tables.arguments import Request
 from urace.tables.columns import (
@@ -72,6 +73,9 @@ def joined(parts: Sequence[ScoreTable], request: Request) -> ScoreTable:
                 raise part.no_scores(part.table.notes)
             if part.candidates and request.cost and not (request.long or part.table.is_log):
                 part.table.costs = dict.fromkeys(part.candidates, _mean_cost(part))
+    if request.folds and not request.columns:
+        headings = {name for part in parts for name in part.table.columns}
+        refuse_unlike_columns([name for part in parts for name in part.candidates], headings)
     table = _side_by_side(parts, request.drop_missing, classes)
     roles = {role: name for part in reversed(parts) for role, name in part.roles.items()}
     for role, name in {"group": request.group, "weight": request.weight}.items():
@@ -290,7 +294,8 @@ def _pair_rows(
     files = listed([part.file for part in parts])
     if len(keys) < len(parts):
         heights = [len(part.table.rows) for part in parts]
-        if len(set(heights)) == 1 and parts[0].request.folds:
+        is_bare = all(is_of_cross_validate(part.table.columns) for part in parts)
+        if len(set(heights)) == 1 and parts[0].request.folds and is_bare:
             notes.insert(
                 0, f"Joined {files} by position, so they must hold the same folds in order."
             )

@@ -17,7 +17,6 @@ _HEADINGS = [  # of a setting and of a result, as scikit-learn and Optuna write 
     (re.compile(r"params_.+"), re.compile(r"value|values_.+")),
 ]
 _SPLIT = re.compile(r"split[\W_]?(\d+)[\W_]test[\W_](.+)")
-_TESTED = re.compile(r"(?:^|: )(test_.+)$")  # as `cross_validate` heads a metric, after any file
 _ONE_FOLD = re.compile(r"(fold|split|cv)[\W_]?\d+")
 _PARAMETER = re.compile(r"param[\W_]")
 _GIVE_FOLDS = (
@@ -79,11 +78,19 @@ def by_folds(table: Table, request: Request) -> Table:
     return turned
 
 
+def is_of_cross_validate(headings: Collection[str]) -> bool:
+    """Whether a file has just what ``cross_validate`` returns, and so nothing names its folds."""
+    others = {name for name in headings if not name.startswith(("test_", "train_"))}
+    return others == {"fit_time", "score_time"}
+
+
 def refuse_unlike_columns(names: Sequence[str], headings: Collection[str]) -> None:
     """Refuse, as candidates by their fold scores, columns that look like metrics or like folds."""
-    # One file's test_forest and test_svm are models, unless `cross_validate` wrote it.
-    doubtful = [name for name in names if ": " in name or "fit_time" in headings]
-    metrics = {match[1] for name in doubtful if (match := _TESTED.search(name))}
+    metrics = {name for name in names if name.startswith("test_")}
+    if len(metrics) > 1 and "fit_time" not in headings:  # test_forest and test_svm are models
+        from sklearn.metrics import get_scorer_names
+
+        metrics &= {f"test_{name}" for name in get_scorer_names()}
     if len(metrics) > 1:
         raise FileError(
             f"{listed(sorted(metrics))} look like several metrics, which do not compare. Name the "
