@@ -76,3 +76,5 @@ def test_labels_in_order_void_a_race_by_f1_though_few_rows_were_read():
     assert not result.guaranteed
     assert "the guarantee does not apply" in result.verdict
     assert urace.run_race(y, models, X=X, metric="f1").winner == "good"
+    columns = {"good": X[:, 0], "poor": np.random.default_rng(1).random(1500)}
+    assert urace.run_race(y, columns, metric="roc_auc", shuffle=False).guaranteed

@@ -54,7 +54,7 @@ class RowSource(Source):
             raise ValueError("There are no rows.")
         self._is_sorted = is_sorted(targets)
         by_positives = isinstance(measure, HitRatio) and measure.name != "recall"
-        self._labels = targets if by_positives and reading.groups is None else None
+        self._positives = targets if by_positives and reading.groups is None else None
         classes, pos_label = self.classes, classes.positive
         if isinstance(measure, Accuracy) and pos_label is not None:
             others = set(targets.tolist()) - {pos_label}
@@ -100,7 +100,7 @@ class RowSource(Source):
         return self._metric.values(targets, array, self.classes, name)
 
     def account(self, account: Account) -> Account:
-        account = account._replace(labels=self._labels)
+        account = account._replace(labels=self._positives)
         # Sorted rows look dependent, but are not once they have been shuffled.
         is_undone = self._is_sorted and self.reading.seed is not None
         return super().account(account._replace(advice=None) if is_undone else account)
