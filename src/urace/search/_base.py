@@ -25,7 +25,6 @@ from urace.search._gaps import check_caution
 from urace.search._journal import SearchJournal
 from urace.search._plan import PlanningMixin
 from urace.search._predictions import KeptPredictions, check_method
-from urace.search._prefer import Preference
 from urace.search._prefixes import PrefixStore, is_pipeline, last_step
 from urace.search._record import how_raced, race_record
 from urace.search._rows import Split, count_rows, rows_tested
@@ -233,7 +232,7 @@ class RacingMixin(PlanningMixin):
 
     def _pick(self, run: SearchRun, results: dict[str, Any]) -> dict[str, Any]:
         metric, preference = run.metric or "score", run.state.preference
-        if isinstance(preference, Preference) and (pick := preference.pick(run.state)) is not None:
+        if preference and (pick := preference.pick(run.state)) is not None:
             index = run.listed.searchsorted(pick)
         else:
             index = self._select_best_index(self.refit, metric, results)
@@ -271,7 +270,7 @@ class RacingMixin(PlanningMixin):
         several, state = run.metrics is not None, run.state
         named = self.scoring if isinstance(self.scoring, str) else "score"
         facts, note = how_raced(run, self._why_exhaustive(state, several))
-        if isinstance(state.preference, Preference) and learned and state.leader is not None:
+        if state.preference and learned and state.leader is not None:
             facts["margin"] = state.preference.margin(state)
         race = race_record(
             run,

@@ -14,7 +14,6 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from urace._validation import group_codes
-from urace.search._prefer import Preference
 from urace.search._result import ExpectedScore
 from urace.search._scores import FoldScores
 from urace.search.sketch import SKETCH
@@ -64,22 +63,22 @@ def _estimate(
     if _hides_groups(tests, groups):
         noise = _noise_of_folds(state, pick, settings, means[settings]) * math.sqrt(repeats)
     else:
-        noise = _noise_of_rows(state, pick, settings, _normals(tests, groups))
+        noise = _noise_of_rows(state, pick, settings, _normals(tests, groups, repeats))
     # The rows know nothing of the noise of fitting, which φ measures in the gaps between settings.
-    common, inflation = noise[settings == pick], np.nan_to_num(state.inflation, nan=1.0)
-    noise = common + (noise - common) * math.sqrt(inflation if groups is None else 1.0)
+    inflation = np.nan_to_num(state.inflation, nan=1.0) if groups is None else 1.0
+    common = noise[settings == pick]
+    noise = common + (noise - common) * math.sqrt(inflation)
     first = means[settings, None] + noise
     chosen = first.argmax(axis=0)
-    if isinstance(rule := state.preference, Preference):
+    if rule := state.preference:
         margin = rule.margin(state)
         chosen = np.array([rule.choose(copy, settings, margin) for copy in first.T])
     judged = means[settings[chosen]] - noise[chosen, np.arange(DRAWS)]
     # The refit is one more fit, with luck of its own. With groups, the rows cannot measure that.
     of_refit = state.noise_of_fitting if groups is None else 0.0
     estimate, reach = float(judged.mean()), ndtri(QUANTILE) * math.sqrt(judged.var() + of_refit)
-    if (
-        count := len(scores) / repeats
-    ) > 1:  # nor do they know of drift, which shows in the pick's own scores
+    # Nor do they know of drift, which shows in the pick's own scores.
+    if (count := len(scores) / repeats) > 1:
         error = float(scores.std(ddof=1)) / math.sqrt(count)
         is_doubtful = groups is not None or error > 2 * judged.std()
         quantile = stdtrit(max(count - 1, 1), QUANTILE) if is_doubtful else ndtri(QUANTILE)
@@ -126,19 +125,20 @@ def _mirrored(random: np.random.Generator, count: int) -> np.ndarray:
     return np.hstack([half, -half])
 
 
-def _normals(tests: list[np.ndarray], groups: np.ndarray | None) -> Iterator[np.ndarray]:
+def _normals(
+    tests: list[np.ndarray], groups: np.ndarray | None, repeats: float
+) -> Iterator[np.ndarray]:
     """For each fold, a draw for each entry of its sketches.
 
     The rows of a group share their draws, and a row has the same in every fold that tests it. A
     sketch of a long fold has lost its rows, so there only the repeats are allowed for, by scale.
     """
-    random, every = np.random.default_rng(0), np.concatenate(tests)
-    units = every if groups is None else groups[every]
+    random = np.random.default_rng(0)
     if max(map(len, tests)) > SKETCH:
-        repeats = _repeats(tests)
         yield from (_mirrored(random, min(len(t), SKETCH)) * math.sqrt(repeats) for t in tests)
         return
-    distinct, codes = np.unique(units, return_inverse=True)
+    every = np.concatenate(tests)
+    distinct, codes = np.unique(every if groups is None else groups[every], return_inverse=True)
     normals = _mirrored(random, len(distinct))
     for own in np.split(codes, np.cumsum([len(test) for test in tests])[:-1]):
         # Influences sum to 0 on a fold, which hides one group's worth of their variance.

@@ -7,11 +7,10 @@ import numpy as np
 from scipy import sparse
 
 from urace._validation import warn
+from urace.search._recorder import RESPONSES
 from urace.search._rows import Split, rows_tested
 from urace.search._run import SearchRun, Workers
 from urace.search._scores import Fit, FoldTask
-
-METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function")
 
 Prediction = tuple[Any, Any]  # of a fold's test rows, and the classes that its model knew
 
@@ -20,9 +19,10 @@ def check_method(keep_predictions: Any) -> str | None:
     """The name of the method whose output is kept, if any."""
     if isinstance(keep_predictions, bool | np.bool_):
         return "predict" if keep_predictions else None
-    if not (isinstance(keep_predictions, str) and keep_predictions in METHODS):
+    if not (isinstance(keep_predictions, str) and keep_predictions in RESPONSES):
         raise ValueError(
-            f"keep_predictions must be True, False, or one of {METHODS}; got {keep_predictions!r}."
+            f"keep_predictions must be True, False, or one of {RESPONSES}; "
+            f"got {keep_predictions!r}."
         )
     return keep_predictions
 
@@ -66,11 +66,8 @@ class KeptPredictions:
         state, settings = self._run.state, self._run.settings
         finalists = np.flatnonzero(~np.isnan(state.scores).any(axis=1)).tolist()
         held = {setting: self._held[setting] for setting in finalists}
-        lacking = defaultdict(list)
-        for setting in sorted(finalists, key=lambda each: -settings.rounds[each]):
-            for fold in set(range(state.n_folds)) - held[setting].keys():
-                lacking[settings.ladders[setting][0], fold].append(setting)
-        for outcomes in workers(Fit(ladder, fold) for (_, fold), ladder in lacking.items()):
+        lacking = ((s, fold) for s in held for fold in range(state.n_folds) if fold not in held[s])
+        for outcomes in workers([Fit(*group) for group in settings.by_ladder(lacking)]):
             for (setting, fold), outcome in outcomes.items():
                 if outcome.prediction is not None:
                     held[setting][fold] = outcome.prediction

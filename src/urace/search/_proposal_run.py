@@ -127,9 +127,8 @@ class ProposalRun(SearchRun):
         """A fit that helps to choose among the settings tried."""
         # A rival that wakes must be able to meet as many folds as the leader has.
         state, has_spare = self.state, self.share_spent < SPARE_SHARE
-        return (state.preference and state.go_on(state.preference.wanted(state))) or state.wake(
-            has_spare
-        )
+        simpler = state.go_on(state.preference.wanted(state)) if state.preference else None
+        return simpler or state.wake(has_spare)
 
     def _new_fold(self) -> Fit | None:
         state = self.state

@@ -11,7 +11,7 @@ from urace.search._gaps import DISAGREEMENT, TRUSTED_FOLDS
 from urace.search._proposal_run import ProposalRun
 from urace.search._result import SearchResult, SearchStanding
 from urace.search._run import SearchRun
-from urace.search._values import is_number, value_text
+from urace.search._values import from_numpy, is_number, value_text
 
 FEW_DRAWS = 10  # Optuna's samplers draw so many at random before they learn anything
 
@@ -117,7 +117,7 @@ def _families(run: SearchRun) -> tuple[tuple[str, int], ...]:
 
 def _plain(value: Any) -> Any:
     """A number, a bool or None as it is, and anything else as text."""
-    value = value.item() if isinstance(value, np.generic) else value
+    value = from_numpy(value)
     is_plain = value is None or isinstance(value, bool) or is_number(value)
     return value if is_plain else value_text(value)
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import _safe_indexing, get_tags
 
-_RESPONSES = ("predict", "predict_proba", "predict_log_proba", "decision_function")
+RESPONSES = ("predict", "predict_proba", "predict_log_proba", "decision_function")
 _ONLY_PREDICT = ("ClassifierMixin.score", "RegressorMixin.score", "KNeighborsClassifier.score")
 
 
@@ -47,7 +47,7 @@ class Recorder:
 
     def __getattr__(self, name: str) -> Any:
         found = getattr(object.__getattribute__(self, "_model"), name)
-        if name not in _RESPONSES:
+        if name not in RESPONSES:
             return found
 
         @functools.wraps(found)

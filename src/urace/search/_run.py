@@ -5,7 +5,6 @@ The workers are any function from fits to outcomes, so nothing here knows what i
 
 import math
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -195,16 +194,15 @@ class RoundRun(SearchRun):
     def _fits(self, tasks: set[FoldTask]) -> list[Fit]:
         """The tasks, with those of one ladder and fold joined, in the order in which to start."""
         settings, place = self.settings, {setting: at for at, setting in enumerate(self.order)}
-        ladders = defaultdict(list)
-        for setting, fold in sorted(tasks, key=lambda task: (task.fold, place[task.setting])):
-            ladders[settings.ladders[setting][0], fold].append(setting)
+        in_order = sorted(tasks, key=lambda task: (task.fold, place[task.setting]))
         fits = []
-        for (foot, fold), members in ladders.items():
+        for members, fold in settings.by_ladder(in_order):
+            foot = settings.ladders[members[0]][0]
             draw = settings.draws[settings.draw_of[foot]]
             if fold == 0 and len(draw) > 1 and foot in members:
                 fits.append(Fit(draw[::-1], fold, watched=True))
             else:
-                fits.append(Fit(sorted(members, key=lambda each: -settings.rounds[each]), fold))
+                fits.append(Fit(members, fold))
         return fits
 
     def _in_time(self, fits: list[Fit]) -> Iterator[Fit]:

@@ -60,15 +60,14 @@ class SamplerProposer:
         self._trials, self._resumed = 0, False
 
     def given(self, setting: Setting) -> None:
-        self._points.append(None)
         self._seen.add(key_of(setting))
         for family, axes in enumerate(self._axes):
             if axes.keys() == setting.keys():
                 places = {name: axis.place_of(setting[name]) for name, axis in axes.items()}
                 if None not in places.values():
-                    self._points.pop()
-                    return self._add(self._point(family, places))
-        return None
+                    self._add(self._point(family, places))
+                    return
+        self._points.append(None)
 
     def recall(self, setting: Setting) -> None:
         self.given(setting)

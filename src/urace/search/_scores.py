@@ -1,12 +1,15 @@
 """The scores that settings have on folds, and how they compare. Both schedules build on this."""
 
 import math
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from urace.search._gaps import CAUTION, FoldGaps
 from urace.search.sketch import paired_variance, variance
+
+if TYPE_CHECKING:
+    from urace.search._prefer import Preference
 
 POOLED = 16  # the leading settings whose gaps say how noisy a fold is, beyond what rows show
 MEASURED = 256  # in a long search, the leading settings whose gaps say how far folds disagree
@@ -30,13 +33,6 @@ class Fit(NamedTuple):
     watched: bool = False
 
 
-class Picker(Protocol):
-    """Picks some other setting than the best, as ``prefer`` does."""
-
-    def wanted(self, state: "FoldScores") -> np.ndarray:
-        """The settings that need another fold before the pick is known."""
-
-
 class FoldScores:
     """``tell`` it each score. A setting *rests* while a schedule gives it no more folds.
 
@@ -58,7 +54,7 @@ class FoldScores:
     preference : may want more folds once the best setting is known
     """
 
-    preference: Picker | None = None
+    preference: "Preference | None" = None
 
     def __init__(
         self,

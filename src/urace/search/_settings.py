@@ -1,5 +1,6 @@
 """A search's settings: their names, which of them one fit can serve, and their distances."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from functools import cached_property
 from numbers import Integral
@@ -82,6 +83,19 @@ class SettingTable:
     def member(self, index: int) -> Member:
         parts = self.params[index], self.codes[index], self.rounds[index], self.counters[index]
         return Member(*parts, len(self.draws[self.draw_of[index]]) > 1)
+
+    def by_ladder(self, tasks: Iterable[tuple[int, int]]) -> list[tuple[list[int], int]]:
+        """Pairs of a setting and a fold, joined where one fit can serve them, most rounds first.
+
+        The groups keep the order of their first pairs.
+        """
+        groups = defaultdict(list)
+        for setting, fold in tasks:
+            groups[self.ladders[setting][0], fold].append(setting)
+        return [
+            (sorted(members, key=lambda each: -self.rounds[each]), fold)
+            for (_, fold), members in groups.items()
+        ]
 
     def untried_above(self, leader: int, folds: np.ndarray) -> list[int]:
         """The values of ``Rounds`` to try next, if the leader has the largest that was tried."""

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from urace.search._ladder import Rounds
-from urace.search._values import identity, is_number, value_text
+from urace.search._values import from_numpy, identity, is_number, value_text
 
 Setting = dict[str, Any]
 Point = dict[str, Any]  # a setting in the types of JSON
@@ -117,7 +117,7 @@ class _Long(NamedTuple):
 
 
 def _token(value: Any) -> Any:
-    value = _python(value)
+    value = from_numpy(value)
     is_plain = value is None or type(value) in (bool, int, str)
     is_plain = is_plain or (type(value) is float and math.isfinite(value))
     # An address differs from run to run.
@@ -188,8 +188,4 @@ def check_start(start: Any) -> list[Setting]:
 
 def key_of(setting: Mapping[str, Any]) -> frozenset[Any]:
     """Equal for settings that no estimator can tell apart."""
-    return frozenset((name, identity(_python(value))) for name, value in setting.items())
-
-
-def _python(value: Any) -> Any:
-    return value.item() if isinstance(value, np.generic) else value
+    return frozenset((name, identity(from_numpy(value))) for name, value in setting.items())

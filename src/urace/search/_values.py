@@ -6,6 +6,8 @@ from numbers import Real
 from os.path import commonprefix
 from typing import Any
 
+import numpy as np
+
 from urace.display import canvas
 
 LONGEST_VALUE = 32
@@ -15,6 +17,11 @@ ABSENT = "–"  # stands for a parameter that a setting lacks
 def is_number(value: Any) -> bool:
     """Whether a parameter's value has a place on a line: a real number, but no bool or NaN."""
     return isinstance(value, Real) and not isinstance(value, bool) and value == value
+
+
+def from_numpy(value: Any) -> Any:
+    """One of NumPy's scalars as Python's own; any other value as it is."""
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def identity(value: Any) -> Any:
